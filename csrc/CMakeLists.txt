@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.26)
+project(pynn VERSION 0.1.0 LANGUAGES C)
+
+option(PYNN_PYTHON "Build the Python extension" ${SKBUILD})
+option(PYNN_TESTS "Build the C tests" OFF)
+option(PYNN_WERROR "Treat warnings as errors" OFF)
+set(PYNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# A contracted multiply-add rounds differently on each CPU, which would change integer results.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
+if(PYNN_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PYNN_SANITIZE)
+  add_compile_options(-fsanitize=${PYNN_SANITIZE} -fno-sanitize-recover=all -g1
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PYNN_SANITIZE})
+endif()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c tensor/*.c graph/*.c layers/*.c
+     operators/*.c formats/*.c compiler/*.c runtime/*.c)
+add_library(pynn STATIC ${core_sources})
+include(kernels/kernels.cmake)
+find_package(Threads REQUIRED)
+target_include_directories(pynn PUBLIC include ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(pynn PUBLIC _GNU_SOURCE PRIVATE PYNN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(pynn PUBLIC Threads::Threads m)
+
+if(PYNN_PYTHON)
+  include(python/python.cmake)
+endif()
+
+if(PYNN_TESTS)
+  enable_testing()
+  add_subdirectory(../tests/c tests)
+endif()

@@ -1,0 +1,42 @@
+/* TFLite's fixed-point scaling, which defines every integer result. */
+#ifndef PYNN_BASE_FIXED_POINT_H
+#define PYNN_BASE_FIXED_POINT_H
+
+#include "base/integers.h"
+
+/* The real number mantissa * 2^(shift - 31). The shift lies in [-31, 31]. */
+typedef struct {
+    int32_t mantissa;
+    int32_t shift;
+} pynn_multiplier;
+
+/* The nearest multiplier. What is too small, or not a number, becomes 0; too large saturates. */
+pynn_multiplier pynn_multiplier_from(double real);
+
+/* a * b / 2^31, with ties rounded upward and the one overflow saturated. */
+static inline int32_t pynn_high_product(int32_t a, int32_t b)
+{
+    return (int32_t)pynn_min(((int64_t)a * b + (1 << 30)) >> 31, INT32_MAX);
+}
+
+/* value / 2^shift for a shift in [0, 62], with ties rounded away from zero. */
+static inline int32_t pynn_rounding_shift(int32_t value, int32_t shift)
+{
+    if (shift == 0) {
+        return value;
+    }
+    return (int32_t)((value + ((int64_t)1 << (shift - 1)) - (value < 0)) >> shift);
+}
+
+/* Double rounding: a left shift that wraps, the high product, then the rounding shift. */
+static inline int32_t pynn_rescale(int32_t value, pynn_multiplier multiplier)
+{
+    int32_t left = multiplier.shift > 0 ? multiplier.shift : 0;
+    int32_t product = pynn_high_product((int32_t)((uint32_t)value << left), multiplier.mantissa);
+    return pynn_rounding_shift(product, left - multiplier.shift);
+}
+
+/* For the 64-bit sums of int16 layers: the mantissa rounded to 16 bits, then one rounding. */
+int32_t pynn_rescale_wide(int64_t value, pynn_multiplier multiplier);
+
+#endif

@@ -1,0 +1,124 @@
+/* The allocation hook, budgets and reference-counted buffers. */
+#include "base/memory.h"
+
+#include "base/integers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef PYNN_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size) ((void)(memory), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)(memory), (void)(size))
+#endif
+
+static void *system_allocate(size_t size)
+{
+    void *memory = NULL;
+    return posix_memalign(&memory, PYNN_ALIGNMENT, size) == 0 ? memory : NULL;
+}
+
+static pynn_allocator hook = {system_allocate, free};
+
+void pynn_set_allocator(const pynn_allocator *allocator)
+{
+    hook = allocator != NULL ? *allocator : (pynn_allocator){system_allocate, free};
+}
+
+void *pynn_alloc(size_t count, size_t size, pynn_error *error)
+{
+    size_t bytes = pynn_size_multiply(count, size);
+    void *memory = bytes <= PTRDIFF_MAX ? hook.allocate(bytes > 0 ? bytes : 1) : NULL;
+    if (memory == NULL) {
+        pynn_fail(error, PYNN_ERROR_MEMORY, "cannot allocate %zu bytes", bytes);
+    }
+    return memory;
+}
+
+void *pynn_alloc_zeroed(size_t count, size_t size, pynn_error *error)
+{
+    void *memory = pynn_alloc(count, size, error);
+    return memory != NULL ? memset(memory, 0, count * size) : NULL;
+}
+
+void pynn_free(void *memory)
+{
+    if (memory != NULL) {
+        hook.release(memory);
+    }
+}
+
+void pynn_poison(const void *memory, size_t size)
+{
+    ASAN_POISON_MEMORY_REGION(memory, size);
+}
+
+void pynn_unpoison(const void *memory, size_t size)
+{
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
+}
+
+pynn_status pynn_budget_charge(pynn_budget *budget, size_t bytes, pynn_error *error)
+{
+    if (budget == NULL) {
+        return PYNN_OK;
+    }
+    size_t used = atomic_load(&budget->used);
+    do {
+        if (bytes > budget->limit - used) {
+            return pynn_fail(error, PYNN_ERROR_LIMIT,
+                             "the model needs %zu more bytes beside the %zu in use, but "
+                             "memory_limit is %zu",
+                             bytes, used, budget->limit);
+        }
+    } while (!atomic_compare_exchange_weak(&budget->used, &used, used + bytes));
+    return PYNN_OK;
+}
+
+void pynn_budget_refund(pynn_budget *budget, size_t bytes)
+{
+    if (budget != NULL) {
+        atomic_fetch_sub(&budget->used, bytes);
+    }
+}
+
+struct pynn_buffer {
+    atomic_size_t references;
+    size_t size;
+    _Alignas(PYNN_ALIGNMENT) unsigned char data[];
+};
+
+pynn_status pynn_buffer_create(size_t size, pynn_buffer **buffer, pynn_error *error)
+{
+    *buffer = pynn_alloc(1, pynn_size_add(sizeof **buffer, size), error);
+    PYNN_TRY_POINTER(*buffer, error);
+    atomic_init(&(*buffer)->references, 1);
+    (*buffer)->size = size;
+    return PYNN_OK;
+}
+
+void *pynn_buffer_data(pynn_buffer *buffer)
+{
+    return buffer->data;
+}
+
+size_t pynn_buffer_size(const pynn_buffer *buffer)
+{
+    return buffer->size;
+}
+
+pynn_buffer *pynn_buffer_retain(pynn_buffer *buffer)
+{
+    if (buffer != NULL) {
+        atomic_fetch_add(&buffer->references, 1);
+    }
+    return buffer;
+}
+
+void pynn_buffer_release(pynn_buffer *buffer)
+{
+    if (buffer != NULL && atomic_fetch_sub(&buffer->references, 1) == 1) {
+        pynn_free(buffer);
+    }
+}

@@ -1,0 +1,19 @@
+# Adds the micro-kernels to the core. Only an instruction set's own folder gets its flags.
+
+function(add_kernels folder)
+  file(GLOB sources CONFIGURE_DEPENDS kernels/${folder}/*.c)
+  target_sources(pynn PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O3;${ARGN}")
+endfunction()
+
+add_kernels(.)
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c)
+  add_kernels(avx2 ${avx2})
+  add_kernels(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_kernels(neon)
+  add_kernels(neon_dot -march=armv8.2-a+dotprod+fp16)
+  add_kernels(neon_i8mm -march=armv8.2-a+dotprod+fp16+i8mm)
+endif()
