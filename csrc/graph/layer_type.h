@@ -1,0 +1,116 @@
+/* The interface of a layer. Each file in layers/ fills in a pynn_layer_type; layers/convolution.c
+ * is the pattern. */
+#ifndef PYNN_GRAPH_LAYER_TYPE_H
+#define PYNN_GRAPH_LAYER_TYPE_H
+
+#include "graph/context.h"
+#include "graph/descriptor.h"
+#include "tensor/tensor.h"
+
+/* A layer bound to tensors: a network's, a plan's or a running call's. Two nodes that share a
+ * tensor hold the same pointer. Before a run, only constants have data. */
+typedef struct {
+    const pynn_layer_type *type;
+    const char *name;
+    const void *descriptor;
+    const pynn_network *network; /* the owner of the subgraphs and variables */
+    int32_t input_count;         /* every slot of the type, connected or not */
+    int32_t output_count;
+    const pynn_tensor **inputs; /* NULL where unconnected */
+    pynn_tensor **outputs;
+} pynn_node;
+
+typedef enum {
+    PYNN_REQUIRED,        /* connected before any function of the type is called */
+    PYNN_REQUIRED_TO_RUN, /* the shape rule does without it */
+    PYNN_OPTIONAL,
+} pynn_need;
+
+typedef struct {
+    const char *name;
+    pynn_need need;
+} pynn_input;
+
+enum {
+    /* The last input repeats any number of times, 0 too if it is optional. */
+    PYNN_VARIADIC = 1 << 0,
+    /* Never dropped, folded, or run out of order with another such layer. */
+    PYNN_SIDE_EFFECTS = 1 << 1,
+    /* Reads no values, so it can be folded as soon as its inputs' shapes are known. */
+    PYNN_READS_ONLY_SHAPES = 1 << 2,
+    /* Output 0 has the very bytes of input 0, so the two may share memory. */
+    PYNN_VIEW = 1 << 3,
+    /* The shape rule copes with unknown ranks. Otherwise one makes all outputs' ranks unknown. */
+    PYNN_ANY_RANK = 1 << 4,
+    /* Inputs and outputs may be quantized per axis. Otherwise compiling refuses that. */
+    PYNN_PER_AXIS = 1 << 5,
+};
+
+struct pynn_layer_type {
+    const char *name;
+
+    /* Set by a special case of another type, such as Addition, that has the same descriptor. */
+    const pynn_layer_type *family;
+    uint32_t flags;
+
+    /* The types that input 0 may have. Compiling refuses the others before it calls `check`. */
+    pynn_dtypes dtypes;
+
+    const pynn_field *fields; /* ended by an empty row; NULL for none */
+    const void *defaults;     /* a descriptor; NULL for zeros */
+    size_t descriptor_size;
+
+    const pynn_input *inputs; /* ended by an empty row; NULL for none */
+    int32_t output_count;
+    int32_t (*count_outputs)(const void *descriptor); /* if set, in place of output_count */
+
+    /* The shape rule: fills `outputs`, which start with unknown ranks. It ignores data types and
+     * refuses only what leaves it without an answer. Dimensions may be unknown, and an input's
+     * values are there only if its data is not NULL; what depends on either stays unknown. Given
+     * every shape and value, a rule that still does not know leaves it to `services->allocate`. */
+    pynn_status (*infer)(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
+
+    /* The type rule, for an output that declares none: sets the dtype and quantization of `info`,
+     * which start as input 0's. NULL keeps those. */
+    void (*infer_type)(const pynn_node *node, int32_t output, pynn_tensor *info);
+
+    /* Refuses all that `run` could not handle, given that the shape rule has passed and the outputs
+     * have its shapes. Input ranks are known. Dimensions and output ranks may not be (compare with
+     * pynn_dims_differ), and then it is called again once they are. NULL accepts everything. */
+    pynn_status (*check)(const pynn_node *node, pynn_error *error);
+
+    /* The reference kernel. It fails only over values, memory or cancellation, and is skipped when
+     * every output is empty. NULL for a layer that cannot run. */
+    pynn_status (*run)(const pynn_node *node, pynn_context *context, pynn_error *error);
+
+    /* Multiply-accumulates, or the like, of a layer that does much more than touch its tensors. */
+    uint64_t (*macs)(const pynn_node *node);
+};
+
+static inline bool pynn_node_is(const pynn_node *node, const pynn_layer_type *type)
+{
+    return node->type == type || node->type->family == type;
+}
+
+/* The row that describes an input slot. */
+const pynn_input *pynn_node_input(const pynn_node *node, int32_t input);
+
+/* Fail with a message that names the layer: it is inconsistent; it is valid but beyond pynn; or,
+ * while it runs, a value such as an index is out of range. */
+pynn_status pynn_node_invalid(const pynn_node *node, pynn_error *error, const char *format, ...)
+    PYNN_PRINTF(3);
+pynn_status pynn_node_unsupported(const pynn_node *node, pynn_error *error, const char *format, ...)
+    PYNN_PRINTF(3);
+pynn_status pynn_node_bad_value(const pynn_node *node, pynn_error *error, const char *format, ...)
+    PYNN_PRINTF(3);
+
+/* Names the layer in an error that is already filled. */
+pynn_status pynn_node_blame(const pynn_node *node, pynn_error *error);
+
+/* Calls the shape rule if it can be called, and checks its answer against the limits. */
+pynn_status pynn_node_infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
+
+/* The full check: connections, types and quantization, then the type's own if ranks are known. */
+pynn_status pynn_node_check(const pynn_node *node, pynn_error *error);
+
+#endif

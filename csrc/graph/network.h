@@ -1,0 +1,93 @@
+/* The layer graph from inside, for formats and passes. pynn.h has most of its functions. */
+#ifndef PYNN_GRAPH_NETWORK_H
+#define PYNN_GRAPH_NETWORK_H
+
+#include "graph/layer_type.h"
+
+struct pynn_connection {
+    pynn_layer *layer;
+    pynn_slot *source;
+    pynn_connection *previous; /* among the source's connections */
+    pynn_connection *next;
+};
+
+struct pynn_slot {
+    pynn_tensor
+        tensor; /* the declaration with what has been inferred; first, as nodes point here */
+    pynn_tensor declared;
+    pynn_layer *layer;
+    const char *name;
+    int32_t number;
+    int32_t connection_count;
+    pynn_connection *first_connection;
+    pynn_connection *last_connection;
+};
+
+struct pynn_layer {
+    pynn_node node;
+    pynn_network *network; /* the subgraph that holds it; NULL once removed */
+    pynn_layer *previous;
+    pynn_layer *next;
+    pynn_connection *inputs;
+    pynn_slot *outputs;
+    pynn_buffer *buffer;     /* keeps a constant's data alive */
+    int32_t id;              /* unique in its subgraph, and below that one's `id_count` */
+    uint64_t inferred_since; /* the network's revision when the outputs were last inferred */
+};
+
+typedef struct {
+    pynn_layer **layers;
+    int32_t count;
+} pynn_layers;
+
+/* The lists after `root` are kept by the root alone. */
+struct pynn_network {
+    pynn_layer *first_layer;
+    pynn_layer *last_layer;
+    int32_t id_count;
+    pynn_layers inputs; /* the Input and the Output layers, in order */
+    pynn_layers outputs;
+    pynn_shape_inference method;
+    pynn_network *root;
+
+    pynn_region region; /* everything of the network and its subgraphs but the buffers */
+    uint64_t revision;  /* advanced by an edit that may outdate inferred shapes */
+    int32_t layer_count;
+    pynn_network **subgraphs;
+    size_t subgraph_count;
+    pynn_variable *variables;
+    size_t variable_count;
+    pynn_signature *signatures;
+    size_t signature_count;
+    pynn_attachment *attachments;
+    size_t attachment_count;
+    pynn_buffer **buffers; /* behind the variables and attachments */
+    size_t buffer_count;
+    const pynn_custom_op *custom_ops; /* only in the copy that a model owns */
+    size_t custom_op_count;
+};
+
+/* The three layers that the graph itself knows. */
+extern const pynn_layer_type pynn_type_input;
+extern const pynn_layer_type pynn_type_output;
+extern const pynn_layer_type pynn_type_constant;
+
+/* Adds a layer with a copy of `descriptor` (NULL: the defaults), fed by `sources`. That list, or
+ * any entry, may be NULL, and it may be shorter than a type's fixed inputs. */
+pynn_status pynn_network_add(pynn_network *network, const pynn_layer_type *type,
+                             const void *descriptor, pynn_slot *const *sources,
+                             int32_t source_count, const char *name, pynn_layer **layer,
+                             pynn_error *error);
+
+/* Feeds all that `from` feeds from `to` instead. */
+void pynn_slot_redirect(pynn_slot *from, pynn_slot *to);
+
+/* Every layer after those that feed it, with a chain's layers side by side wherever possible and
+ * side effects in the order of their adding. Refuses a cycle. */
+pynn_status pynn_network_order(const pynn_network *network, pynn_region *region, pynn_layers *order,
+                               pynn_error *error);
+
+/* An independent copy of a network and its subgraphs that shares their constants' data. */
+pynn_status pynn_network_copy(const pynn_network *network, pynn_network **copy, pynn_error *error);
+
+#endif

@@ -1,0 +1,162 @@
+#include "layers/common/expect.h"
+
+#include "base/integers.h"
+#include "base/limits.h"
+#include "tensor/elements.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+const pynn_input pynn_one_input[] = {{"input"}, {0}};
+
+pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    (void)error;
+    for (int32_t i = 0; i < node->output_count; i++) {
+        outputs[i] = node->inputs[0]->shape;
+    }
+    return PYNN_OK;
+}
+
+static pynn_status refuse_shape(const pynn_node *node, int32_t input, pynn_error *error)
+{
+    return pynn_node_invalid(node, error, "input %d (%s) has the shape %s", input,
+                             pynn_node_input(node, input)->name,
+                             pynn_shape_text(&node->inputs[input]->shape).text);
+}
+
+pynn_status pynn_expect_rank(const pynn_node *node, int32_t input, int32_t rank, pynn_error *error)
+{
+    const pynn_tensor *tensor = node->inputs[input];
+    if (tensor == NULL || !pynn_dims_differ(tensor->shape.rank, rank)) {
+        return PYNN_OK;
+    }
+    refuse_shape(node, input, error);
+    return pynn_error_append(error, ", expected rank %d", rank);
+}
+
+pynn_status pynn_expect_shape(const pynn_node *node, int32_t input, pynn_shape shape,
+                              pynn_error *error)
+{
+    const pynn_tensor *tensor = node->inputs[input];
+    if (tensor == NULL || pynn_shape_merge(&tensor->shape, &shape, NULL)) {
+        return PYNN_OK;
+    }
+    refuse_shape(node, input, error);
+    return pynn_error_append(error, ", expected %s", pynn_shape_text(&shape).text);
+}
+
+pynn_status pynn_expect_elements(const pynn_node *node, int32_t input, int64_t count,
+                                 pynn_error *error)
+{
+    const pynn_tensor *tensor = node->inputs[input];
+    if (tensor == NULL || !pynn_dims_differ(pynn_elements(tensor), count)) {
+        return PYNN_OK;
+    }
+    refuse_shape(node, input, error);
+    return pynn_error_append(error, ", expected %" PRId64 " element(s)", count);
+}
+
+static pynn_status append_expected(pynn_dtypes allowed, pynn_error *error)
+{
+    const char *separator = ", expected ";
+    for (pynn_dtype dtype = PYNN_FLOAT32; dtype < PYNN_DTYPE_COUNT; dtype++) {
+        if (pynn_dtype_in(dtype, allowed)) {
+            pynn_error_append(error, "%s%s", separator, pynn_dtype_name(dtype));
+            separator = " or ";
+        }
+    }
+    return error->status;
+}
+
+pynn_status pynn_expect_dtype(const pynn_node *node, int32_t input, pynn_dtypes allowed,
+                              pynn_error *error)
+{
+    const pynn_tensor *tensor = node->inputs[input];
+    if (tensor == NULL || pynn_dtype_in(tensor->dtype, allowed)) {
+        return PYNN_OK;
+    }
+    pynn_node_invalid(node, error, "input %d (%s) is %s", input, pynn_node_input(node, input)->name,
+                      pynn_dtype_name(tensor->dtype));
+    return append_expected(allowed, error);
+}
+
+pynn_status pynn_expect_output_dtype(const pynn_node *node, int32_t output, pynn_dtypes allowed,
+                                     pynn_error *error)
+{
+    pynn_dtype dtype = node->outputs[output]->dtype;
+    if (pynn_dtype_in(dtype, allowed)) {
+        return PYNN_OK;
+    }
+    pynn_node_invalid(node, error, "output %d is %s", output, pynn_dtype_name(dtype));
+    return append_expected(allowed, error);
+}
+
+pynn_status pynn_check_same_dtype(const pynn_node *node, pynn_error *error)
+{
+    for (int32_t i = 0; i < node->output_count; i++) {
+        PYNN_TRY(pynn_expect_output_dtype(node, i, PYNN_DTYPE(node->inputs[0]->dtype), error));
+    }
+    return PYNN_OK;
+}
+
+pynn_status pynn_expect_scales(const pynn_node *node, const pynn_tensor *tensor, pynn_error *error)
+{
+    for (int32_t i = 0; i < tensor->quantization.count; i++) {
+        float scale = pynn_scale(tensor, i);
+        if (!(scale > 0 && isfinite(scale))) {
+            return pynn_node_invalid(node, error, "a scale is %g, expected a positive number",
+                                     scale);
+        }
+    }
+    return PYNN_OK;
+}
+
+pynn_status pynn_resolve_axis(const pynn_node *node, int64_t axis, int32_t rank, int32_t *resolved,
+                              pynn_error *error)
+{
+    *resolved = 0;
+    if (axis < -rank || axis >= rank) {
+        return pynn_node_invalid(node, error, "axis %" PRId64 " is out of range for rank %d", axis,
+                                 rank);
+    }
+    *resolved = (int32_t)(axis < 0 ? axis + rank : axis);
+    return PYNN_OK;
+}
+
+pynn_status pynn_narrow_size(const pynn_node *node, int64_t size, int32_t *narrow,
+                             pynn_error *error)
+{
+    *narrow = 0;
+    if (size < 0) {
+        return pynn_node_invalid(node, error, "a size would be %" PRId64, size);
+    }
+    if (size > PYNN_MAX_ELEMENTS) {
+        pynn_fail(error, PYNN_ERROR_LIMIT, "a size of %" PRId64 " is beyond the limit of %d", size,
+                  PYNN_MAX_ELEMENTS);
+        return pynn_node_blame(node, error);
+    }
+    *narrow = (int32_t)size;
+    return PYNN_OK;
+}
+
+pynn_status pynn_read_parameter(const pynn_node *node, int32_t input, pynn_ints fallback,
+                                pynn_parameter *parameter, pynn_error *error)
+{
+    const pynn_tensor *tensor = node->inputs[input];
+    *parameter = (pynn_parameter){.known = tensor == NULL || tensor->data != NULL,
+                                  .count = tensor == NULL ? fallback.count : pynn_elements(tensor)};
+    if (parameter->count > (int32_t)PYNN_COUNT_OF(parameter->values)) {
+        return pynn_node_invalid(node, error, "%s has %d values, too many for the rank limit of %d",
+                                 pynn_node_input(node, input)->name, parameter->count,
+                                 PYNN_MAX_RANK);
+    }
+    if (parameter->known) {
+        PYNN_TRY(pynn_expect_dtype(node, input, PYNN_INTEGERS, error));
+    }
+    for (int32_t i = 0; parameter->known && i < parameter->count; i++) {
+        int64_t value = tensor == NULL ? fallback.values[i] : pynn_load_integer(tensor, i);
+        parameter->values[i] = (int32_t)pynn_clamp(value, INT32_MIN, INT32_MAX);
+    }
+    return PYNN_OK;
+}

@@ -1,0 +1,90 @@
+/* The interface of a fast operator. An operator packs weights, cuts the work into tasks and calls
+ * micro-kernels. It gives the reference kernels' integers exactly, and their floats within
+ * rounding, NaN and infinity included. */
+#ifndef PYNN_OPERATORS_OPERATOR_H
+#define PYNN_OPERATORS_OPERATOR_H
+
+#include "base/pool.h"
+#include "graph/layer_type.h"
+#include "kernels/backend.h"
+
+enum { PYNN_MAX_FUSED = 16 };
+
+/* The next layers of the schedule, offered to each operator in turn. All have passed their checks,
+ * their shapes are known, none of their tensors is empty, and only constants have data. */
+typedef struct {
+    const pynn_node *nodes;
+    int32_t count;   /* 1 to PYNN_MAX_FUSED */
+    uint32_t closed; /* see pynn_offer_can_take */
+    const pynn_backend *backend;
+    int32_t threads; /* the most that a run will have; it may have fewer */
+    pynn_convolution_method method;
+    pynn_region *region; /* lasts as long as the plan */
+
+    /* For pynn_offer_pack. */
+    struct pynn_weight_cache *cache;
+    int32_t first_node;
+    uint32_t cacheable;
+} pynn_offer;
+
+/* Whether the first `count` layers can be one step: nothing else reads the outputs of any but the
+ * last of them. Always so for one layer. */
+static inline bool pynn_offer_can_take(const pynn_offer *offer, int32_t count)
+{
+    return count <= offer->count && (offer->closed >> (count - 1) & 1) != 0;
+}
+
+/* Fills `packed`, which is not zeroed, from constants. */
+typedef void pynn_packer(const void *argument, void *packed);
+
+/* Memory that `packer` has filled for layer `node` of the offer, aligned to PYNN_ALIGNMENT. It is
+ * filled once and shared by the plans for all input shapes, so it may depend on nothing but
+ * `packer`, `variant`, the back end and that one layer's descriptor, types and constants. */
+const void *pynn_offer_pack(const pynn_offer *offer, int32_t node, uint32_t variant, size_t bytes,
+                            pynn_packer *packer, const void *argument, pynn_error *error);
+
+/* One run of an operation. The nodes are those that it took, now with data for all that they read
+ * from outside the step and for the last one's outputs. Data is aligned only to its element size,
+ * and no byte outside a tensor may be read or written. */
+typedef struct {
+    const pynn_node *nodes;
+    void *scratch; /* aligned to PYNN_ALIGNMENT, with arbitrary contents */
+    pynn_team team;
+} pynn_execution;
+
+/* How an operator will run the layers that it took. Plans are shared between concurrent calls, so
+ * `plan` is never written again, and holds no pointer to a node, a tensor or non-constant data. */
+typedef struct {
+    void (*run)(const void *plan, const pynn_execution *execution);
+    const void *plan;
+    const char *kernel; /* for profiles, such as "int8_gemm_7x16_avx512" */
+    int32_t node_count; /* starts as 1 */
+    size_t scratch_bytes;
+
+    /* One of the offer's tensors, if output 0 may take its memory when nothing else needs it. */
+    const pynn_tensor *overwrites;
+} pynn_operation;
+
+/* Fills in `operation`, or declines by leaving its `run` NULL. */
+typedef pynn_status pynn_operator(const pynn_offer *offer, pynn_operation *operation,
+                                  pynn_error *error);
+
+/* Each in the folder or file of its name, and asked in this order. */
+#define PYNN_PENDING __attribute__((weak))
+pynn_operator pynn_plan_convolution PYNN_PENDING;
+pynn_operator pynn_plan_transpose_convolution PYNN_PENDING;
+pynn_operator pynn_plan_fully_connected PYNN_PENDING;
+pynn_operator pynn_plan_batch_matmul PYNN_PENDING;
+pynn_operator pynn_plan_recurrent PYNN_PENDING;
+pynn_operator pynn_plan_depthwise PYNN_PENDING;
+pynn_operator pynn_plan_pooling PYNN_PENDING;
+pynn_operator pynn_plan_resize PYNN_PENDING;
+pynn_operator pynn_plan_normalization PYNN_PENDING;
+pynn_operator pynn_plan_reduction PYNN_PENDING;
+pynn_operator pynn_plan_softmax PYNN_PENDING;
+pynn_operator pynn_plan_elementwise PYNN_PENDING;
+pynn_operator pynn_plan_movement PYNN_PENDING;
+pynn_operator pynn_plan_detection PYNN_PENDING;
+pynn_operator pynn_plan_fft PYNN_PENDING;
+
+#endif

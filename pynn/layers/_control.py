@@ -1,0 +1,1 @@
+"""Descriptors of state, control flow and custom operators."""

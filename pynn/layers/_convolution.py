@@ -1,0 +1,1 @@
+"""Descriptors of the convolutions and matrix products."""

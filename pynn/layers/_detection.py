@@ -1,0 +1,1 @@
+"""Descriptors of the detection and signal layers."""

@@ -1,0 +1,1 @@
+"""Descriptors of the layers that take or give indices."""

@@ -1,0 +1,1 @@
+"""Descriptors of the layers that rearrange data."""

@@ -1,0 +1,1 @@
+"""Descriptors of pooling and resizing."""

@@ -1,0 +1,1 @@
+"""Descriptors of the layers that handle shapes or make new tensors."""
