@@ -1,0 +1,1 @@
+"""A fast, exact CPU inference engine for .tflite and .armnn models."""
