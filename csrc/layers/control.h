@@ -1,0 +1,39 @@
+/* State and control flow. Subgraphs and variables go by their numbers in the root network. */
+#ifndef PYNN_LAYERS_CONTROL_H
+#define PYNN_LAYERS_CONTROL_H
+
+#include "layers/list.h"
+
+/* ReadVariable has no input and one output; AssignVariable has one input and no output. */
+typedef struct {
+    int32_t variable;
+} pynn_variable_access;
+
+/* The inputs are the subgraph's. */
+typedef struct {
+    int32_t subgraph;
+    int32_t outputs;
+} pynn_call;
+
+/* Has no inputs or outputs. The variable is a bool scalar that starts false and records the call.
+ */
+typedef struct {
+    int32_t subgraph;
+    int32_t variable;
+} pynn_call_once;
+
+/* Input 0 is the condition, and the rest are the branches' inputs. */
+typedef struct {
+    int32_t then_subgraph;
+    int32_t else_subgraph;
+    int32_t outputs;
+} pynn_if;
+
+/* Has as many inputs as outputs. */
+typedef struct {
+    int32_t condition_subgraph;
+    int32_t body_subgraph;
+    int32_t outputs;
+} pynn_while;
+
+#endif

@@ -1,0 +1,17 @@
+/* Gather and GatherNd, whose inputs are the data and the indices. GatherNd has no descriptor. The
+ * output of either may be declared a float type, to dequantize what is gathered. Where and Unique
+ * have one input and no descriptor; the second output of Unique is int32 unless declared int64. */
+#ifndef PYNN_LAYERS_GATHER_H
+#define PYNN_LAYERS_GATHER_H
+
+#include "layers/list.h"
+
+enum { PYNN_GATHER_DATA, PYNN_GATHER_INDICES };
+
+typedef struct {
+    int32_t axis;
+    int32_t batch_dims;
+    bool negative_indices; /* count from the end, as in Arm NN; otherwise they are out of range */
+} pynn_gather;
+
+#endif
