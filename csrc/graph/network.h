@@ -30,9 +30,16 @@ struct pynn_layer {
     pynn_layer *next;
     pynn_connection *inputs;
     pynn_slot *outputs;
-    pynn_buffer *buffer;     /* keeps a constant's data alive */
-    int32_t id;              /* unique in its subgraph, and below that one's `id_count` */
-    uint64_t inferred_since; /* the network's revision when the outputs were last inferred */
+    pynn_buffer *buffer; /* keeps a constant's data alive */
+    int32_t id;          /* unique in its subgraph, and below that one's `id_count` */
+
+    /* Whether the outputs are up to date. If not, neither are those of any layer downstream. */
+    bool inferred;
+    bool visiting; /* these three let a walk go without recursion or allocation */
+    int32_t next_input;
+    pynn_layer *walked_from;
+
+    pynn_layer *absorbed; /* a chain of the removed layers whose work a pass gave this one */
 };
 
 typedef struct {
@@ -51,7 +58,6 @@ struct pynn_network {
     pynn_network *root;
 
     pynn_region region; /* everything of the network and its subgraphs but the buffers */
-    uint64_t revision;  /* advanced by an edit that may outdate inferred shapes */
     int32_t layer_count;
     pynn_network **subgraphs;
     size_t subgraph_count;
@@ -87,7 +93,29 @@ void pynn_slot_redirect(pynn_slot *from, pynn_slot *to);
 pynn_status pynn_network_order(const pynn_network *network, pynn_region *region, pynn_layers *order,
                                pynn_error *error);
 
-/* An independent copy of a network and its subgraphs that shares their constants' data. */
+/* Marks a layer's outputs, and all that follow from them, as needing inference again. */
+void pynn_layer_outdate(pynn_layer *layer);
+
+/* An independent copy of a network and its subgraphs that shares their constants' data. Layers
+ * keep their ids. */
 pynn_status pynn_network_copy(const pynn_network *network, pynn_network **copy, pynn_error *error);
+
+/* The slots of `copy` that stand for these of `original`, or NULL if one is not its own. */
+pynn_slot **pynn_network_counterparts(const pynn_network *original, const pynn_network *copy,
+                                      pynn_slot *const *slots, size_t count, pynn_region *region,
+                                      pynn_error *error);
+
+/* Makes these slots the network's only outputs, each under its tensor's name. */
+pynn_status pynn_network_set_outputs(pynn_network *network, pynn_slot *const *slots, size_t count,
+                                     pynn_error *error);
+
+/* Removes the layers that no output needs, apart from inputs and layers with any of `kept_flags`.
+ */
+void pynn_network_prune(pynn_network *network, uint32_t kept_flags);
+
+/* For the graph's own files: `size` bytes that stay as they are while the result's `*keeper`, a
+ * new reference, is held. They are `data` itself if that lies aligned within `owner`. */
+const void *pynn_hold_bytes(const void *data, size_t size, size_t alignment, pynn_buffer *owner,
+                            pynn_buffer **keeper, pynn_error *error);
 
 #endif

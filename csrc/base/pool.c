@@ -1,0 +1,212 @@
+/* A job never waits for a worker to turn up. Each thread empties its own share of the tasks from
+ * the front and then the others' from the back, so the caller finishes alone if the workers are
+ * asleep or descheduled, and waits only for tasks that have been started. */
+#include "base/pool.h"
+
+#include "base/integers.h"
+#include "base/limits.h"
+#include "base/system.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+enum { CACHE_LINE = 128, SPINS_PER_YIELD = 512 };
+
+/* An idle worker spins this long, which bridges the gap between back-to-back calls. */
+static const double SPIN_SECONDS = 500e-6;
+
+typedef struct {
+    _Alignas(CACHE_LINE) _Atomic uint64_t share; /* the next task in the low half, the end above */
+    _Alignas(CACHE_LINE) atomic_bool asleep;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+} member;
+
+static struct {
+    _Alignas(CACHE_LINE) atomic_bool claimed;
+    int32_t workers; /* they are members 1 and up */
+
+    _Alignas(CACHE_LINE) _Atomic uint64_t epoch; /* odd while a job is open */
+    pynn_task *task;
+    void *argument;
+    int32_t size;
+
+    _Alignas(CACHE_LINE) atomic_int inside; /* workers that may be reading the job */
+    member members[PYNN_MAX_THREADS];
+} pool;
+
+/* One turn of a busy wait. True when it has also offered the core to other threads. */
+static bool relax(unsigned *spins)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+    return ++*spins % SPINS_PER_YIELD == 0 && sched_yield() == 0;
+}
+
+static bool take(member *owner, bool from_front, size_t *task)
+{
+    uint64_t share = atomic_load_explicit(&owner->share, memory_order_relaxed);
+    while ((uint32_t)share < share >> 32) {
+        uint64_t rest = from_front ? share + 1 : share - ((uint64_t)1 << 32);
+        if (atomic_compare_exchange_weak(&owner->share, &share, rest)) {
+            *task = from_front ? (uint32_t)share : rest >> 32;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void work(int32_t thread)
+{
+    for (int32_t i = 0; i < pool.size; i++) {
+        size_t task;
+        while (take(&pool.members[(thread + i) % pool.size], i == 0, &task)) {
+            pool.task(pool.argument, task, thread);
+        }
+    }
+}
+
+/* Helps with the job of `epoch` if that is still open and wants this thread. */
+static bool join(int32_t thread, uint64_t epoch)
+{
+    atomic_fetch_add(&pool.inside, 1);
+    bool wanted = atomic_load(&pool.epoch) == epoch && thread < pool.size;
+    if (wanted) {
+        work(thread);
+    }
+    atomic_fetch_sub(&pool.inside, 1);
+    return wanted;
+}
+
+/* A job that opens just as a worker lies down goes without it; the next one wakes it. */
+static void sleep_until_woken(member *self)
+{
+    pthread_mutex_lock(&self->mutex);
+    atomic_store(&self->asleep, true);
+    while (atomic_load(&self->asleep)) {
+        pthread_cond_wait(&self->wake, &self->mutex);
+    }
+    pthread_mutex_unlock(&self->mutex);
+}
+
+static void wake(member *worker)
+{
+    if (atomic_load_explicit(&worker->asleep, memory_order_relaxed)) {
+        pthread_mutex_lock(&worker->mutex);
+        atomic_store(&worker->asleep, false);
+        pthread_mutex_unlock(&worker->mutex);
+        pthread_cond_signal(&worker->wake);
+    }
+}
+
+static void *serve(void *argument)
+{
+    member *self = argument;
+    uint64_t seen = 0;
+    unsigned spins = 0;
+    double idle_since = 0; /* 0 until the clock is next read */
+    for (;;) {
+        uint64_t epoch = atomic_load_explicit(&pool.epoch, memory_order_relaxed);
+        if (epoch != seen && epoch % 2 == 1) {
+            seen = epoch;
+            idle_since = join((int32_t)(self - pool.members), epoch) ? 0 : idle_since;
+        } else if (relax(&spins)) {
+            double now = pynn_now();
+            if (idle_since == 0) {
+                idle_since = now;
+            } else if (now - idle_since > SPIN_SECONDS) {
+                sleep_until_woken(self);
+                idle_since = 0;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Workers block all signals, which are for the program's own threads. */
+static bool start_worker(member *worker)
+{
+    atomic_store(&worker->asleep, false);
+    pthread_mutex_init(&worker->mutex, NULL);
+    pthread_cond_init(&worker->wake, NULL);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, serve, worker) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started) {
+        pthread_detach(thread);
+    }
+    return started;
+}
+
+/* A child has none of the workers, nor the thread that may have held the pool. */
+static void enter_child(void)
+{
+    pool.workers = 0;
+    atomic_store(&pool.claimed, false);
+    atomic_store(&pool.epoch, 0);
+    atomic_store(&pool.inside, 0);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, enter_child);
+}
+
+pynn_team pynn_team_acquire(int32_t threads)
+{
+    if (threads <= 1 || atomic_exchange(&pool.claimed, true)) {
+        return (pynn_team){1};
+    }
+    threads = (int32_t)pynn_min(threads, PYNN_MAX_THREADS);
+    while (pool.workers + 1 < threads && start_worker(&pool.members[pool.workers + 1])) {
+        pool.workers++;
+    }
+    pynn_team team = {(int32_t)pynn_min(threads, pool.workers + 1)};
+    if (team.size == 1) {
+        atomic_store(&pool.claimed, false);
+    }
+    return team;
+}
+
+void pynn_team_release(pynn_team team)
+{
+    if (team.size > 1) {
+        atomic_store(&pool.claimed, false);
+    }
+}
+
+void pynn_parallel_for(pynn_team team, size_t count, pynn_task *task, void *argument)
+{
+    if (team.size <= 1 || count <= 1 || count > UINT32_MAX) {
+        for (size_t i = 0; i < count; i++) {
+            task(argument, i, 0);
+        }
+        return;
+    }
+    uint64_t size = (uint64_t)pynn_min(team.size, (int64_t)count);
+    pool.task = task;
+    pool.argument = argument;
+    pool.size = (int32_t)size;
+    for (uint64_t t = 0; t < size; t++) {
+        uint64_t share = count * (t + 1) / size << 32 | count * t / size;
+        atomic_store_explicit(&pool.members[t].share, share, memory_order_relaxed);
+    }
+    atomic_fetch_add(&pool.epoch, 1);
+    for (uint64_t t = 1; t < size; t++) {
+        wake(&pool.members[t]);
+    }
+    work(0);
+    atomic_fetch_add(&pool.epoch, 1);
+    for (unsigned spins = 0; atomic_load(&pool.inside) != 0;) {
+        relax(&spins);
+    }
+}

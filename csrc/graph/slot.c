@@ -1,0 +1,61 @@
+/* Naming a slot and declaring what it carries. */
+#include "graph/network.h"
+
+#include <string.h>
+
+static pynn_status check_present(const pynn_slot *slot, pynn_error *error)
+{
+    return slot->layer->network != NULL
+               ? PYNN_OK
+               : pynn_node_invalid(&slot->layer->node, error, "it has been removed");
+}
+
+pynn_status pynn_slot_identify(pynn_slot *slot, const char *name, int32_t number, pynn_error *error)
+{
+    PYNN_TRY(check_present(slot, error));
+    if (name != NULL && strcmp(name, slot->name) != 0) {
+        name = pynn_region_text(&slot->layer->network->root->region, name, strlen(name), error);
+        PYNN_TRY_POINTER(name, error);
+        slot->name = name;
+    }
+    slot->number = number;
+    return PYNN_OK;
+}
+
+/* A constant's declaration may only be another reading of the same elements. */
+static pynn_status reinterpret(const pynn_slot *slot, pynn_tensor *info, pynn_error *error)
+{
+    const pynn_tensor *value = &slot->declared;
+    if (info->dtype == PYNN_DTYPE_UNKNOWN) {
+        info->dtype = value->dtype;
+        info->quantization = value->quantization;
+    }
+    pynn_shape_merge(&info->shape, &value->shape, &info->shape);
+    if (pynn_dtype_size(info->dtype) != pynn_dtype_size(value->dtype) ||
+        pynn_elements(info) != pynn_elements(value)) {
+        return pynn_node_invalid(&slot->layer->node, error, "it holds %s %s, not %s %s",
+                                 pynn_dtype_name(value->dtype), pynn_shape_text(&value->shape).text,
+                                 pynn_dtype_name(info->dtype), pynn_shape_text(&info->shape).text);
+    }
+    return PYNN_OK;
+}
+
+pynn_status pynn_slot_declare(pynn_slot *slot, const pynn_tensor *info, pynn_error *error)
+{
+    PYNN_TRY(check_present(slot, error));
+    pynn_tensor declared = *info;
+    declared.data = slot->declared.data;
+    pynn_status status = pynn_tensor_check(&declared, error);
+    if (status == PYNN_OK && declared.data != NULL) {
+        PYNN_TRY(reinterpret(slot, &declared, error));
+        status = pynn_tensor_check(&declared, error);
+    }
+    if (status != PYNN_OK) {
+        return pynn_node_blame(&slot->layer->node, error);
+    }
+    PYNN_TRY(
+        pynn_quantization_own(&declared.quantization, &slot->layer->network->root->region, error));
+    slot->declared = slot->tensor = declared;
+    pynn_layer_outdate(slot->layer);
+    return PYNN_OK;
+}
