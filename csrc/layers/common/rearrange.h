@@ -44,6 +44,14 @@ pynn_status pynn_expect_dtype_of_output(const pynn_node *node, int32_t input, py
  * parameters. */
 pynn_status pynn_check_rearrangement(const pynn_node *node, pynn_error *error);
 
+/* For a kernel that finds a parameter wrong once it has its values: makes the filled error one of
+ * the run's input, not of the network. */
+static inline pynn_status pynn_blame_values(pynn_error *error)
+{
+    error->status = PYNN_ERROR_INPUT;
+    return PYNN_ERROR_INPUT;
+}
+
 /* For type rules: the type and quantization of `like`, or plain `fallback` if that is NULL. */
 void pynn_take_type(pynn_tensor *info, const pynn_tensor *like, pynn_dtype fallback);
 
