@@ -1,0 +1,76 @@
+/* The 8-bit product for AVX2. Its only multiplication of bytes saturates, so both operands are
+ * widened beforehand and multiplied in pairs of 16 bits. */
+#include "kernels/avx2/requantize.h"
+
+#define MATRIX_VECTORS 2
+#define MATRIX_ROWS(vectors) ((vectors) == 2 ? 6 : 8)
+#define MATRIX_GROUP 2
+
+VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
+{
+    /* A full tile needs all 16 registers, and the compilers spill if they may reorder these. */
+    vi32 products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(products)
+            : "x"(row), "x"(weights));
+    return sums;
+}
+
+#include "kernels/generic/matrix_integer.h"
+
+/* Narrowing takes four vectors, which are two rows of a wide tile or four of a narrow one. */
+VECTOR_INLINE void store_tile(tile_sums halves, int rows, int vectors, const byte_range *range,
+                              uint8_t *output, size_t stride, size_t channels)
+{
+    int together = 4 / vectors;
+    UNROLLED
+    for (int i = 0; i < (rows + together - 1) / together; i++) {
+        vi32 four[4];
+        UNROLLED
+        for (int j = 0; j < 4; j++) {
+            four[j] = halves[(i * together + j / vectors) % rows][j % vectors];
+        }
+        vu64 words = (vu64)narrow_halves(four[0], four[1], four[2], four[3], range);
+        vector_128 parts[] = {(vector_128)_mm256_castsi256_si128((__m256i)words),
+                              (vector_128)_mm256_extracti128_si256((__m256i)words, 1)};
+        UNROLLED
+        for (int j = 0; j < (rows < together ? rows : together); j++) {
+            uint8_t *to = output + (i * together + j) * stride;
+            if (vectors == 2) {
+                vector_store_bytes(to, parts[j], channels);
+            } else {
+                vector_store_word(to, parts[j / 2][j % 2], channels);
+            }
+        }
+    }
+}
+
+static void convert(const void *from, bool is_unsigned, size_t count, void *to)
+{
+    int8_t flip = is_unsigned ? INT8_MIN : 0;
+    const int8_t *source = from;
+    int16_t *target = to;
+    if (count < 16) {
+        for (size_t i = 0; i < count; i++) {
+            target[i] = (int16_t)(source[i] ^ flip);
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i += 16) {
+        size_t at = i + 16 <= count ? i : count - 16;
+        __m128i bytes = _mm_loadu_si128((const void *)(source + at)) ^ _mm_set1_epi8(flip);
+        _mm256_storeu_si256((void *)(target + at), _mm256_cvtepi8_epi16(bytes));
+    }
+}
+
+static const pynn_integer_matrix integer = {
+    .tile = MATRIX_TILE("int8_gemm_6x16_avx2"),
+    .row_form = PYNN_FORM_INT16,
+    .weight_form = PYNN_FORM_INT16,
+    .scale_bytes = sizeof(channel_scales) / VECTOR_LANES,
+    .multiply = multiply,
+    .prepare_scales = prepare_scales,
+    .convert = convert,
+};
+
+const pynn_matrix_kernels pynn_matrix_avx2 = {&pynn_float_matrix_avx2, &integer};

@@ -1,0 +1,46 @@
+/* The operations of kernels/generic/requantize.h for AVX2. */
+#ifndef PYNN_KERNELS_AVX2_REQUANTIZE_H
+#define PYNN_KERNELS_AVX2_REQUANTIZE_H
+
+#include "kernels/avx2/vector.h"
+
+#include "kernels/generic/requantize.h"
+
+VECTOR_INLINE vi32 high_words(vi32 sums, const channel_scales *scales)
+{
+    enum { ODD_WORDS = _MM_SHUFFLE(3, 3, 1, 1) };
+    __m256i odd_sums = _mm256_shuffle_epi32((__m256i)sums, ODD_WORDS);
+    vu64 even = (vu64)_mm256_mul_epu32((__m256i)sums, (__m256i)scales->factors[0]);
+    vu64 odd = (vu64)_mm256_mul_epu32(odd_sums, (__m256i)scales->factors[1]);
+    return (vi32)_mm256_blend_epi32(
+        _mm256_shuffle_epi32((__m256i)(even + scales->addends[0]), ODD_WORDS),
+        (__m256i)(odd + scales->addends[1]), 0xaa);
+}
+
+VECTOR_INLINE vi32 shift_in_zeros(vi32 v, vi32 counts)
+{
+    return (vi32)_mm256_srlv_epi32((__m256i)v, (__m256i)counts);
+}
+
+VECTOR_INLINE __m256i round_halves(vi32 a, vi32 b, const byte_range *range)
+{
+    __m256i halves = _mm256_packs_epi32((__m256i)a, (__m256i)b);
+    return _mm256_add_epi16(_mm256_mulhrs_epi16(halves, _mm256_set1_epi16(1 << 14)),
+                            (__m256i)range->zero_point);
+}
+
+/* The output bytes of four vectors. Each 16 bytes hold four lanes of a, then of b, c and d. */
+VECTOR_INLINE __m256i narrow_interleaved(vi32 a, vi32 b, vi32 c, vi32 d, const byte_range *range)
+{
+    __m256i bytes = _mm256_packus_epi16(round_halves(a, b, range), round_halves(c, d, range));
+    return _mm256_add_epi8(_mm256_min_epu8(bytes, (__m256i)range->span), (__m256i)range->low);
+}
+
+/* The output bytes of all of a, then of b, c and d. */
+VECTOR_INLINE __m256i narrow_halves(vi32 a, vi32 b, vi32 c, vi32 d, const byte_range *range)
+{
+    return _mm256_permutevar8x32_epi32(narrow_interleaved(a, b, c, d, range),
+                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+#endif

@@ -1,0 +1,140 @@
+/* The 8-bit product, for instruction sets that multiply MATRIX_GROUP elements within each 32-bit
+ * lane. Besides the tile sizes that matrix_tiles.h asks for, it needs requantize.h and:
+ *
+ *     vi32 add_group_products(vi32 sums, vi32 row, vi32 weights) */
+#ifndef PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
+#define PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
+
+#include "kernels/matrix.h"
+
+typedef pynn_integer_finish matrix_finish;
+
+#include "kernels/generic/matrix_tiles.h"
+
+typedef vi32 tile_sums[MOST_ROWS][MATRIX_VECTORS];
+
+/* Defined by each set: narrows a tile of `scale_sums` results and writes it. */
+VECTOR_INLINE void store_tile(tile_sums halves, int rows, int vectors, const byte_range *range,
+                              uint8_t *output, size_t stride, size_t channels);
+
+VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int vectors)
+{
+    const uint8_t *starts[MOST_ROWS];
+    find_rows(walk, rows, starts);
+    const pynn_matrix_rows *input = walk->input;
+    const int32_t *weights = walk->panel->weights;
+    size_t segment_bytes = (input->depth + MATRIX_GROUP - 1) / MATRIX_GROUP * sizeof(int32_t);
+    size_t segment = 0;
+    do {
+        size_t at = input->segment_offsets[segment];
+        size_t end = at + segment_bytes;
+        do {
+            vi32 w[MATRIX_VECTORS];
+            UNROLLED
+            for (int v = 0; v < vectors; v++) {
+                w[v] = vi32_load(weights);
+                weights += VECTOR_LANES;
+            }
+            if (vectors > 1) {
+                fetch_ahead(&walk->ahead);
+            }
+            UNROLLED
+            for (int r = 0; r < rows; r++) {
+                int32_t group;
+                memcpy(&group, starts[r] + at, sizeof group);
+                vi32 x = vi32_splat(group);
+                UNROLLED
+                for (int v = 0; v < vectors; v++) {
+                    sums[r][v] = add_group_products(sums[r][v], x, w[v]);
+                }
+            }
+            at += sizeof(int32_t);
+        } while (at != end);
+    } while (++segment != input->segments);
+}
+
+VECTOR_INLINE void start_sums(const tile_walk *walk, tile_sums sums, int rows, int vectors)
+{
+    const int32_t *terms = walk->finish->row_terms;
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        vi32 bias = vi32_load((const int32_t *)walk->panel->biases + (size_t)v * VECTOR_LANES);
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            sums[r][v] = bias;
+        }
+    }
+    if (terms != NULL) {
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            vi32 term = vi32_splat(terms[walk->row + r]);
+            UNROLLED
+            for (int v = 0; v < vectors; v++) {
+                sums[r][v] = vi32_add(sums[r][v], term);
+            }
+        }
+    }
+}
+
+VECTOR_INLINE void scale_tile(tile_sums sums, int rows, int vectors, const channel_scales *scales,
+                              pynn_scale_case scale_case)
+{
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            sums[r][v] = scale_sums(sums[r][v], &scales[v], scale_case);
+        }
+    }
+}
+
+VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
+{
+    tile_sums sums;
+    start_sums(walk, sums, rows, vectors);
+    add_products(walk, sums, rows, vectors);
+
+    size_t channels = walk->panel->channels;
+    size_t stride = walk->panel->output_stride;
+    uint8_t *output = (uint8_t *)walk->panel->output + walk->row * stride;
+    const channel_scales *scales = walk->finish->scales;
+    if (scales == NULL) {
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            UNROLLED
+            for (int v = 0; v < vectors; v++) {
+                vi32_store_part((int32_t *)(output + r * stride) + (size_t)v * VECTOR_LANES,
+                                sums[r][v], lanes_in(channels, v, vectors));
+            }
+        }
+        return;
+    }
+    pynn_byte_output bytes = walk->finish->output;
+    if (bytes.scale_case == PYNN_SCALE_POSITIVE) {
+        scale_tile(sums, rows, vectors, scales, PYNN_SCALE_POSITIVE);
+    } else {
+        if (__builtin_expect(bytes.scale_case == PYNN_SCALE_LARGE, 0)) {
+            UNROLLED
+            for (int v = 0; v < vectors; v++) {
+                UNROLLED
+                for (int r = 0; r < rows; r++) {
+                    sums[r][v] = amplify_sums(sums[r][v], &scales[v]);
+                }
+            }
+        }
+        scale_tile(sums, rows, vectors, scales, PYNN_SCALE_SIGNED);
+    }
+    byte_range range = byte_range_of(&bytes);
+    store_tile(sums, rows, vectors, &range, output, stride, channels);
+}
+
+static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
+                           void *scales)
+{
+    for (size_t c = 0; c < width; c += VECTOR_LANES) {
+        ((channel_scales *)scales)[c / VECTOR_LANES] = channel_scales_of(multipliers + c);
+        vi32_store(biases + c, vi32_load(biases + c) ^ SUM_OFFSET);
+    }
+}
+
+#endif

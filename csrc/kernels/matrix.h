@@ -1,0 +1,125 @@
+/* The micro-kernels of matrix products, on which convolution and its relatives run.
+ *
+ * One call multiplies any number of rows by one panel of packed weights. A panel serves up to
+ * `lanes * vectors` output channels, and its width is their number rounded up to `lanes`:
+ *
+ *     weights[segment][ceil(depth / group)][width][group]
+ *
+ * The padding is 0. A panel, its biases and its scales are each aligned to 64 bytes. */
+#ifndef PYNN_KERNELS_MATRIX_H
+#define PYNN_KERNELS_MATRIX_H
+
+#include "base/fixed_point.h"
+#include "kernels/backend.h"
+
+/* The left operand. Segment s of row r is `depth` elements in a run, which starts
+ * row_offsets[r] + segment_offsets[s] bytes into `data`. So a convolution needs no copy of its
+ * windows: a row is an output pixel, and a segment is a row of the filter or one tap.
+ * No count is 0. */
+typedef struct {
+    const void *data;
+    const uint32_t *row_offsets;
+    const uint32_t *segment_offsets;
+    size_t rows;
+    size_t segments;
+    size_t depth;
+} pynn_matrix_rows;
+
+/* The right operand, and where the product goes. */
+typedef struct {
+    const void *weights;
+    const void *biases;   /* a float or an int32 for each of the panel's width */
+    const void *upcoming; /* the next call's weights, worth prefetching: never dereferenced */
+    size_t channels;      /* nothing is written beyond them */
+    void *output;
+    size_t output_stride; /* in bytes */
+} pynn_matrix_panel;
+
+typedef struct {
+    const char *name; /* such as "float32_gemm_6x64_avx512" */
+    uint32_t rows;    /* of the widest tile; a multiple of it is fastest */
+    uint32_t lanes;
+    uint32_t vectors;
+    uint32_t group; /* a power of two up to 16; 1 for floats */
+} pynn_matrix_tile;
+
+enum { PYNN_MAX_PANEL = 64 }; /* the most that `lanes * vectors` may be */
+
+/* ---- float32 ---- */
+
+/* What becomes of bias + sum: the addend is added, and the result is clamped. NaN stays NaN. */
+typedef struct {
+    const float *addend; /* NULL, or laid out like the output, which it may be */
+    float low;
+    float high;
+} pynn_float_finish;
+
+typedef struct {
+    pynn_matrix_tile tile;
+    void (*multiply)(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
+                     const pynn_float_finish *finish);
+} pynn_float_matrix;
+
+/* ---- 8-bit integers ---- */
+
+/* How a kernel wants the values -128 to 127 of its operands. */
+typedef enum {
+    PYNN_FORM_INT8,
+    PYNN_FORM_UINT8, /* plus 128; only for rows */
+    PYNN_FORM_INT16, /* as weights, these have had their zero point subtracted: -255 to 255 */
+} pynn_integer_form;
+
+/* What requantization must allow for. Each case is also right for those before it. */
+typedef enum {
+    PYNN_SCALE_POSITIVE, /* `low` is at least the zero point, so negative results do not matter */
+    PYNN_SCALE_SIGNED,
+    PYNN_SCALE_LARGE, /* some multiplier's shift is 0 or more; in the other cases none is */
+} pynn_scale_case;
+
+/* A sum becomes the low byte of clamp(pynn_rescale(sum) + zero_point, low, high). The three lie
+ * within int8's range or within uint8's, and no mantissa is negative. */
+typedef struct {
+    pynn_scale_case scale_case;
+    int32_t zero_point;
+    int32_t low;
+    int32_t high;
+} pynn_byte_output;
+
+typedef struct {
+    const int32_t *row_terms; /* NULL, or one more term for the sums of each row */
+    const void *scales;       /* from `prepare_scales`; NULL to write the int32 sums themselves */
+    pynn_byte_output output;
+} pynn_integer_finish;
+
+typedef struct {
+    pynn_matrix_tile tile;
+    pynn_integer_form row_form;
+    pynn_integer_form weight_form;
+    uint32_t scale_bytes; /* that `prepare_scales` fills for each channel */
+
+    /* Sums wrap. It may read a segment up to the end of its last group, whatever that holds. */
+    void (*multiply)(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
+                     const pynn_integer_finish *finish);
+
+    /* Encodes the multipliers of a panel's whole width. It may adjust the biases to suit. */
+    void (*prepare_scales)(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
+                           void *scales);
+
+    /* Converts int8 values, or uint8 values less 128, to the row form. */
+    void (*convert)(const void *from, bool is_unsigned, size_t count, void *to);
+
+    /* terms[r] = factor * the sum of row r's elements as stored, wrapping. This accounts for the
+     * weights' zero point, so it is NULL if their form is PYNN_FORM_INT16. */
+    void (*sum_rows)(const pynn_matrix_rows *input, int32_t factor, int32_t *terms);
+} pynn_integer_matrix;
+
+struct pynn_matrix_kernels {
+    const pynn_float_matrix *real;
+    const pynn_integer_matrix *integer;
+};
+
+extern const pynn_float_matrix pynn_float_matrix_portable;
+extern const pynn_float_matrix pynn_float_matrix_avx2;
+extern const pynn_float_matrix pynn_float_matrix_avx512;
+
+#endif
