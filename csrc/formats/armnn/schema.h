@@ -1,0 +1,149 @@
+/* The numbers that the .armnn format gives to its tables' fields, its unions and its enumerations.
+ * The fields of the layers' descriptors are in the mappings. */
+#ifndef PYNN_FORMATS_ARMNN_SCHEMA_H
+#define PYNN_FORMATS_ARMNN_SCHEMA_H
+
+#define ARMNN_IDENTIFIER "ARMN"
+
+enum { GRAPH_LAYERS, GRAPH_INPUT_IDS, GRAPH_OUTPUT_IDS, GRAPH_FEATURE_VERSIONS };
+enum { FEATURE_BINDING_IDS, FEATURE_WEIGHTS_LAYOUT, FEATURE_CONSTANTS_AS_INPUTS };
+enum { ANY_LAYER_TAG, ANY_LAYER_TABLE };
+
+/* Every layer's table starts with its base; most have a descriptor next. Input and Output layers
+ * wrap the base in a table that adds the binding id. */
+enum { LAYER_BASE, LAYER_DESCRIPTOR, LAYER_AFTER_DESCRIPTOR };
+enum { CONSTANT_LAYER_VALUE = 1 };
+enum { BINDABLE_BASE, BINDABLE_ID };
+enum { BASE_INDEX, BASE_NAME, BASE_LABEL, BASE_INPUT_SLOTS, BASE_OUTPUT_SLOTS };
+
+/* pynn's one addition to the format, far past Arm NN's own fields, so that Arm NN passes over it:
+ * a bool that says the layer rounds as TFLite does. */
+enum { BASE_TFLITE_ROUNDING = 20 };
+
+enum { INPUT_SLOT_INDEX, INPUT_SLOT_CONNECTION, INPUT_SLOT_IS_OVERRIDDEN, INPUT_SLOT_OVERRIDE };
+enum { OUTPUT_SLOT_INDEX, OUTPUT_SLOT_INFO };
+
+enum {
+    INFO_DIMENSIONS,
+    INFO_DATA_TYPE,
+    INFO_SCALE,
+    INFO_OFFSET,
+    INFO_SCALES,
+    INFO_QUANTIZED_AXIS,
+    INFO_DIMENSIONALITY,
+    INFO_DIMENSIONS_KNOWN,
+    INFO_IS_CONSTANT,
+};
+
+enum { DIMENSIONALITY_UNKNOWN, DIMENSIONALITY_KNOWN, DIMENSIONALITY_SCALAR };
+
+enum {
+    ARMNN_FLOAT16,
+    ARMNN_FLOAT32,
+    ARMNN_LEGACY_UINT8,
+    ARMNN_INT32,
+    ARMNN_BOOL,
+    ARMNN_LEGACY_INT16,
+    ARMNN_UINT8,
+    ARMNN_INT16,
+    ARMNN_INT8,
+    ARMNN_SYMMETRIC_INT8,
+    ARMNN_INT64,
+};
+
+/* A constant's data is a union of tables that each hold one vector. Tag t has elements of
+ * 2^(t - 1) bytes. */
+enum { CONSTANT_INFO, CONSTANT_DATA_TAG, CONSTANT_DATA };
+enum { DATA_BYTES = 1, DATA_SHORTS, DATA_INTS, DATA_LONGS };
+enum { WRAPPED_VECTOR };
+
+enum { ARMNN_NHWC, ARMNN_NCHW, ARMNN_NDHWC, ARMNN_NCDHW };
+
+enum { ORIGINS_AXIS, ORIGINS_VIEW_COUNT, ORIGINS_RANK, ORIGINS_VIEWS };
+enum { VIEWS_ORIGINS, VIEWS_SIZES };
+enum { SCATTER_HAS_DATA = 1, SCATTER_HAS_AXIS = 3 };
+
+/* The most dimensions that Arm NN gives a tensor. */
+enum { ARMNN_MAX_RANK = 6, ARMNN_MAX_RANK_20_08 = 5 };
+
+/* A layer's type is the tag of its table in a union. */
+typedef enum {
+    TAG_NONE,
+    TAG_ACTIVATION,
+    TAG_ADDITION,
+    TAG_BATCH_TO_SPACE_ND,
+    TAG_BATCH_NORMALIZATION,
+    TAG_CONSTANT,
+    TAG_CONVOLUTION2D,
+    TAG_DEPTHWISE_CONVOLUTION2D,
+    TAG_FULLY_CONNECTED,
+    TAG_INPUT,
+    TAG_MULTIPLICATION,
+    TAG_OUTPUT,
+    TAG_PERMUTE,
+    TAG_POOLING2D,
+    TAG_RESHAPE,
+    TAG_SOFTMAX,
+    TAG_SPACE_TO_BATCH_ND,
+    TAG_DIVISION,
+    TAG_MINIMUM,
+    TAG_EQUAL,
+    TAG_MAXIMUM,
+    TAG_NORMALIZATION,
+    TAG_PAD,
+    TAG_RSQRT,
+    TAG_FLOOR,
+    TAG_GREATER,
+    TAG_RESIZE_BILINEAR,
+    TAG_SUBTRACTION,
+    TAG_STRIDED_SLICE,
+    TAG_GATHER,
+    TAG_MEAN,
+    TAG_MERGER,
+    TAG_L2_NORMALIZATION,
+    TAG_SPLITTER,
+    TAG_DETECTION_POST_PROCESS,
+    TAG_LSTM,
+    TAG_QUANTIZED_LSTM,
+    TAG_QUANTIZE,
+    TAG_DEQUANTIZE,
+    TAG_MERGE,
+    TAG_SWITCH,
+    TAG_CONCAT,
+    TAG_SPACE_TO_DEPTH,
+    TAG_PRELU,
+    TAG_TRANSPOSE_CONVOLUTION2D,
+    TAG_RESIZE,
+    TAG_STACK,
+    TAG_ABS,
+    TAG_ARG_MIN_MAX,
+    TAG_SLICE,
+    TAG_DEPTH_TO_SPACE,
+    TAG_INSTANCE_NORMALIZATION,
+    TAG_LOG_SOFTMAX,
+    TAG_COMPARISON,
+    TAG_STAND_IN,
+    TAG_ELEMENTWISE_UNARY,
+    TAG_TRANSPOSE,
+    TAG_QLSTM,
+    TAG_FILL,
+    TAG_RANK,
+    TAG_LOGICAL_BINARY,
+    TAG_REDUCE,
+    TAG_CAST,
+    TAG_SHAPE,
+    TAG_UNIDIRECTIONAL_SEQUENCE_LSTM,
+    TAG_CHANNEL_SHUFFLE,
+    TAG_CONVOLUTION3D,
+    TAG_POOLING3D,
+    TAG_GATHER_ND,
+    TAG_BATCH_MATMUL,
+    TAG_ELEMENTWISE_BINARY,
+    TAG_REVERSE_V2,
+    TAG_TILE,
+    TAG_SCATTER_ND,
+    TAG_COUNT,
+    TAG_LAST_OF_20_08 = TAG_RANK,
+} pynn_armnn_tag;
+
+#endif
