@@ -9,6 +9,10 @@ typedef struct {
     int32_t variable;
 } pynn_variable_access;
 
+/* Refuses a number that is not one of the network's variables. */
+pynn_status pynn_find_variable(const pynn_node *node, int32_t number,
+                               const pynn_variable **variable, pynn_error *error);
+
 /* The inputs are the subgraph's. */
 typedef struct {
     int32_t subgraph;

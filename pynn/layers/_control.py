@@ -1,1 +1,131 @@
-"""Descriptors of state, control flow and custom operators."""
+"""State and control flow. Variables and subgraphs go by their numbers in the network."""
+
+from pynn.layers._descriptor import Descriptor
+
+__all__ = [
+    "AssignVariable",
+    "Call",
+    "CallOnce",
+    "Custom",
+    "If",
+    "Merge",
+    "ReadVariable",
+    "StandIn",
+    "Switch",
+    "While",
+]
+
+
+class ReadVariable(Descriptor):
+    """The present value of a variable. It has no input."""
+
+    variable: int = 0
+
+
+class AssignVariable(Descriptor):
+    """Makes its input the value of a variable. It has no output."""
+
+    variable: int = 0
+
+
+class Call(Descriptor):
+    """Runs a subgraph on its inputs.
+
+    Parameters
+    ----------
+    subgraph
+        Its number.
+    outputs
+        How many it has.
+    """
+
+    subgraph: int = 1
+    outputs: int = 1
+
+
+class CallOnce(Descriptor):
+    """Runs a subgraph without inputs or outputs, on a stream's first run and after each reset.
+
+    Parameters
+    ----------
+    subgraph
+        Its number.
+    variable
+        The number of a bool scalar that starts false and records the call.
+    """
+
+    subgraph: int = 1
+    variable: int = 0
+
+
+class If(Descriptor):
+    """Runs one of two subgraphs on the inputs after the first, which is the condition.
+
+    Parameters
+    ----------
+    then_subgraph, else_subgraph
+        Their numbers.
+    outputs
+        How many each has.
+    """
+
+    then_subgraph: int = 1
+    else_subgraph: int = 2
+    outputs: int = 1
+
+
+class While(Descriptor):
+    """Replaces its inputs with the body's outputs for as long as the condition holds for them.
+
+    Parameters
+    ----------
+    condition_subgraph, body_subgraph
+        Their numbers. The body may change shapes, but not types.
+    outputs
+        As many as there are inputs.
+    """
+
+    condition_subgraph: int = 1
+    body_subgraph: int = 2
+    outputs: int = 1
+
+
+class Custom(Descriptor):
+    """An operator that is supplied when compiling, through ``custom_ops``.
+
+    Parameters
+    ----------
+    name
+        Its key in ``custom_ops``.
+    options
+        Passed to it as they are.
+    outputs
+        How many it has.
+    cause
+        What the error says if it is missing.
+    """
+
+    name: str = ""
+    options: bytes = b""
+    outputs: int = 1
+    cause: str = ""
+
+
+class Merge(Descriptor):
+    """Arm NN's join of two branches. It can be built, inferred and saved, but does not run."""
+
+
+class Switch(Descriptor):
+    """Arm NN's fork into two branches. It can be built, inferred and saved, but does not run."""
+
+
+class StandIn(Descriptor):
+    """Arm NN's placeholder for an unknown operator. It does not run.
+
+    Parameters
+    ----------
+    outputs
+        How many it has. Their shapes must be declared.
+    """
+
+    outputs: int = 1

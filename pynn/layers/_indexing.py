@@ -1,1 +1,73 @@
-"""Descriptors of the layers that take or give indices."""
+"""Layers that read, write or find elements by index. One out of range raises `pynn.InputError`."""
+
+from typing import Literal
+
+from pynn.layers._descriptor import Descriptor, Ints
+
+__all__ = ["Gather", "GatherNd", "ScatterNd", "SparseToDense", "Unique", "Where"]
+
+
+class Gather(Descriptor):
+    """Like `numpy.take`, from the data and the indices.
+
+    Quantized data is dequantized if the output is a float type, as it is by default for data that
+    is quantized per axis.
+
+    Parameters
+    ----------
+    axis
+        The axis that is indexed.
+    batch_dims
+        How many leading axes the data and the indices share.
+    negative_indices
+        Whether those count from the end, or else are out of range.
+    """
+
+    axis: int = 0
+    batch_dims: int = 0
+    negative_indices: bool = False
+
+
+class GatherNd(Descriptor):
+    """Picks slices of the data by the coordinates along the last axis of the indices."""
+
+
+class ScatterNd(Descriptor):
+    """Combines updates with the slices that `GatherNd` would pick, one after another.
+
+    The inputs are the data (``None`` for zeros), the indices, the updates and, optionally, the
+    shape.
+
+    Parameters
+    ----------
+    function
+        How an update is combined with what is there.
+    shape
+        Of the output, if there is no data.
+    """
+
+    function: Literal["update", "add", "sub", "max", "min", "mul"] = "update"
+    shape: Ints = ()
+
+
+class SparseToDense(Descriptor):
+    """Writes values at listed coordinates over a default.
+
+    The inputs are the indices, the shape (or ``None``), the values or one for all, and optionally
+    the default (0).
+
+    Parameters
+    ----------
+    shape
+        Of the output, unless the second input gives it.
+    """
+
+    shape: Ints = ()
+
+
+class Where(Descriptor):
+    """Like `numpy.argwhere`: the coordinates of the elements that are not 0, as int64."""
+
+
+class Unique(Descriptor):
+    """A vector's distinct values in order of appearance, and each element's place among them."""
