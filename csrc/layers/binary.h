@@ -30,6 +30,16 @@ typedef struct {
     bool power_of_two;
 } pynn_binary;
 
+/* A function of two real values, to be rounded to the output's type. Maximum and minimum give `y`
+ * if either is NaN. */
+double pynn_binary_real(pynn_binary_function function, double x, double y);
+
+/* The same of plain integers, modulo 2^64. A divisor is not 0, nor an exponent negative. */
+int64_t pynn_binary_integer(pynn_binary_function function, int64_t x, int64_t y);
+
+/* The identity of add, mul, maximum or minimum among the integers of a type. */
+int64_t pynn_binary_start(pynn_binary_function function, pynn_dtype dtype);
+
 /* With x and y the stored inputs less their zero points, the result before the output's zero point
  * is added and `range` applied:
  *
@@ -47,5 +57,11 @@ typedef struct {
 
 /* Whether a checked layer computes by one of those formulas. If so, fills `scaling`. */
 bool pynn_binary_scaling_of(const pynn_node *node, pynn_binary_scaling *scaling);
+
+/* That formula; and TFLite's quantized division by a y other than 0, whose `multiplier` is the
+ * dividend's scale over the product of the other two. */
+int64_t pynn_binary_rescale(pynn_binary_function function, const pynn_binary_scaling *scaling,
+                            int32_t x, int32_t y);
+int64_t pynn_binary_quotient(pynn_multiplier multiplier, int32_t x, int32_t y);
 
 #endif

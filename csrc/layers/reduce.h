@@ -21,6 +21,7 @@ typedef struct {
     bool keep_dims;
     bool listed_only; /* no axes means none, as in TFLite; otherwise it means all */
     bool at_least_1d; /* gives the shape (1,) in place of a scalar, as Arm NN does */
+    bool precise;     /* a quantized product is rounded once, as in Arm NN, not after each factor */
 } pynn_reduce;
 
 /* Whether the axes of a checked layer are known. If so, bit i of `mask` says that i is reduced. */
