@@ -36,7 +36,7 @@ static pynn_dtypes dtypes_of(pynn_binary_function function)
     case PYNN_BINARY_SQUARED_DIFFERENCE:
         return PYNN_FLOATS | PYNN_INTEGERS;
     case PYNN_BINARY_ATAN2:
-        return PYNN_REALS;
+        return PYNN_ANY_FLOAT;
     default:
         return is_bitwise(function) ? PYNN_INTEGERS : PYNN_NUMBERS;
     }
@@ -186,11 +186,11 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     if (element == stored_element) {
         PYNN_TRY(check_right_values(node, error));
     }
-    pynn_walk walk = pynn_walk_inputs(node);
+    pynn_cursor cursor = pynn_cursor_inputs(node);
     int32_t count = pynn_elements(node->outputs[0]);
-    for (int32_t i = 0; i < count; i++, pynn_walk_advance(&walk)) {
+    for (int32_t i = 0; i < count; i++, pynn_cursor_advance(&cursor)) {
         PYNN_TRY(pynn_poll_at(context, i, error));
-        element(&op, walk.at, i);
+        element(&op, cursor.at, i);
     }
     return PYNN_OK;
 }

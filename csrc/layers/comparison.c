@@ -65,12 +65,12 @@ static pynn_status compare(const pynn_node *node, pynn_context *context, pynn_er
         !d->precise && left->dtype == right->dtype && pynn_dtype_in(left->dtype, PYNN_8_BIT);
     pynn_multiplier left_scale = pynn_multiplier_from(pynn_scale(left, 0));
     pynn_multiplier right_scale = pynn_multiplier_from(pynn_scale(right, 0));
-    pynn_walk walk = pynn_walk_inputs(node);
+    pynn_cursor cursor = pynn_cursor_inputs(node);
     int32_t count = pynn_elements(node->outputs[0]);
-    for (int32_t i = 0; i < count; i++, pynn_walk_advance(&walk)) {
+    for (int32_t i = 0; i < count; i++, pynn_cursor_advance(&cursor)) {
         PYNN_TRY(pynn_poll_at(context, i, error));
-        int64_t x = walk.at[0];
-        int64_t y = walk.at[1];
+        int64_t x = cursor.at[0];
+        int64_t y = cursor.at[1];
         int order = 0;
         if (plain) {
             order = integer_order(pynn_load_integer(left, x), pynn_load_integer(right, y));
@@ -90,12 +90,12 @@ static pynn_status compare(const pynn_node *node, pynn_context *context, pynn_er
 static pynn_status combine(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     const pynn_logical_binary *d = node->descriptor;
-    pynn_walk walk = pynn_walk_inputs(node);
+    pynn_cursor cursor = pynn_cursor_inputs(node);
     int32_t count = pynn_elements(node->outputs[0]);
-    for (int32_t i = 0; i < count; i++, pynn_walk_advance(&walk)) {
+    for (int32_t i = 0; i < count; i++, pynn_cursor_advance(&cursor)) {
         PYNN_TRY(pynn_poll_at(context, i, error));
-        int64_t x = pynn_load_integer(node->inputs[0], walk.at[0]);
-        int64_t y = pynn_load_integer(node->inputs[1], walk.at[1]);
+        int64_t x = pynn_load_integer(node->inputs[0], cursor.at[0]);
+        int64_t y = pynn_load_integer(node->inputs[1], cursor.at[1]);
         pynn_store_integer(node->outputs[0], i, d->function == PYNN_LOGICAL_AND ? x & y : x | y);
     }
     return PYNN_OK;

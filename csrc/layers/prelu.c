@@ -32,19 +32,19 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     const pynn_tensor *output = node->outputs[0];
     pynn_prelu_scaling scaling = {0};
     bool fixed_point = pynn_prelu_scaling_of(node, &scaling);
-    pynn_walk walk = pynn_walk_inputs(node);
+    pynn_cursor cursor = pynn_cursor_inputs(node);
     int32_t count = pynn_elements(output);
-    for (int32_t i = 0; i < count; i++, pynn_walk_advance(&walk)) {
+    for (int32_t i = 0; i < count; i++, pynn_cursor_advance(&cursor)) {
         PYNN_TRY(pynn_poll_at(context, i, error));
         if (fixed_point) {
-            int32_t x = (int32_t)pynn_load_centred(node->inputs[0], walk.at[0]);
-            int32_t slope = (int32_t)pynn_load_centred(node->inputs[1], walk.at[1]);
+            int32_t x = (int32_t)pynn_load_centred(node->inputs[0], cursor.at[0]);
+            int32_t slope = (int32_t)pynn_load_centred(node->inputs[1], cursor.at[1]);
             pynn_store_centred(output, i,
                                x >= 0 ? pynn_rescale(x, scaling.positive)
                                       : pynn_rescale(x * slope, scaling.negative));
         } else {
-            double x = pynn_load_real(node->inputs[0], walk.at[0]);
-            double slope = pynn_load_real(node->inputs[1], walk.at[1]);
+            double x = pynn_load_real(node->inputs[0], cursor.at[0]);
+            double slope = pynn_load_real(node->inputs[1], cursor.at[1]);
             pynn_store_real(output, i, x >= 0 ? x : x * slope);
         }
     }

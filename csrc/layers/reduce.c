@@ -116,8 +116,8 @@ typedef struct {
     const pynn_tensor *output;
     pynn_binary_function step;
     bool divides;
-    int32_t count;   /* of the elements behind one output */
-    pynn_walk group; /* through them, from the first */
+    int32_t count;     /* of the elements behind one output */
+    pynn_cursor group; /* through them, from the first */
     pynn_multiplier multiplier;
 } reduction;
 
@@ -130,7 +130,7 @@ static void real_group(reduction *r, int64_t first, int32_t index)
     double total = r->step == PYNN_BINARY_MAXIMUM   ? -INFINITY
                    : r->step == PYNN_BINARY_MINIMUM ? INFINITY
                                                     : r->step == PYNN_BINARY_MUL;
-    for (int32_t i = 0; i < r->count; i++, pynn_walk_advance(&r->group)) {
+    for (int32_t i = 0; i < r->count; i++, pynn_cursor_advance(&r->group)) {
         total = pynn_binary_real(r->step, pynn_load_real(r->input, first + r->group.at[0]), total);
     }
     pynn_store_real(r->output, index, r->divides ? total / r->count : total);
@@ -139,7 +139,7 @@ static void real_group(reduction *r, int64_t first, int32_t index)
 static void stored_group(reduction *r, int64_t first, int32_t index)
 {
     int64_t total = pynn_binary_start(r->step, r->input->dtype);
-    for (int32_t i = 0; i < r->count; i++, pynn_walk_advance(&r->group)) {
+    for (int32_t i = 0; i < r->count; i++, pynn_cursor_advance(&r->group)) {
         total = pynn_binary_integer(r->step, pynn_load_integer(r->input, first + r->group.at[0]),
                                     total);
     }
@@ -150,7 +150,7 @@ static void stored_group(reduction *r, int64_t first, int32_t index)
 static void fixed_point_sum(reduction *r, int64_t first, int32_t index)
 {
     int64_t total = 0;
-    for (int32_t i = 0; i < r->count; i++, pynn_walk_advance(&r->group)) {
+    for (int32_t i = 0; i < r->count; i++, pynn_cursor_advance(&r->group)) {
         total += pynn_load_centred(r->input, first + r->group.at[0]);
     }
     pynn_store_centred(r->output, index, pynn_rescale_any(total, r->multiplier));
@@ -160,7 +160,7 @@ static void fixed_point_sum(reduction *r, int64_t first, int32_t index)
 static void fixed_point_product(reduction *r, int64_t first, int32_t index)
 {
     int64_t total = 0;
-    for (int32_t i = 0; i < r->count; i++, pynn_walk_advance(&r->group)) {
+    for (int32_t i = 0; i < r->count; i++, pynn_cursor_advance(&r->group)) {
         int64_t factor = pynn_load_centred(r->input, first + r->group.at[0]);
         total = i == 0 ? factor : pynn_rescale_wide(total * factor, r->multiplier);
     }
@@ -202,16 +202,16 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     PYNN_TRY(read_axes(node, &known, &mask, error));
     reduction r = {node->inputs[0], node->outputs[0], steps[d->function],
                    d->function == PYNN_REDUCE_MEAN, .group = {*shape}};
-    pynn_walk kept = {*shape};
+    pynn_cursor kept = {*shape};
     for (int32_t axis = 0; axis < shape->rank; axis++) {
         ((mask >> axis & 1) != 0 ? &kept : &r.group)->shape.dims[axis] = 1;
     }
-    pynn_walk_add(&kept, 0, shape);
-    pynn_walk_add(&r.group, 0, shape);
+    pynn_cursor_add(&kept, 0, shape);
+    pynn_cursor_add(&r.group, 0, shape);
     r.count = pynn_shape_product(&r.group.shape, 0, shape->rank);
     group_function *reduce_group = prepare(node, &r);
     int32_t outputs = pynn_elements(r.output);
-    for (int32_t i = 0; i < outputs; i++, pynn_walk_advance(&kept)) {
+    for (int32_t i = 0; i < outputs; i++, pynn_cursor_advance(&kept)) {
         PYNN_TRY(pynn_poll_at(context, i, error));
         reduce_group(&r, kept.at[0], i);
     }

@@ -1,6 +1,7 @@
 #include "layers/select.h"
 
 #include "layers/common/broadcast.h"
+#include "layers/common/copy.h"
 #include "layers/common/expect.h"
 #include "layers/common/values.h"
 
@@ -45,19 +46,19 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
 
 static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
-    pynn_walk walk = {node->outputs[0]->shape};
+    pynn_cursor cursor = {node->outputs[0]->shape};
     for (int32_t i = 0; i < node->input_count; i++) {
         pynn_shape shape =
             i == PYNN_SELECT_CONDITION ? condition_shape(node) : node->inputs[i]->shape;
-        pynn_walk_add(&walk, i, &shape);
+        pynn_cursor_add(&cursor, i, &shape);
     }
     const pynn_tensor *condition = node->inputs[PYNN_SELECT_CONDITION];
     int32_t count = pynn_elements(node->outputs[0]);
-    for (int32_t i = 0; i < count; i++, pynn_walk_advance(&walk)) {
+    for (int32_t i = 0; i < count; i++, pynn_cursor_advance(&cursor)) {
         PYNN_TRY(pynn_poll_at(context, i, error));
-        bool holds = pynn_load_integer(condition, walk.at[PYNN_SELECT_CONDITION]) != 0;
+        bool holds = pynn_load_integer(condition, cursor.at[PYNN_SELECT_CONDITION]) != 0;
         int32_t source = holds ? PYNN_SELECT_IF_TRUE : PYNN_SELECT_IF_FALSE;
-        pynn_copy_value(node->outputs[0], i, node->inputs[source], walk.at[source]);
+        pynn_copy_run(node->inputs[source], cursor.at[source], node->outputs[0], i, 1);
     }
     return PYNN_OK;
 }

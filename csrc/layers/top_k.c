@@ -1,6 +1,7 @@
 /* Equal values keep their order, and NaN counts as the largest. */
 #include "layers/top_k.h"
 
+#include "layers/common/copy.h"
 #include "layers/common/expect.h"
 #include "layers/common/lines.h"
 #include "layers/common/values.h"
@@ -101,7 +102,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
             }
         }
         for (int32_t i = k - 1; i >= 0; i--) {
-            pynn_copy_value(node->outputs[VALUES], line * k + i, input, heap[0]);
+            pynn_copy_run(input, heap[0], node->outputs[VALUES], line * k + i, 1);
             pynn_store_integer(node->outputs[INDICES], line * k + i, heap[0] - first);
             sift(input, heap, i, 0, heap[i]);
         }

@@ -22,21 +22,21 @@ pynn_status pynn_infer_broadcast(const pynn_node *node, pynn_shape *outputs, pyn
     return PYNN_OK;
 }
 
-void pynn_walk_add(pynn_walk *walk, int32_t operand, const pynn_shape *shape)
+void pynn_cursor_add(pynn_cursor *cursor, int32_t operand, const pynn_shape *shape)
 {
     int32_t strides[PYNN_MAX_RANK];
     pynn_shape_strides(shape, strides);
-    int32_t first = walk->shape.rank - shape->rank;
+    int32_t first = cursor->shape.rank - shape->rank;
     for (int32_t axis = 0; axis < shape->rank; axis++) {
-        walk->strides[first + axis][operand] = shape->dims[axis] == 1 ? 0 : strides[axis];
+        cursor->strides[first + axis][operand] = shape->dims[axis] == 1 ? 0 : strides[axis];
     }
 }
 
-pynn_walk pynn_walk_inputs(const pynn_node *node)
+pynn_cursor pynn_cursor_inputs(const pynn_node *node)
 {
-    pynn_walk walk = {node->outputs[0]->shape};
+    pynn_cursor cursor = {node->outputs[0]->shape};
     for (int32_t i = 0; i < node->input_count; i++) {
-        pynn_walk_add(&walk, i, &node->inputs[i]->shape);
+        pynn_cursor_add(&cursor, i, &node->inputs[i]->shape);
     }
-    return walk;
+    return cursor;
 }

@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 bool pynn_is_plain(const pynn_node *node)
 {
@@ -111,22 +110,10 @@ int64_t pynn_wrap(int64_t value, pynn_dtype dtype)
 
 bool pynn_stored_above(const pynn_tensor *tensor, size_t index, size_t other)
 {
-    if (pynn_dtype_in(tensor->dtype, PYNN_REALS)) {
+    if (pynn_dtype_in(tensor->dtype, PYNN_ANY_FLOAT)) {
         return pynn_load_real(tensor, index) > pynn_load_real(tensor, other);
     }
     return pynn_load_integer(tensor, index) > pynn_load_integer(tensor, other);
-}
-
-void pynn_copy_value(const pynn_tensor *to, size_t to_index, const pynn_tensor *from,
-                     size_t from_index)
-{
-    if (pynn_is_scaled(to) && pynn_is_scaled(from) ? !pynn_same_encoding(to, from)
-                                                   : to->dtype != from->dtype) {
-        pynn_store_real(to, to_index, pynn_load_real(from, from_index));
-        return;
-    }
-    size_t size = pynn_dtype_size(to->dtype);
-    memcpy((char *)to->data + to_index * size, (const char *)from->data + from_index * size, size);
 }
 
 int64_t pynn_rescale_any(int64_t value, pynn_multiplier multiplier)

@@ -6,13 +6,14 @@
 
 #include "base/fixed_point.h"
 #include "graph/layer_type.h"
+#include "layers/common/poll.h"
 #include "tensor/elements.h"
 
 enum {
     PYNN_BOOLS = PYNN_DTYPE(PYNN_BOOL),
     PYNN_COMPLEXES = PYNN_DTYPE(PYNN_COMPLEX64),
-    PYNN_REALS = PYNN_FLOATS | PYNN_DTYPE(PYNN_FLOAT64),
-    PYNN_NUMBERS = PYNN_REALS | PYNN_INTEGERS,
+    PYNN_ANY_FLOAT = PYNN_FLOATS | PYNN_DTYPE(PYNN_FLOAT64),
+    PYNN_NUMBERS = PYNN_ANY_FLOAT | PYNN_INTEGERS,
 };
 
 static inline bool pynn_is_scaled(const pynn_tensor *tensor)
@@ -80,10 +81,6 @@ int64_t pynn_wrap(int64_t value, pynn_dtype dtype);
 /* Whether one element's stored value is above another's. */
 bool pynn_stored_above(const pynn_tensor *tensor, size_t index, size_t other);
 
-/* Copies an element, through its real value if the two tensors are scaled differently. */
-void pynn_copy_value(const pynn_tensor *to, size_t to_index, const pynn_tensor *from,
-                     size_t from_index);
-
 /* Whether pynn_rescale takes values up to this magnitude without wrapping. */
 static inline bool pynn_rescale_fits(int64_t magnitude, pynn_multiplier multiplier)
 {
@@ -92,11 +89,5 @@ static inline bool pynn_rescale_fits(int64_t magnitude, pynn_multiplier multipli
 
 /* pynn_rescale wherever that does not wrap, and otherwise the rounded product, within 2^62. */
 int64_t pynn_rescale_any(int64_t value, pynn_multiplier multiplier);
-
-/* pynn_poll for a loop over single elements. */
-static inline pynn_status pynn_poll_at(pynn_context *context, int32_t index, pynn_error *error)
-{
-    return index % 65536 == 0 ? pynn_poll(context, error) : PYNN_OK;
-}
 
 #endif
