@@ -1,0 +1,93 @@
+/* Compiling a network into a Runner. */
+#include "python/binding.h"
+
+static pynn_shape *parse_shapes(PyObject *tuple, pynn_region *region)
+{
+    pynn_shape *shapes = py_alloc_for(tuple, sizeof *shapes, region);
+    for (Py_ssize_t i = 0; shapes != NULL && i < PyTuple_Size(tuple); i++) {
+        if (!py_parse_shape(PyTuple_GetItem(tuple, i), &shapes[i])) {
+            return NULL;
+        }
+    }
+    return shapes;
+}
+
+static bool parse_lists(py_runner *runner, PyObject *outputs, PyObject *shapes,
+                        pynn_options *options)
+{
+    options->outputs = py_parse_slots(runner->state, outputs, &runner->region);
+    if (options->outputs == NULL) {
+        return false;
+    }
+    options->input_shapes = parse_shapes(shapes, &runner->region);
+    if (options->input_shapes == NULL) {
+        return false;
+    }
+    options->custom_ops = py_parse_custom_ops(runner);
+    if (options->custom_ops == NULL) {
+        return false;
+    }
+    options->output_count = (size_t)PyTuple_Size(outputs);
+    options->input_shape_count = (size_t)PyTuple_Size(shapes);
+    options->custom_op_count = (size_t)PyTuple_Size(runner->held);
+    return true;
+}
+
+static bool compile(py_runner *runner, pynn_network *network, const pynn_options *options)
+{
+    pynn_error error;
+    pynn_model *model = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    pynn_status status = pynn_model_compile(network, options, &model, &error);
+    PyEval_RestoreThread(thread);
+    if (status != PYNN_OK) {
+        py_raise(&error);
+        return false;
+    }
+    runner->model = model;
+    return true;
+}
+
+/* Releases the GIL, so no other thread may be able to reach the network. */
+PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
+{
+    static char *names[] = {
+        "type",         "network",      "threads",      "backend",       "signature",
+        "outputs",      "input_shapes", "float_inputs", "float_outputs", "custom_ops",
+        "memory_limit", "method",       NULL,
+    };
+    py_state *state = PyModule_GetState(module);
+    PyObject *type = NULL;
+    PyObject *network = NULL;
+    PyObject *outputs = NULL;
+    PyObject *shapes = NULL;
+    PyObject *custom_ops = NULL;
+    int float_inputs = 0;
+    int float_outputs = 0;
+    int method = 0;
+    Py_ssize_t memory_limit = 0;
+    Py_ssize_t signature_length = 0;
+    pynn_options options = {0};
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!iyz#OOppOni", names, &type,
+                                     state->types[TYPE_NETWORK], &network, &options.threads,
+                                     &options.backend, &options.signature, &signature_length,
+                                     &outputs, &shapes, &float_inputs, &float_outputs, &custom_ops,
+                                     &memory_limit, &method)) {
+        return NULL;
+    }
+    options.float_inputs = float_inputs != 0;
+    options.float_outputs = float_outputs != 0;
+    options.memory_limit = (size_t)memory_limit;
+    options.convolution_method = (pynn_convolution_method)method;
+
+    py_runner *runner = py_runner_new(state, type);
+    if (runner == NULL) {
+        return NULL;
+    }
+    runner->held = Py_NewRef(custom_ops);
+    if (!parse_lists(runner, outputs, shapes, &options) ||
+        !compile(runner, py_pointer(network), &options)) {
+        Py_CLEAR(runner);
+    }
+    return (PyObject *)runner;
+}

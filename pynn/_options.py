@@ -1,0 +1,133 @@
+"""The options of compiling: checked, and put in a form that pickles."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
+
+from pynn import _core
+from pynn._custom import Adapter
+from pynn._errors import InputError
+from pynn._network import Network, TensorKey
+from pynn._ports import by_position, make_ports, names_of
+from pynn._tensor import Shape, ShapeLike, as_shape
+from pynn._text import encode_name, listing
+
+# In the order of pynn_convolution_method.
+ConvolutionMethod: TypeAlias = Literal[
+    "auto", "gemm", "winograd", "direct", "depthwise_generic", "depthwise_3x3"
+]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `pynn.load` and `Network.compile`."""
+
+    threads: int | None
+    backend: str
+    outputs: TensorKey | Iterable[TensorKey] | None
+    signature: str | None
+    input_shapes: Mapping[Any, ShapeLike] | Sequence[ShapeLike] | ShapeLike
+    float_inputs: bool
+    float_outputs: bool
+    custom_ops: Mapping[str, Any] | None
+    memory_limit: int | None
+    convolution_method: ConvolutionMethod
+
+
+def _positive(name: str, value: int | None, largest: int) -> int:
+    """`value`, or 0 for the default."""
+    if value is None:
+        return 0
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an int or None, not {value!r}")
+    if value < 1:
+        raise InputError(f"{name} must be at least 1, not {value}; None gives the default")
+    return min(operator.index(value), largest)
+
+
+def _choice(name: str, value: Any, choices: Sequence[str]) -> int:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}, expected one of {listing(choices)}")
+    return choices.index(value)
+
+
+def _entry(network: Network, signature: str | None) -> Network:
+    if signature is None:
+        return network
+    signatures = network.signatures
+    if signature not in signatures:
+        raise InputError(
+            f"there is no signature {signature!r}; the model has {listing(signatures)}"
+        )
+    return signatures[signature]
+
+
+def _output_places(entry: Network, outputs: Any) -> list[tuple[int, int]]:
+    """The position of each wanted tensor's layer, and of the slot in it."""
+    if outputs is None:
+        return []
+    if isinstance(outputs, str) and outputs == "all":
+        computed = (layer for layer in entry.layers if layer.type not in ("Input", "Constant"))
+        slots = [slot for layer in computed for slot in layer.outputs]
+    else:
+        slots = entry._find(outputs)
+        if not slots:
+            raise InputError("outputs is empty; leave it out for the model's own outputs")
+    positions = {layer: position for position, layer in enumerate(entry.layers)}
+    return [(positions[slot.layer], slot.index) for slot in slots]
+
+
+def _input_shapes(entry: Network, shapes: Any) -> tuple[Shape, ...]:
+    if shapes is None:
+        return ()
+    slots = [slot._handle for slot in entry.inputs]
+    ports = make_ports([(s.layer().name(), s.name(), s.number(), s.info()) for s in slots], "input")
+    if isinstance(shapes, Mapping):
+        given = by_position(shapes, ports, "input", complete=False)
+        return tuple(as_shape(given.get(i)) for i in range(len(ports)))
+    shapes = list(shapes)
+    if any(size is not None and not isinstance(size, Iterable) for size in shapes):
+        shapes = [shapes]
+    if len(shapes) != len(ports):
+        raise InputError(
+            f"input_shapes has {len(shapes)} shape(s) for the inputs {names_of(ports)}"
+        )
+    return tuple(map(as_shape, shapes))
+
+
+def resolve(network: Network, options: Options) -> dict[str, Any]:
+    """Every option's value, with no reference to `network` itself."""
+    for name in options:
+        if name not in Options.__annotations__:
+            raise TypeError(f"there is no option {name!r}; see {listing(Options.__annotations__)}")
+    backend = options.get("backend", "auto")
+    _choice("backend", backend, ["auto", *_core.backends()])
+    method = options.get("convolution_method", "auto")
+    entry = _entry(network, options.get("signature"))
+    return {
+        "threads": _positive("threads", options.get("threads"), 2**31 - 1),
+        "backend": encode_name(backend),
+        "signature": options.get("signature"),
+        "outputs": _output_places(entry, options.get("outputs")),
+        "input_shapes": _input_shapes(entry, options.get("input_shapes")),
+        "float_inputs": bool(options.get("float_inputs")),
+        "float_outputs": bool(options.get("float_outputs")),
+        "custom_ops": dict(options.get("custom_ops") or {}),
+        "memory_limit": _positive("memory_limit", options.get("memory_limit"), sys.maxsize),
+        "method": _choice("convolution_method", method, get_args(ConvolutionMethod)),
+    }
+
+
+def for_core(network: Network, resolved: dict[str, Any]) -> dict[str, Any]:
+    """The binding's keywords, for the network that `resolve` saw or any copy of it."""
+    signature = resolved["signature"]
+    layers = _entry(network, signature)._handle.layers() if resolved["outputs"] else []
+    slots = {layer: layers[layer].outputs() for layer in dict(resolved["outputs"])}
+    adapters = {encode_name(name): Adapter(name, op) for name, op in resolved["custom_ops"].items()}
+    return resolved | {
+        "signature": None if signature is None else encode_name(signature),
+        "outputs": tuple(slots[layer][index] for layer, index in resolved["outputs"]),
+        "custom_ops": tuple((name, op.infer, op.run) for name, op in adapters.items()),
+    }
