@@ -83,6 +83,26 @@ void pynn_budget_refund(pynn_budget *budget, size_t bytes)
     }
 }
 
+void *pynn_budget_alloc(pynn_budget *budget, size_t bytes, pynn_error *error)
+{
+    if (pynn_budget_charge(budget, bytes, error) != PYNN_OK) {
+        return NULL;
+    }
+    void *memory = pynn_alloc(bytes, 1, error);
+    if (memory == NULL) {
+        pynn_budget_refund(budget, bytes);
+    }
+    return memory;
+}
+
+void pynn_budget_free(pynn_budget *budget, void *memory, size_t bytes)
+{
+    if (memory != NULL) {
+        pynn_budget_refund(budget, bytes);
+        pynn_free(memory);
+    }
+}
+
 struct pynn_buffer {
     atomic_size_t references;
     size_t size;

@@ -22,6 +22,10 @@ typedef struct {
 pynn_status pynn_budget_charge(pynn_budget *budget, size_t bytes, pynn_error *error);
 void pynn_budget_refund(pynn_budget *budget, size_t bytes);
 
+/* pynn_alloc and pynn_free with the charge and the refund. */
+void *pynn_budget_alloc(pynn_budget *budget, size_t bytes, pynn_error *error);
+void pynn_budget_free(pynn_budget *budget, void *memory, size_t bytes);
+
 /* Many allocations that end together. A zeroed region is empty and ready. */
 typedef struct {
     pynn_budget *budget;

@@ -39,12 +39,9 @@ static pynn_chunk *add_chunk(pynn_region *region, size_t bytes, pynn_error *erro
         capacity = (size_t)pynn_min(2 * (int64_t)region->chunks->capacity, LARGEST_SHARED_CHUNK);
     }
     capacity = bytes > capacity ? bytes : capacity;
-    if (pynn_budget_charge(region->budget, capacity, error) != PYNN_OK) {
-        return NULL;
-    }
-    pynn_chunk *chunk = pynn_alloc(1, pynn_size_add(sizeof *chunk, capacity), error);
+    pynn_chunk *chunk =
+        pynn_budget_alloc(region->budget, pynn_size_add(sizeof *chunk, capacity), error);
     if (chunk == NULL) {
-        pynn_budget_refund(region->budget, capacity);
         return NULL;
     }
     chunk->next = region->chunks;
@@ -118,7 +115,6 @@ void pynn_region_release(pynn_region *region)
         pynn_chunk *chunk = region->chunks;
         region->chunks = chunk->next;
         pynn_unpoison(chunk->data, chunk->capacity);
-        pynn_budget_refund(region->budget, chunk->capacity);
-        pynn_free(chunk);
+        pynn_budget_free(region->budget, chunk, sizeof *chunk + chunk->capacity);
     }
 }

@@ -95,6 +95,16 @@ static inline bool pynn_node_is(const pynn_node *node, const pynn_layer_type *ty
 /* The row that describes an input slot. */
 const pynn_input *pynn_node_input(const pynn_node *node, int32_t input);
 
+/* Whether the shape of every connected input, or of every output, is known. */
+bool pynn_node_inputs_known(const pynn_node *node);
+bool pynn_node_outputs_known(const pynn_node *node);
+
+/* Whether the rank of every connected input is known, so that the type's check has been applied. */
+bool pynn_node_ranks_known(const pynn_node *node);
+
+/* Calls the reference kernel, unless there is nothing to write, and rewinds its scratch memory. */
+pynn_status pynn_node_run(const pynn_node *node, pynn_context *context, pynn_error *error);
+
 /* Fail with a message that names the layer: it is inconsistent; it is valid but beyond pynn; or,
  * while it runs, a value such as an index is out of range. */
 pynn_status pynn_node_invalid(const pynn_node *node, pynn_error *error, const char *format, ...)

@@ -96,11 +96,8 @@ pynn_status pynn_network_order(const pynn_network *network, pynn_region *region,
 /* Marks a layer's outputs, and all that follow from them, as needing inference again. */
 void pynn_layer_outdate(pynn_layer *layer);
 
-/* An independent copy of a network and its subgraphs that shares their constants' data. Layers
- * keep their ids. */
-pynn_status pynn_network_copy(const pynn_network *network, pynn_network **copy, pynn_error *error);
-
-/* The slots of `copy` that stand for these of `original`, or NULL if one is not its own. */
+/* A copy's layers keep their ids. These are the slots of `copy` that stand for these of `original`,
+ * or NULL if one is not its own. */
 pynn_slot **pynn_network_counterparts(const pynn_network *original, const pynn_network *copy,
                                       pynn_slot *const *slots, size_t count, pynn_region *region,
                                       pynn_error *error);

@@ -58,10 +58,30 @@ static pynn_status check_connected(const pynn_node *node, pynn_need weakest, pyn
     return PYNN_OK;
 }
 
-static bool ranks_are_known(const pynn_node *node)
+bool pynn_node_ranks_known(const pynn_node *node)
 {
     for (int32_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i] != NULL && node->inputs[i]->shape.rank == PYNN_UNKNOWN) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool pynn_node_inputs_known(const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && !pynn_shape_is_known(&node->inputs[i]->shape)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool pynn_node_outputs_known(const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->output_count; i++) {
+        if (!pynn_shape_is_known(&node->outputs[i]->shape)) {
             return false;
         }
     }
@@ -75,7 +95,7 @@ pynn_status pynn_node_infer(const pynn_node *node, pynn_shape *outputs, pynn_err
     }
     PYNN_TRY(check_connected(node, PYNN_REQUIRED, error));
     if (node->type->infer == NULL ||
-        !((node->type->flags & PYNN_ANY_RANK) != 0 || ranks_are_known(node))) {
+        !((node->type->flags & PYNN_ANY_RANK) != 0 || pynn_node_ranks_known(node))) {
         return PYNN_OK;
     }
     PYNN_TRY(node->type->infer(node, outputs, error));
@@ -131,8 +151,19 @@ pynn_status pynn_node_check(const pynn_node *node, pynn_error *error)
         !pynn_dtype_in(node->inputs[0]->dtype, node->type->dtypes)) {
         return refuse_dtype(node, error);
     }
-    if (node->type->check == NULL || !ranks_are_known(node)) {
+    if (node->type->check == NULL || !pynn_node_ranks_known(node)) {
         return PYNN_OK;
     }
     return node->type->check(node, error);
+}
+
+pynn_status pynn_node_run(const pynn_node *node, pynn_context *context, pynn_error *error)
+{
+    bool needed = (node->type->flags & PYNN_SIDE_EFFECTS) != 0;
+    for (int32_t i = 0; !needed && i < node->output_count; i++) {
+        needed = pynn_elements(node->outputs[i]) != 0;
+    }
+    pynn_status status = needed ? node->type->run(node, context, error) : PYNN_OK;
+    pynn_region_rewind(context->scratch);
+    return status;
 }

@@ -182,6 +182,9 @@ pynn_status pynn_network_create(pynn_shape_inference method, pynn_network **netw
 void pynn_network_destroy(pynn_network *network);
 pynn_shape_inference pynn_network_shape_inference(const pynn_network *network);
 
+/* An independent copy of a network and its subgraphs that shares their constants' data. */
+pynn_status pynn_network_copy(const pynn_network *network, pynn_network **copy, pynn_error *error);
+
 /* Reads a .tflite or .armnn file, told apart by content. The first copies the bytes; the second
  * keeps a reference to the buffer. */
 pynn_status pynn_network_read(const void *bytes, size_t size, pynn_network **network,

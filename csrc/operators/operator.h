@@ -69,7 +69,10 @@ typedef struct {
 typedef pynn_status pynn_operator(const pynn_offer *offer, pynn_operation *operation,
                                   pynn_error *error);
 
-/* Each in the folder or file of its name, and asked in this order. */
+/* Asks the operators below in turn. */
+pynn_operator pynn_choose_operator;
+
+/* Each in the folder or file of its name. */
 #define PYNN_PENDING __attribute__((weak))
 pynn_operator pynn_plan_convolution PYNN_PENDING;
 pynn_operator pynn_plan_transpose_convolution PYNN_PENDING;

@@ -144,7 +144,8 @@ pynn_status pynn_read_parameter(const pynn_node *node, int32_t input, pynn_ints 
                                 pynn_parameter *parameter, pynn_error *error)
 {
     const pynn_tensor *tensor = node->inputs[input];
-    *parameter = (pynn_parameter){.known = tensor == NULL || tensor->data != NULL,
+    *parameter = (pynn_parameter){.known = tensor == NULL || tensor->data != NULL ||
+                                           pynn_elements(tensor) == 0,
                                   .count = tensor == NULL ? fallback.count : pynn_elements(tensor)};
     if (parameter->count > (int32_t)PYNN_COUNT_OF(parameter->values)) {
         return pynn_node_invalid(node, error, "%s has %d values, too many for the rank limit of %d",

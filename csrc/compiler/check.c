@@ -1,0 +1,118 @@
+/* Finds the subgraphs that the entry point can reach, and checks every layer in them. */
+#include "compiler/prepare.h"
+#include "layers/list.h"
+
+#include <string.h>
+
+/* The subgraphs that a layer invokes: those in its fields named "subgraph" or "..._subgraph". */
+static int32_t callees(const pynn_node *node, int32_t subgraphs[2])
+{
+    int32_t count = 0;
+    for (const pynn_field *field = node->type->fields; field && field->name; field++) {
+        if (field->kind == PYNN_FIELD_INT && strstr(field->name, "subgraph") != NULL) {
+            subgraphs[count++] = *(const int32_t *)((const char *)node->descriptor + field->offset);
+        }
+    }
+    return count;
+}
+
+/* Lists the reachable subgraphs, callers before those that they are first to call. */
+static int32_t reach(pynn_prepared *prepared, int32_t *found)
+{
+    int32_t count = 0;
+    found[count++] = prepared->entry;
+    prepared->units[prepared->entry].reachable = true;
+    for (int32_t i = 0; i < count; i++) {
+        const pynn_layer *layer = prepared->network->subgraphs[found[i]]->first_layer;
+        for (; layer != NULL; layer = layer->next) {
+            int32_t subgraphs[2];
+            for (int32_t k = callees(&layer->node, subgraphs) - 1; k >= 0; k--) {
+                size_t callee = (size_t)subgraphs[k];
+                if (callee < prepared->network->subgraph_count &&
+                    !prepared->units[callee].reachable) {
+                    prepared->units[callee].reachable = true;
+                    found[count++] = subgraphs[k];
+                }
+            }
+        }
+    }
+    return count;
+}
+
+/* What is missing outranks what is inconsistent, which it often causes. */
+typedef struct {
+    pynn_error missing; /* the message gathers one line per operator */
+    pynn_error first_other;
+} findings;
+
+static void record(findings *found, pynn_error *problem)
+{
+    if (problem->status != PYNN_ERROR_UNSUPPORTED) {
+        if (found->first_other.status == PYNN_OK) {
+            found->first_other = *problem;
+        }
+        return;
+    }
+    found->missing.status = PYNN_ERROR_UNSUPPORTED;
+    if (pynn_error_add_operator(&found->missing, problem->operators)) {
+        pynn_error_append(&found->missing, "\n  %s", problem->message);
+    }
+}
+
+static pynn_status check_layer(const pynn_layer *layer, bool inferred, pynn_error *error)
+{
+    const pynn_node *node = &layer->node;
+    bool boundary = node->type == &pynn_type_input || node->type == &pynn_type_output ||
+                    node->type == &pynn_type_constant;
+    if (node->type->run == NULL && !boundary) {
+        return pynn_node_unsupported(node, error, "as in Arm NN, this type of layer cannot run");
+    }
+    if (node->type == &pynn_type_custom) {
+        pynn_status status = node->type->check(node, error);
+        if (status == PYNN_ERROR_UNSUPPORTED) {
+            return status;
+        }
+    }
+    return inferred ? pynn_node_check(node, error) : PYNN_OK;
+}
+
+static pynn_status summarize(const findings *found, pynn_error *error)
+{
+    if (found->missing.status == PYNN_OK) {
+        *error = found->first_other;
+        return error->status;
+    }
+    pynn_fail(error, PYNN_ERROR_UNSUPPORTED, "pynn cannot run");
+    const char *names = found->missing.operators;
+    for (const char *name = names; *name != '\0'; name = strchr(name, '\n') + 1) {
+        pynn_error_append(error, "%s %.*s", name == names ? "" : ",", (int)strcspn(name, "\n"),
+                          name);
+    }
+    memcpy(error->operators, names, sizeof error->operators);
+    return pynn_error_append(error, " in this model:%s", found->missing.message);
+}
+
+pynn_status pynn_check_reachable(pynn_prepared *prepared, pynn_error *error)
+{
+    int32_t *subgraphs = pynn_region_alloc(&prepared->region, prepared->network->subgraph_count,
+                                           sizeof *subgraphs, error);
+    PYNN_TRY_POINTER(subgraphs, error);
+    int32_t count = reach(prepared, subgraphs);
+    findings found = {0};
+    for (int32_t i = count - 1; i >= 0; i--) {
+        pynn_network *network = prepared->network->subgraphs[subgraphs[i]];
+        if (pynn_network_validate_shapes(network, error) != PYNN_OK) {
+            record(&found, error);
+        }
+    }
+    bool inferred = found.first_other.status == PYNN_OK && found.missing.status == PYNN_OK;
+    for (int32_t i = 0; i < count; i++) {
+        const pynn_layer *layer = prepared->network->subgraphs[subgraphs[i]]->first_layer;
+        for (; layer != NULL; layer = layer->next) {
+            if (check_layer(layer, inferred, error) != PYNN_OK) {
+                record(&found, error);
+            }
+        }
+    }
+    return summarize(&found, error);
+}

@@ -1,0 +1,56 @@
+/* Replaces a layer whose inputs are all constant by its results. */
+#include "compiler/passes.h"
+
+#include "base/integers.h"
+
+bool pynn_can_fold(const pynn_node *node, bool shapes_are_final)
+{
+    if (node->type->run == NULL || (node->type->flags & PYNN_SIDE_EFFECTS) != 0 ||
+        node->type == &pynn_type_custom || !pynn_node_outputs_known(node)) {
+        return false;
+    }
+    if (shapes_are_final && (node->type->flags & PYNN_READS_ONLY_SHAPES) != 0) {
+        return pynn_node_inputs_known(node);
+    }
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && node->inputs[i]->data == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
+size_t pynn_fold_cost(const pynn_node *node)
+{
+    size_t cost = node->type->macs != NULL ? node->type->macs(node) : 0;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && node->inputs[i]->data != NULL) {
+            cost = pynn_size_add(cost, pynn_tensor_bytes(node->inputs[i]));
+        }
+    }
+    for (int32_t i = 0; i < node->output_count; i++) {
+        cost = pynn_size_add(cost, pynn_tensor_bytes(node->outputs[i]));
+    }
+    return cost;
+}
+
+pynn_status pynn_fold_constants(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+{
+    pynn_node node = layer->node;
+    if (!pynn_can_fold(&node, false) || !pynn_afford(state, pynn_fold_cost(&node))) {
+        return PYNN_OK;
+    }
+    node.outputs =
+        pynn_region_alloc(&state->scratch, node.output_count, sizeof(pynn_tensor *), error);
+    PYNN_TRY_POINTER(node.outputs, error);
+    for (int32_t i = 0; i < node.output_count; i++) {
+        pynn_slot *slot = &layer->outputs[i];
+        pynn_slot *constant;
+        PYNN_TRY(
+            pynn_new_constant(layer->network, slot->name, &slot->tensor, state, &constant, error));
+        constant->number = slot->number;
+        node.outputs[i] = &constant->tensor;
+        pynn_slot_redirect(slot, constant);
+    }
+    return pynn_node_run(&node, &(pynn_context){.scratch = &state->scratch}, error);
+}

@@ -1,0 +1,165 @@
+/* Folds a batch normalization, or a sum or product with a constant per channel, into the weights
+ * and bias of the float32 layer before it. */
+#include "compiler/passes.h"
+
+#include "layers/binary.h"
+#include "layers/convolution.h"
+#include "layers/fully_connected.h"
+#include "layers/normalization.h"
+#include "tensor/elements.h"
+
+#include <math.h>
+
+/* y = scale * x + shift */
+typedef struct {
+    double scale;
+    double shift;
+} affine;
+
+static bool is_float_constant(const pynn_tensor *tensor)
+{
+    return tensor->dtype == PYNN_FLOAT32 && tensor->data != NULL;
+}
+
+/* The axis of the weights that holds the output's last axis, or -1 if the layer cannot be scaled.
+ */
+static int32_t channel_axis(pynn_layer *layer)
+{
+    const pynn_node *node = &layer->node;
+    int32_t axis = node->type == &pynn_type_depthwise_convolution2d ? 3 : 0;
+    if (node->type == &pynn_type_fully_connected) {
+        axis = ((const pynn_fully_connected *)node->descriptor)->transpose_weights ? 0 : 1;
+    } else if ((node->type != &pynn_type_convolution2d && axis != 3) ||
+               *(pynn_layout *)pynn_member(layer, "layout") != PYNN_NHWC) {
+        return -1;
+    }
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
+    bool scalable =
+        *(pynn_clamp_kind *)pynn_member(layer, "activation") == PYNN_CLAMP_NONE &&
+        node->outputs[0]->dtype == PYNN_FLOAT32 && is_float_constant(node->inputs[PYNN_WEIGHTS]) &&
+        axis < node->inputs[PYNN_WEIGHTS]->shape.rank && (bias == NULL || is_float_constant(bias));
+    return scalable ? axis : -1;
+}
+
+/* Whether a layer is such a map of input `data`, whose last axis has `channels`. */
+static bool is_affine(const pynn_node *node, int32_t data, int32_t channels)
+{
+    if (node->type == &pynn_type_batch_normalization) {
+        bool fits =
+            data == 0 && ((const pynn_batch_normalization *)node->descriptor)->layout == PYNN_NHWC;
+        for (int32_t i = 1; i < node->input_count; i++) {
+            fits = fits && is_float_constant(node->inputs[i]) &&
+                   pynn_elements(node->inputs[i]) == channels;
+        }
+        return fits;
+    }
+    const pynn_binary *d = node->descriptor;
+    const pynn_tensor *other = node->inputs[1 - data];
+    int32_t rank = other->shape.rank;
+    return d->function <= PYNN_BINARY_MUL && is_float_constant(other) &&
+           rank <= node->inputs[data]->shape.rank &&
+           (pynn_elements(other) == 1 ||
+            (pynn_elements(other) == channels && other->shape.dims[rank - 1] == channels));
+}
+
+static affine affine_of(const pynn_node *node, int32_t data, int32_t channel)
+{
+    if (node->type == &pynn_type_batch_normalization) {
+        const pynn_batch_normalization *d = node->descriptor;
+        double variance = pynn_load_real(node->inputs[PYNN_BATCH_NORMALIZATION_VARIANCE], channel);
+        double scale = pynn_load_real(node->inputs[PYNN_BATCH_NORMALIZATION_GAMMA], channel) /
+                       sqrt(variance + d->epsilon);
+        return (affine){
+            scale,
+            pynn_load_real(node->inputs[PYNN_BATCH_NORMALIZATION_BETA], channel) -
+                scale * pynn_load_real(node->inputs[PYNN_BATCH_NORMALIZATION_MEAN], channel)};
+    }
+    const pynn_tensor *other = node->inputs[1 - data];
+    double value = pynn_load_real(other, pynn_elements(other) == 1 ? 0 : channel);
+    switch (((const pynn_binary *)node->descriptor)->function) {
+    case PYNN_BINARY_ADD:
+        return (affine){1, value};
+    case PYNN_BINARY_SUB:
+        return data == 0 ? (affine){1, -value} : (affine){-1, value};
+    default:
+        return (affine){value, 0};
+    }
+}
+
+static pynn_status scale_weights(pynn_layer *layer, int32_t axis, const affine *maps,
+                                 pynn_pass_state *state, pynn_error *error)
+{
+    const pynn_slot *old = layer->inputs[PYNN_WEIGHTS].source;
+    const pynn_shape *shape = &old->tensor.shape;
+    pynn_slot *scaled;
+    PYNN_TRY(pynn_new_constant(layer->network, old->name, &old->tensor, state, &scaled, error));
+    const float *from = old->tensor.data;
+    float *to = scaled->tensor.data;
+    int32_t inner = pynn_shape_product(shape, axis + 1, shape->rank);
+    for (int32_t outer = pynn_shape_product(shape, 0, axis); outer > 0; outer--) {
+        for (int32_t channel = 0; channel < shape->dims[axis]; channel++) {
+            for (int32_t i = 0; i < inner; i++) {
+                *to++ = (float)(*from++ * maps[channel].scale);
+            }
+        }
+    }
+    return pynn_layer_connect(layer, PYNN_WEIGHTS, scaled, error);
+}
+
+static pynn_status map_bias(pynn_layer *layer, int32_t channels, const affine *maps,
+                            pynn_pass_state *state, pynn_error *error)
+{
+    const pynn_tensor *old = layer->node.inputs[PYNN_BIAS];
+    pynn_slot *mapped;
+    PYNN_TRY(pynn_new_constant(layer->network, layer->node.name,
+                               &(pynn_tensor){PYNN_FLOAT32, {1, {channels}}}, state, &mapped,
+                               error));
+    for (int32_t channel = 0; channel < channels; channel++) {
+        double bias = old != NULL ? pynn_load_real(old, channel) : 0;
+        pynn_store_real(&mapped->tensor, channel, bias * maps[channel].scale + maps[channel].shift);
+    }
+    return pynn_layer_connect(layer, PYNN_BIAS, mapped, error);
+}
+
+static pynn_status fuse(pynn_layer *layer, int32_t data, pynn_pass_state *state, pynn_error *error)
+{
+    const pynn_node *node = &layer->node;
+    pynn_layer *producer = pynn_sole_producer(layer, data);
+    int32_t axis = producer != NULL ? channel_axis(producer) : -1;
+    const pynn_tensor *weights = axis >= 0 ? producer->node.inputs[PYNN_WEIGHTS] : NULL;
+    if (weights == NULL || pynn_elements(weights) == 0 ||
+        !is_affine(node, data, weights->shape.dims[axis]) ||
+        !pynn_afford(state, pynn_tensor_bytes(weights))) {
+        return PYNN_OK;
+    }
+    int32_t channels = weights->shape.dims[axis];
+    affine *maps = pynn_region_alloc(&state->scratch, channels, sizeof *maps, error);
+    PYNN_TRY_POINTER(maps, error);
+    bool scales = false;
+    for (int32_t channel = 0; channel < channels; channel++) {
+        maps[channel] = affine_of(node, data, channel);
+        scales = scales || maps[channel].scale != 1;
+        if (!isfinite((float)maps[channel].scale) || !isfinite((float)maps[channel].shift)) {
+            return PYNN_OK;
+        }
+    }
+    PYNN_TRY(scales ? scale_weights(producer, axis, maps, state, error) : PYNN_OK);
+    PYNN_TRY(map_bias(producer, channels, maps, state, error));
+    if (node->type != &pynn_type_batch_normalization) {
+        *(pynn_clamp_kind *)pynn_member(producer, "activation") =
+            ((const pynn_binary *)node->descriptor)->activation;
+    }
+    pynn_absorb(producer, layer);
+    return PYNN_OK;
+}
+
+pynn_status pynn_fuse_affine(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+{
+    const pynn_node *node = &layer->node;
+    if ((node->type != &pynn_type_batch_normalization &&
+         !pynn_node_is(node, &pynn_type_elementwise_binary)) ||
+        node->outputs[0]->dtype != PYNN_FLOAT32) {
+        return PYNN_OK;
+    }
+    return fuse(layer, node->inputs[0]->data != NULL ? 1 : 0, state, error);
+}

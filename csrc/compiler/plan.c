@@ -1,0 +1,226 @@
+/* Settles shapes, folds the values that follow from them, and chooses each step's kernel. */
+#include "compiler/plan.h"
+
+#include "base/integers.h"
+#include "compiler/passes.h"
+
+/* Enough for arithmetic on shapes. Anything larger is left to the run. */
+enum { LARGEST_FOLD = 4096 };
+
+pynn_status pynn_settle_node(const pynn_node *node, pynn_region *scratch, pynn_error *error)
+{
+    pynn_shape *shapes = pynn_region_reserve(scratch, node->output_count, sizeof *shapes, error);
+    PYNN_TRY_POINTER(shapes, error);
+    PYNN_TRY(pynn_node_infer(node, shapes, error));
+    for (int32_t i = 0; i < node->output_count; i++) {
+        node->outputs[i]->shape = shapes[i];
+    }
+    pynn_region_rewind(scratch);
+    return pynn_node_check(node, error);
+}
+
+static pynn_status fold(const pynn_node *node, pynn_region *region, pynn_region *scratch,
+                        pynn_error *error)
+{
+    for (int32_t i = 0; i < node->output_count; i++) {
+        node->outputs[i]->data =
+            pynn_region_alloc(region, pynn_tensor_bytes(node->outputs[i]), 1, error);
+        PYNN_TRY_POINTER(node->outputs[i]->data, error);
+    }
+    return pynn_node_run(node, &(pynn_context){.scratch = scratch}, error);
+}
+
+typedef enum { STATIC, FOLDED, LATE } fate;
+
+typedef struct {
+    pynn_prepared *prepared;
+    int32_t subgraph;
+    pynn_plan *plan;
+    fate *fates;        /* by node */
+    int32_t *last_node; /* by tensor: the last that reads it; past the end for an output */
+} planner;
+
+static pynn_status specialize(planner *p, pynn_error *error)
+{
+    const pynn_program *program = &p->plan->program;
+    pynn_region scratch = {.budget = &p->prepared->budget};
+    pynn_status status = PYNN_OK;
+    for (int32_t n = 0; status == PYNN_OK && n < program->node_count; n++) {
+        const pynn_node *node = &program->nodes[n];
+        status = pynn_settle_node(node, &scratch, error);
+        if (!pynn_node_inputs_known(node) || !pynn_node_outputs_known(node)) {
+            p->fates[n] = LATE;
+        } else if (status == PYNN_OK && pynn_can_fold(node, true) &&
+                   pynn_fold_cost(node) <= LARGEST_FOLD) {
+            p->fates[n] = FOLDED;
+            status = fold(node, &p->plan->region, &scratch, error);
+        }
+    }
+    pynn_region_release(&scratch);
+    return status;
+}
+
+static void find_last_readers(planner *p)
+{
+    const pynn_program *program = &p->plan->program;
+    for (int32_t n = 0; n < program->node_count; n++) {
+        const pynn_node *node = &program->nodes[n];
+        for (int32_t i = 0; i < node->input_count; i++) {
+            if (node->inputs[i] != NULL) {
+                p->last_node[pynn_program_index(program, node->inputs[i])] = n;
+            }
+        }
+    }
+    for (int32_t i = 0; i < program->output_count; i++) {
+        p->last_node[program->outputs[i]] = program->node_count;
+    }
+}
+
+static bool suits_operators(const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && pynn_elements(node->inputs[i]) <= 0) {
+            return false;
+        }
+    }
+    for (int32_t i = 0; i < node->output_count; i++) {
+        if (pynn_elements(node->outputs[i]) <= 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Whether none of a node's constants was computed for one plan alone. */
+static bool has_shared_constants(const pynn_node *node, const pynn_node *original)
+{
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && node->inputs[i]->data != original->inputs[i]->data) {
+            return false;
+        }
+    }
+    return true;
+}
+
+pynn_offer pynn_make_offer(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program,
+                           int32_t first, int32_t count, pynn_region *region)
+{
+    pynn_unit *unit = &prepared->units[subgraph];
+    pynn_offer offer = {
+        .nodes = &program->nodes[first],
+        .closed = 1,
+        .backend = prepared->backend,
+        .threads = prepared->threads,
+        .method = prepared->method,
+        .region = region,
+        .cache = &unit->weights,
+        .first_node = first,
+    };
+    while (prepared->backend != NULL && offer.count < count &&
+           suits_operators(&offer.nodes[offer.count])) {
+        bool shared = has_shared_constants(&offer.nodes[offer.count],
+                                           &unit->program.nodes[first + offer.count]);
+        offer.cacheable |= (uint32_t)shared << offer.count++;
+    }
+    return offer;
+}
+
+static uint32_t closed_prefixes(const planner *p, const pynn_offer *offer)
+{
+    uint32_t closed = 0;
+    int32_t needed_until = 0;
+    for (int32_t k = 0; k < offer->count; k++) {
+        closed |= (uint32_t)(needed_until <= offer->first_node + k) << k;
+        for (int32_t i = 0; i < offer->nodes[k].output_count; i++) {
+            int32_t tensor = pynn_program_index(&p->plan->program, offer->nodes[k].outputs[i]);
+            needed_until = (int32_t)pynn_max(needed_until, p->last_node[tensor]);
+        }
+    }
+    return closed;
+}
+
+/* A shape rule may have more to say once it sees such an input's values. */
+static bool has_late_parameters(const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->input_count; i++) {
+        const pynn_tensor *input = node->inputs[i];
+        if (input != NULL && input->data == NULL && i > 0 &&
+            pynn_dtype_in(input->dtype, PYNN_INTEGERS) && !pynn_is_quantized(input)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_error *error)
+{
+    const pynn_program *program = &p->plan->program;
+    const pynn_node *node = &program->nodes[n];
+    *step = (pynn_step){.kind = PYNN_STEP_LATE, .first_node = n, .operation.node_count = 1};
+    if (p->fates[n] == LATE) {
+        return PYNN_OK;
+    }
+    if (p->prepared->backend != NULL && !has_late_parameters(node) && suits_operators(node) &&
+        (pynn_node_views(node) || pynn_node_joins(node))) {
+        step->kind = pynn_node_views(node) ? PYNN_STEP_VIEW : PYNN_STEP_JOIN;
+        return PYNN_OK;
+    }
+    int32_t count = 1;
+    while (count < PYNN_MAX_FUSED && n + count < program->node_count &&
+           p->fates[n + count] == STATIC) {
+        count++;
+    }
+    pynn_offer offer =
+        pynn_make_offer(p->prepared, p->subgraph, program, n, count, &p->plan->region);
+    if (offer.count > 0) {
+        offer.closed = closed_prefixes(p, &offer);
+        PYNN_TRY(pynn_choose_operator(&offer, &step->operation, error));
+    }
+    if (step->operation.run != NULL) {
+        step->kind = PYNN_STEP_OPERATOR;
+    } else {
+        step->kind = has_late_parameters(node) ? PYNN_STEP_CHECKED : PYNN_STEP_REFERENCE;
+    }
+    return PYNN_OK;
+}
+
+static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scratch,
+                         pynn_error *error)
+{
+    pynn_plan *plan = p->plan;
+    pynn_program *program = &plan->program;
+    PYNN_TRY(
+        pynn_program_copy(&p->prepared->units[p->subgraph].program, &plan->region, program, error));
+    for (int32_t i = 0; i < program->input_count; i++) {
+        program->tensors[program->inputs[i]].shape = inputs[i].shape;
+    }
+    p->fates = pynn_region_alloc(scratch, program->node_count, sizeof *p->fates, error);
+    PYNN_TRY_POINTER(p->fates, error);
+    p->last_node = pynn_region_alloc(scratch, program->tensor_count, sizeof *p->last_node, error);
+    PYNN_TRY_POINTER(p->last_node, error);
+    plan->steps = pynn_region_alloc(&plan->region, program->node_count, sizeof *plan->steps, error);
+    PYNN_TRY_POINTER(plan->steps, error);
+
+    PYNN_TRY(specialize(p, error));
+    find_last_readers(p);
+    for (int32_t n = 0; n < program->node_count;) {
+        if (p->fates[n] == FOLDED) {
+            n++;
+            continue;
+        }
+        pynn_step *step = &plan->steps[plan->step_count++];
+        PYNN_TRY(choose_step(p, n, step, error));
+        n += step->operation.node_count;
+    }
+    return pynn_plan_memory(plan, scratch, error);
+}
+
+pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_tensor *inputs,
+                            pynn_plan *plan, pynn_error *error)
+{
+    *plan = (pynn_plan){.region.budget = &prepared->budget};
+    pynn_region scratch = {.budget = &prepared->budget};
+    pynn_status status = build(&(planner){prepared, subgraph, plan}, inputs, &scratch, error);
+    pynn_region_release(&scratch);
+    return status;
+}

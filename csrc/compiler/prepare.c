@@ -1,0 +1,147 @@
+/* Runs the passes, and flattens what they leave. */
+#include "compiler/prepare.h"
+
+#include "base/integers.h"
+#include "compiler/passes.h"
+
+#include <stdlib.h>
+
+/* Converting int8 weights to float32 touches 5 times their size, and may happen twice over. */
+enum { ALLOWANCE_PER_BYTE = 16, LEAST_ALLOWANCE = 16 << 20 };
+
+static pynn_pass *const fast_passes[] = {
+    pynn_convert_to_nhwc, pynn_widen_to_float32, pynn_fold_constants, pynn_sink_transposes,
+    pynn_fuse_affine,     pynn_fuse_clamp,       pynn_fuse_padding,
+};
+
+static int by_address(const void *a, const void *b)
+{
+    uintptr_t x = (uintptr_t)*(pynn_buffer *const *)a;
+    uintptr_t y = (uintptr_t)*(pynn_buffer *const *)b;
+    return (x > y) - (x < y);
+}
+
+/* The bytes behind the constants, of which many may view one buffer. */
+static pynn_status measure_buffers(const pynn_network *root, pynn_region *scratch, size_t *bytes,
+                                   pynn_error *error)
+{
+    pynn_buffer **buffers =
+        pynn_region_alloc(scratch, root->layer_count, sizeof(pynn_buffer *), error);
+    PYNN_TRY_POINTER(buffers, error);
+    size_t count = 0;
+    for (size_t i = 0; i < root->subgraph_count; i++) {
+        for (const pynn_layer *layer = root->subgraphs[i]->first_layer; layer;
+             layer = layer->next) {
+            if (layer->buffer != NULL) {
+                buffers[count++] = layer->buffer;
+            }
+        }
+    }
+    qsort(buffers, count, sizeof(pynn_buffer *), by_address);
+    for (size_t i = 0; i < count; i++) {
+        *bytes += i == 0 || buffers[i] != buffers[i - 1] ? pynn_buffer_size(buffers[i]) : 0;
+    }
+    return PYNN_OK;
+}
+
+/* A pass may change a layer's first input, which must not change the type of its outputs. */
+static void pin_types(pynn_network *network)
+{
+    for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
+        for (int32_t i = 0; i < layer->node.output_count; i++) {
+            layer->outputs[i].declared.dtype = layer->outputs[i].tensor.dtype;
+            layer->outputs[i].declared.quantization = layer->outputs[i].tensor.quantization;
+        }
+    }
+}
+
+static pynn_status visit(pynn_layer *layer, pynn_pass *pass, pynn_pass_state *state,
+                         pynn_error *error)
+{
+    if (layer->network == NULL || layer->node.type->run == NULL) {
+        return PYNN_OK;
+    }
+    if (!layer->inferred || pass == pynn_fold_constants) {
+        PYNN_TRY(pynn_layer_validate_shapes(layer, PYNN_INFER_AND_VALIDATE, error));
+        PYNN_TRY(pynn_node_check(&layer->node, error));
+    }
+    pynn_status status = pynn_node_ranks_known(&layer->node) ? pass(layer, state, error) : PYNN_OK;
+    pynn_region_rewind(&state->scratch);
+    return status;
+}
+
+static pynn_status apply(pynn_network *network, pynn_pass *pass, pynn_pass_state *state,
+                         pynn_error *error)
+{
+    pynn_region region = {0};
+    pynn_layers order = {0};
+    pynn_status status = pynn_network_order(network, &region, &order, error);
+    for (int32_t i = 0; status == PYNN_OK && i < order.count; i++) {
+        status = visit(order.layers[i], pass, state, error);
+    }
+    pynn_region_release(&region);
+    pynn_network_prune(network, PYNN_SIDE_EFFECTS);
+    return status;
+}
+
+static pynn_status prepare_unit(pynn_prepared *prepared, pynn_network *network, pynn_unit *unit,
+                                pynn_pass_state *state, pynn_error *error)
+{
+    PYNN_TRY(apply(network, pynn_fold_constants, state, error));
+    for (size_t i = 0; prepared->backend != NULL && i < PYNN_COUNT_OF(fast_passes); i++) {
+        PYNN_TRY(apply(network, fast_passes[i], state, error));
+    }
+    PYNN_TRY(pynn_network_validate_shapes(network, error));
+    PYNN_TRY(pynn_program_build(network, &prepared->region, &unit->program, error));
+    unit->weights.entries =
+        pynn_region_alloc(&prepared->region, unit->program.node_count, sizeof(void *), error);
+    PYNN_TRY_POINTER(unit->weights.entries, error);
+    unit->weights.node_count = unit->program.node_count;
+    unit->weights.budget = &prepared->budget;
+    return PYNN_OK;
+}
+
+static pynn_status optimize(pynn_prepared *prepared, pynn_pass_state *state, pynn_error *error)
+{
+    size_t bytes = 0;
+    PYNN_TRY(measure_buffers(prepared->network, &state->scratch, &bytes, error));
+    PYNN_TRY(pynn_budget_charge(&prepared->budget, bytes, error));
+    state->allowance = ALLOWANCE_PER_BYTE * bytes + LEAST_ALLOWANCE;
+    for (size_t i = 0; i < prepared->network->subgraph_count; i++) {
+        if (prepared->units[i].reachable) {
+            pynn_network *network = prepared->network->subgraphs[i];
+            PYNN_TRY(prepare_unit(prepared, network, &prepared->units[i], state, error));
+        }
+    }
+    return PYNN_OK;
+}
+
+pynn_status pynn_prepare(const pynn_network *network, const pynn_options *options,
+                         pynn_prepared *prepared, pynn_error *error)
+{
+    PYNN_TRY(pynn_apply_options(network, options, prepared, error));
+    size_t count = prepared->network->subgraph_count;
+    prepared->units = pynn_region_alloc(&prepared->region, count, sizeof(pynn_unit), error);
+    PYNN_TRY_POINTER(prepared->units, error);
+    PYNN_TRY(pynn_check_reachable(prepared, error));
+    for (size_t i = 0; i < count; i++) {
+        pin_types(prepared->network->subgraphs[i]);
+    }
+    pynn_network *entry = prepared->network->subgraphs[prepared->entry];
+    PYNN_TRY(options->float_outputs ? pynn_add_float_outputs(entry, error) : PYNN_OK);
+    PYNN_TRY(options->float_inputs ? pynn_add_float_inputs(entry, error) : PYNN_OK);
+
+    pynn_pass_state state = {.budget = &prepared->budget, .scratch.budget = &prepared->budget};
+    pynn_status status = optimize(prepared, &state, error);
+    pynn_region_release(&state.scratch);
+    return status;
+}
+
+void pynn_prepared_release(pynn_prepared *prepared)
+{
+    for (size_t i = 0; prepared->units != NULL && i < prepared->network->subgraph_count; i++) {
+        pynn_weight_cache_clear(&prepared->units[i].weights);
+    }
+    pynn_network_destroy(prepared->network);
+    pynn_region_release(&prepared->region);
+}

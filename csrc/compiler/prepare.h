@@ -1,0 +1,37 @@
+/* Preparing: all of compiling that holds for every input shape. */
+#ifndef PYNN_COMPILER_PREPARE_H
+#define PYNN_COMPILER_PREPARE_H
+
+#include "compiler/program.h"
+#include "kernels/backend.h"
+#include "operators/weight_cache.h"
+
+typedef struct {
+    bool reachable; /* from the entry point; otherwise the rest is empty */
+    pynn_program program;
+    pynn_weight_cache weights;
+} pynn_unit;
+
+typedef struct {
+    pynn_network *network; /* a private copy, as the passes left it */
+    pynn_unit *units;      /* one per subgraph */
+    int32_t entry;
+    const pynn_backend *backend; /* NULL for the reference kernels alone */
+    int32_t threads;
+    pynn_convolution_method method;
+    pynn_budget budget;
+    pynn_region region;
+} pynn_prepared;
+
+/* `prepared` starts zeroed, may not move, and must be released even after a failure. */
+pynn_status pynn_prepare(const pynn_network *network, const pynn_options *options,
+                         pynn_prepared *prepared, pynn_error *error);
+void pynn_prepared_release(pynn_prepared *prepared);
+
+/* The steps of pynn_prepare. The first settles the options and makes the copy that they describe;
+ * the second checks it, and refuses it with everything that is missing. */
+pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *options,
+                               pynn_prepared *prepared, pynn_error *error);
+pynn_status pynn_check_reachable(pynn_prepared *prepared, pynn_error *error);
+
+#endif

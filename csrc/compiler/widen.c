@@ -1,0 +1,63 @@
+/* Lets the float32 operators serve 16-bit floats and dynamic-range weights, by converting around
+ * the layer. Constant folding then converts the weights once. */
+#include "compiler/passes.h"
+
+static const pynn_layer_type *const weighted[] = {
+    &pynn_type_convolution2d,
+    &pynn_type_depthwise_convolution2d,
+    &pynn_type_transpose_convolution2d,
+    &pynn_type_fully_connected,
+    &pynn_type_batch_matmul,
+    &pynn_type_lstm,
+    &pynn_type_unidirectional_sequence_lstm,
+    NULL,
+};
+
+static const pynn_layer_type *const unweighted[] = {
+    &pynn_type_activation,          &pynn_type_prelu,   &pynn_type_elementwise_unary,
+    &pynn_type_elementwise_binary,  &pynn_type_softmax, &pynn_type_reduce,
+    &pynn_type_batch_normalization, &pynn_type_resize,  NULL,
+};
+
+enum { NARROW_FLOATS = PYNN_FLOATS & ~PYNN_DTYPE(PYNN_FLOAT32) };
+
+static bool applies(const pynn_node *node)
+{
+    if (node->input_count == 0 || node->inputs[0] == NULL) {
+        return false;
+    }
+    pynn_dtype dtype = node->inputs[0]->dtype;
+    if (node->type == &pynn_type_depthwise_convolution2d && dtype == PYNN_FLOAT16) {
+        return false; /* it has kernels of its own, being bound by memory */
+    }
+    return (pynn_node_among(node, weighted) && pynn_dtype_in(dtype, PYNN_FLOATS)) ||
+           (pynn_node_among(node, unweighted) && pynn_dtype_in(dtype, NARROW_FLOATS));
+}
+
+pynn_status pynn_widen_to_float32(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+{
+    (void)state;
+    if (!applies(&layer->node)) {
+        return PYNN_OK;
+    }
+    const pynn_tensor wide = {PYNN_FLOAT32, PYNN_UNKNOWN_SHAPE};
+    for (int32_t i = 0; i < layer->node.input_count; i++) {
+        pynn_slot *source = layer->inputs[i].source;
+        if (source == NULL) {
+            continue;
+        }
+        bool quantized = pynn_is_quantized(&source->tensor) &&
+                         pynn_dtype_in(source->tensor.dtype, PYNN_QUANTIZED);
+        if (quantized || pynn_dtype_in(source->tensor.dtype, NARROW_FLOATS)) {
+            const pynn_layer_type *type = quantized ? &pynn_type_dequantize : &pynn_type_cast;
+            PYNN_TRY(pynn_append(source, type, NULL, &wide, &source, error));
+            PYNN_TRY(pynn_layer_connect(layer, i, source, error));
+        }
+    }
+    for (int32_t i = 0; i < layer->node.output_count; i++) {
+        if (pynn_dtype_in(layer->outputs[i].tensor.dtype, NARROW_FLOATS)) {
+            PYNN_TRY(pynn_interpose(&layer->outputs[i], &wide, &pynn_type_cast, NULL, error));
+        }
+    }
+    return PYNN_OK;
+}

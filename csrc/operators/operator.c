@@ -1,0 +1,38 @@
+#include "operators/operator.h"
+
+#include "base/integers.h"
+
+static pynn_operator *const operators[] = {
+    pynn_plan_convolution,
+    pynn_plan_transpose_convolution,
+    pynn_plan_fully_connected,
+    pynn_plan_batch_matmul,
+    pynn_plan_recurrent,
+    pynn_plan_depthwise,
+    pynn_plan_pooling,
+    pynn_plan_resize,
+    pynn_plan_normalization,
+    pynn_plan_reduction,
+    pynn_plan_softmax,
+    pynn_plan_elementwise,
+    pynn_plan_movement,
+    pynn_plan_detection,
+    pynn_plan_fft,
+};
+
+pynn_status pynn_choose_operator(const pynn_offer *offer, pynn_operation *operation,
+                                 pynn_error *error)
+{
+    for (size_t i = 0; i < PYNN_COUNT_OF(operators); i++) {
+        *operation = (pynn_operation){.node_count = 1};
+        if (operators[i] == NULL) {
+            continue;
+        }
+        PYNN_TRY(operators[i](offer, operation, error));
+        if (operation->run != NULL) {
+            return PYNN_OK;
+        }
+    }
+    *operation = (pynn_operation){.node_count = 1};
+    return PYNN_OK;
+}

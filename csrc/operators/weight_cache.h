@@ -1,0 +1,16 @@
+/* The packed weights of one subgraph, which its plans share. */
+#ifndef PYNN_OPERATORS_WEIGHT_CACHE_H
+#define PYNN_OPERATORS_WEIGHT_CACHE_H
+
+#include "base/memory.h"
+
+typedef struct pynn_weight_cache {
+    struct pynn_packed **entries; /* one list per node, under pynn_lock */
+    int32_t node_count;
+    pynn_budget *budget;
+    atomic_size_t bytes;
+} pynn_weight_cache;
+
+void pynn_weight_cache_clear(pynn_weight_cache *cache);
+
+#endif

@@ -1,0 +1,82 @@
+/* A compiled model from inside. */
+#ifndef PYNN_RUNTIME_MODEL_H
+#define PYNN_RUNTIME_MODEL_H
+
+#include "compiler/plan.h"
+
+/* The memory in which one call runs one plan. */
+typedef struct pynn_frame {
+    struct pynn_frame *next; /* among its plan's idle frames */
+    struct pynn_cached_plan *cached;
+    const pynn_plan *plan;
+    int32_t subgraph;
+    pynn_program program; /* the plan's, with data */
+    unsigned char *arena;
+    pynn_region region;
+    pynn_region scratch;
+} pynn_frame;
+
+struct pynn_model {
+    pynn_prepared prepared;
+    struct pynn_cached_plan **plans; /* by subgraph, the latest first; under pynn_lock */
+    pynn_port *inputs;
+    pynn_port *outputs;
+    int32_t input_count;
+    int32_t output_count;
+    bool takes_batches;
+    pynn_stream *stream;
+};
+
+/* The plan for these inputs' shapes, from the cache or newly made. It lasts until it is returned.
+ */
+pynn_status pynn_plan_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
+                             struct pynn_cached_plan **cached, const pynn_plan **plan,
+                             pynn_error *error);
+void pynn_plan_return(struct pynn_cached_plan *cached);
+
+/* The same with a frame for it, which no other call has. */
+pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
+                              pynn_frame **frame, pynn_error *error);
+void pynn_frame_return(pynn_frame *frame);
+
+/* Empties the cache. Plans in use end when they are returned. */
+void pynn_plans_clear(pynn_model *model);
+size_t pynn_latest_arena_bytes(pynn_model *model);
+
+/* One call of a model, on one thread. */
+typedef struct {
+    pynn_model *model;
+    pynn_run_options options; /* with the stream that it has claimed, if the model has state */
+    pynn_team team;
+    int32_t depth;
+} pynn_run;
+
+/* Runs a subgraph. Outputs are as for pynn_model_run, except that those without data are allocated
+ * in `results` unless that is NULL. */
+pynn_status pynn_execute(pynn_run *run, int32_t subgraph, const pynn_tensor *inputs,
+                         pynn_tensor *outputs, pynn_region *results, pynn_error *error);
+
+/* Gives `output` the description `info` and memory for it, or checks that it has both. */
+pynn_status pynn_provide_output(pynn_model *model, int32_t index, const pynn_tensor *info,
+                                pynn_tensor *output, pynn_region *results, pynn_error *error);
+
+/* Runs one step of a frame's plan, and names the kernel that it used. */
+pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step *step,
+                              const char **kernel, pynn_error *error);
+
+/* Tells the caller's `on_step` of a step that has just run. */
+pynn_status pynn_report_step(const pynn_run *run, pynn_frame *frame, const pynn_step *step,
+                             const char *kernel, double seconds, pynn_error *error);
+
+/* Runs `batch` samples through a model that takes batches. All outputs have memory. */
+pynn_status pynn_execute_batch(pynn_run *run, int32_t batch, const pynn_tensor *inputs,
+                               const pynn_tensor *outputs, pynn_error *error);
+
+/* A call's exclusive use of a stream, and its variables. */
+pynn_status pynn_stream_claim(pynn_stream *stream, const pynn_model *model, pynn_error *error);
+void pynn_stream_yield(pynn_stream *stream);
+const pynn_tensor *pynn_stream_read(const pynn_stream *stream, int32_t variable);
+pynn_status pynn_stream_assign(pynn_stream *stream, int32_t variable, const pynn_tensor *value,
+                               pynn_error *error);
+
+#endif

@@ -1,0 +1,215 @@
+/* Recent plans, and the idle frames of each. */
+#include "base/lock.h"
+#include "runtime/model.h"
+
+enum { PLANS_KEPT = 8 };
+
+/* All but `plan` is under pynn_lock. */
+typedef struct pynn_cached_plan {
+    struct pynn_cached_plan *next;
+    int32_t references; /* the cache's, and one per borrower */
+    pynn_frame *idle;
+    pynn_plan plan;
+} cached_plan;
+
+static void destroy_frame(pynn_frame *frame)
+{
+    pynn_region_release(&frame->scratch);
+    pynn_region_release(&frame->region);
+    pynn_free(frame);
+}
+
+/* `frame`, unless it is NULL, goes back to the plan first. */
+static void release(cached_plan *cached, pynn_frame *frame)
+{
+    pynn_lock();
+    if (frame != NULL) {
+        frame->next = cached->idle;
+        cached->idle = frame;
+    }
+    bool last = --cached->references == 0;
+    pynn_unlock();
+    if (!last) {
+        return;
+    }
+    while (cached->idle != NULL) {
+        frame = cached->idle;
+        cached->idle = frame->next;
+        destroy_frame(frame);
+    }
+    pynn_region_release(&cached->plan.region);
+    pynn_free(cached);
+}
+
+/* Drops a list's plans after the first `kept`. */
+static void truncate_list(cached_plan **list, int32_t kept)
+{
+    pynn_lock();
+    for (; *list != NULL && kept > 0; kept--) {
+        list = &(*list)->next;
+    }
+    cached_plan *dropped = *list;
+    *list = NULL;
+    pynn_unlock();
+    while (dropped != NULL) {
+        cached_plan *next = dropped->next;
+        release(dropped, NULL);
+        dropped = next;
+    }
+}
+
+void pynn_plans_clear(pynn_model *model)
+{
+    for (size_t i = 0; model->plans != NULL && i < model->prepared.network->subgraph_count; i++) {
+        truncate_list(&model->plans[i], 0);
+    }
+}
+
+static bool suits(const pynn_program *program, const pynn_tensor *inputs)
+{
+    for (int32_t i = 0; i < program->input_count; i++) {
+        if (!pynn_shape_equal(&program->tensors[program->inputs[i]].shape, &inputs[i].shape)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Borrows a cached plan and moves it to the front. With `frame`, takes an idle one too. */
+static cached_plan *find(cached_plan **list, const pynn_tensor *inputs, pynn_frame **frame)
+{
+    pynn_lock();
+    cached_plan **link = list;
+    while (*link != NULL && !suits(&(*link)->plan.program, inputs)) {
+        link = &(*link)->next;
+    }
+    cached_plan *cached = *link;
+    if (cached != NULL) {
+        *link = cached->next;
+        cached->next = *list;
+        *list = cached;
+        cached->references++;
+        if (frame != NULL && cached->idle != NULL) {
+            *frame = cached->idle;
+            cached->idle = cached->idle->next;
+        }
+    }
+    pynn_unlock();
+    return cached;
+}
+
+static pynn_status add(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
+                       cached_plan **added, pynn_error *error)
+{
+    cached_plan *cached = pynn_alloc_zeroed(1, sizeof *cached, error);
+    PYNN_TRY_POINTER(cached, error);
+    cached->references = 1;
+    if (pynn_plan_build(&model->prepared, subgraph, inputs, &cached->plan, error) != PYNN_OK) {
+        release(cached, NULL);
+        return pynn_failure(error);
+    }
+    pynn_lock();
+    cached->references++;
+    cached->next = model->plans[subgraph];
+    model->plans[subgraph] = cached;
+    pynn_unlock();
+    truncate_list(&model->plans[subgraph], PLANS_KEPT);
+    *added = cached;
+    return PYNN_OK;
+}
+
+/* Memory that only the cache holds is no reason to fail, so a refusal empties it and tries again.
+ */
+static pynn_status obtain(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
+                          cached_plan **cached, pynn_frame **frame, pynn_error *error)
+{
+    *cached = find(&model->plans[subgraph], inputs, frame);
+    pynn_status status = *cached != NULL ? PYNN_OK : add(model, subgraph, inputs, cached, error);
+    if (status == PYNN_ERROR_LIMIT) {
+        pynn_plans_clear(model);
+        status = add(model, subgraph, inputs, cached, error);
+    }
+    return status;
+}
+
+pynn_status pynn_plan_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
+                             cached_plan **cached, const pynn_plan **plan, pynn_error *error)
+{
+    PYNN_TRY(obtain(model, subgraph, inputs, cached, NULL, error));
+    *plan = &(*cached)->plan;
+    return PYNN_OK;
+}
+
+void pynn_plan_return(cached_plan *cached)
+{
+    release(cached, NULL);
+}
+
+static pynn_status furnish(pynn_frame *frame, pynn_error *error)
+{
+    const pynn_plan *plan = frame->plan;
+    pynn_region_release(&frame->region);
+    PYNN_TRY(pynn_program_copy(&plan->program, &frame->region, &frame->program, error));
+    frame->arena = pynn_region_reserve(&frame->region, plan->arena_bytes, 1, error);
+    PYNN_TRY_POINTER(frame->arena, error);
+    pynn_poison(frame->arena, plan->arena_bytes);
+    for (int32_t t = 0; t < plan->program.tensor_count; t++) {
+        if (plan->places[t].location == PYNN_IN_ARENA) {
+            frame->program.tensors[t].data = frame->arena + plan->places[t].offset;
+        }
+    }
+    return PYNN_OK;
+}
+
+static pynn_status create_frame(pynn_model *model, int32_t subgraph, cached_plan *cached,
+                                pynn_frame **created, pynn_error *error)
+{
+    pynn_frame *frame = pynn_alloc(1, sizeof *frame, error);
+    PYNN_TRY_POINTER(frame, error);
+    pynn_region empty = {.budget = &model->prepared.budget};
+    *frame = (pynn_frame){.cached = cached,
+                          .plan = &cached->plan,
+                          .subgraph = subgraph,
+                          .region = empty,
+                          .scratch = empty};
+    pynn_status status = furnish(frame, error);
+    if (status == PYNN_ERROR_LIMIT) {
+        pynn_plans_clear(model);
+        status = furnish(frame, error);
+    }
+    if (status != PYNN_OK) {
+        destroy_frame(frame);
+        return status;
+    }
+    *created = frame;
+    return PYNN_OK;
+}
+
+pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
+                              pynn_frame **frame, pynn_error *error)
+{
+    cached_plan *cached;
+    *frame = NULL;
+    PYNN_TRY(obtain(model, subgraph, inputs, &cached, frame, error));
+    if (*frame == NULL && create_frame(model, subgraph, cached, frame, error) != PYNN_OK) {
+        release(cached, NULL);
+        return pynn_failure(error);
+    }
+    return PYNN_OK;
+}
+
+void pynn_frame_return(pynn_frame *frame)
+{
+    release(frame->cached, frame);
+}
+
+size_t pynn_latest_arena_bytes(pynn_model *model)
+{
+    size_t bytes = 0;
+    pynn_lock();
+    for (size_t i = 0; i < model->prepared.network->subgraph_count; i++) {
+        bytes += model->plans[i] != NULL ? model->plans[i]->plan.arena_bytes : 0;
+    }
+    pynn_unlock();
+    return bytes;
+}
