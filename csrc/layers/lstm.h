@@ -7,9 +7,10 @@
  * output QuantizedLstm                input, cell_state, output_state   cell_state, output
  *
  * The connected inputs decide the variant: CIFG lacks the input gate's weights, and peepholes,
- * projection and layer normalization are on where their tensors are present. The input's type
- * decides the arithmetic: fixed point for int8, and for int16 with 8-bit weights; otherwise real.
- * The sequence layer also takes one step of shape (batch, inputs), which is TFLite's LSTM. */
+ * projection and layer normalization are on where their tensors are present. Lstm computes with
+ * real values and QLstm in fixed point. The sequence layer uses fixed point for an int8 input, and
+ * for an int16 one with int8 weights. It also takes one step of shape (batch, inputs), which is
+ * TFLite's LSTM. */
 #ifndef PYNN_LAYERS_LSTM_H
 #define PYNN_LAYERS_LSTM_H
 
@@ -56,7 +57,7 @@ typedef struct {
     bool reverse; /* runs from the last step to the first; each output stays at its step */
 
     /* For fixed point: the scale of each gate's sum where it is normalized, and the quantization
-     * of the cell's output before any projection. */
+     * of the cell's output before any projection, which with scale 0 is the output state's. */
     float input_intermediate_scale;
     float forget_intermediate_scale;
     float cell_intermediate_scale;
@@ -78,6 +79,13 @@ typedef struct {
 pynn_lstm_geometry pynn_lstm_geometry_of(const pynn_node *node);
 
 bool pynn_lstm_is_fixed_point(const pynn_node *node);
+
+/* The slot of a gate's peephole weights, for any gate but the cell gate. */
+static inline int32_t pynn_lstm_peephole_slot(pynn_gate gate)
+{
+    return gate == PYNN_OUTPUT_GATE ? PYNN_LSTM_OUTPUT_PEEPHOLE
+                                    : PYNN_LSTM_INPUT_PEEPHOLE + (int32_t)gate;
+}
 
 /* A gate's peephole weights, or NULL. */
 const pynn_tensor *pynn_lstm_peephole(const pynn_node *node, pynn_gate gate);

@@ -57,6 +57,9 @@ typedef struct {
     pynn_range projection_range;
 } pynn_fixed_cell;
 
+/* Refuses the types and the quantization that the cell has no arithmetic for. */
+pynn_status pynn_fixed_cell_check(const pynn_node *node, pynn_error *error);
+
 /* The cell refers to the layer's vectors, which must have data. */
 pynn_fixed_cell pynn_fixed_cell_of(const pynn_node *node);
 

@@ -12,12 +12,37 @@ pynn_status pynn_reals_check(const pynn_node *node, pynn_error *error)
     return pynn_expect_scales(node, node->inputs[0], error);
 }
 
+pynn_status pynn_reals_check_all(const pynn_node *node, pynn_error *error)
+{
+    for (int32_t i = 0; i < node->input_count; i++) {
+        PYNN_TRY(pynn_expect_dtype(node, i, PYNN_REALS | PYNN_DTYPE(PYNN_INT32), error));
+    }
+    return pynn_reals_check(node, error);
+}
+
+/* pynn_load_real for bytes with one scale, as a loop that vectorizes. Flipping the top bit of an
+ * int8 gives the uint8 that is 128 greater. */
+static void dequantize_bytes(const pynn_tensor *tensor, int32_t count, float *restrict values)
+{
+    const uint8_t *bytes = tensor->data;
+    int32_t flip = tensor->dtype == PYNN_INT8 ? 128 : 0;
+    int32_t zero_point = pynn_zero_point(tensor, 0) + flip;
+    float scale = pynn_scale(tensor, 0);
+    for (int32_t i = 0; i < count; i++) {
+        values[i] = (float)((bytes[i] ^ flip) - zero_point) * scale;
+    }
+}
+
 pynn_status pynn_reals_copy(const pynn_tensor *tensor, pynn_region *region, float **values,
                             pynn_error *error)
 {
     int32_t count = pynn_elements(tensor);
     *values = pynn_region_reserve(region, count, sizeof(float), error);
     PYNN_TRY_POINTER(*values, error);
+    if (pynn_dtype_in(tensor->dtype, PYNN_8_BIT) && tensor->quantization.count <= 1) {
+        dequantize_bytes(tensor, count, *values);
+        return PYNN_OK;
+    }
     for (int32_t i = 0; i < count; i++) {
         (*values)[i] = (float)pynn_load_real(tensor, i);
     }

@@ -10,6 +10,9 @@ enum { PYNN_REALS = PYNN_FLOATS | PYNN_QUANTIZED };
 /* The check of a layer that reads input 0 and writes every output as real values. */
 pynn_status pynn_reals_check(const pynn_node *node, pynn_error *error);
 
+/* The same for a layer that reads all its inputs so, some of which may be quantized per axis. */
+pynn_status pynn_reals_check_all(const pynn_node *node, pynn_error *error);
+
 /* A new array of the real values. */
 pynn_status pynn_reals_copy(const pynn_tensor *tensor, pynn_region *region, float **values,
                             pynn_error *error);

@@ -42,4 +42,19 @@ static inline int32_t pynn_sequence_row(const pynn_sequence *sequence, int32_t s
 /* The shape of input 0 with `width` as its last size. */
 pynn_shape pynn_sequence_shape(const pynn_node *node, int32_t width);
 
+/* The size of the last axis; unknown for a scalar or for NULL. */
+int32_t pynn_last_size(const pynn_tensor *tensor);
+
+/* A state could hold `width` values for each of `batch` samples. TFLite allows it any shape. */
+pynn_status pynn_expect_state(const pynn_node *node, int32_t input, int32_t batch, int64_t width,
+                              pynn_error *error);
+
+/* Both inputs are connected, or neither is. */
+pynn_status pynn_expect_together(const pynn_node *node, int32_t input, int32_t other,
+                                 pynn_error *error);
+
+/* sums += matrix * vector. */
+void pynn_matrix_vector_add(const float *matrix, int32_t rows, int32_t columns, const float *vector,
+                            float *sums);
+
 #endif
