@@ -1,0 +1,97 @@
+/* The elementwise kernels for AVX-512. */
+#include "kernels/avx512/vector.h"
+
+#include "kernels/generic/elementwise_table.h"
+
+VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOCK_VECTORS])
+{
+    for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+        v[i] = load_lanes(is_signed ? PYNN_LANE_I8 : PYNN_LANE_U8, from, i * VECTOR_LANES,
+                          VECTOR_LANES);
+    }
+}
+
+VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
+                                    int32_t min, int32_t max)
+{
+    __m512i first = _mm512_packs_epi32((__m512i)v[0], (__m512i)v[1]);
+    __m512i second = _mm512_packs_epi32((__m512i)v[2], (__m512i)v[3]);
+    __m512i low = _mm512_set1_epi8((char)min);
+    __m512i high = _mm512_set1_epi8((char)max);
+    __m512i bytes =
+        is_signed ? _mm512_min_epi8(_mm512_max_epi8(_mm512_packs_epi16(first, second), low), high)
+                  : _mm512_min_epu8(_mm512_max_epu8(_mm512_packus_epi16(first, second), low), high);
+    __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    _mm512_storeu_si512(to, _mm512_permutexvar_epi32(order, bytes));
+}
+
+VECTOR_INLINE vi32 scale_down(vi32 v, vi32 mantissa, vi32 shift)
+{
+    __m512i odd_lanes = _mm512_srli_epi64((__m512i)v, 32);
+    __m512i even = _mm512_mul_epi32((__m512i)v, (__m512i)mantissa) + (1 << 30);
+    __m512i odd = _mm512_mul_epi32(odd_lanes, (__m512i)mantissa) + (1 << 30);
+    __m512i high = _mm512_mask_blend_epi32(0xaaaa, _mm512_srli_epi64(even, 31), odd + odd);
+    vu32 half = (vu32)vi32_splat(1) << (vu32)shift >> 1;
+    __m512i magnitude =
+        _mm512_srlv_epi32((__m512i)((vu32)_mm512_abs_epi32(high) + half), (__m512i)shift);
+    return (vi32)_mm512_mask_sub_epi32(magnitude, _mm512_movepi32_mask(high),
+                                       _mm512_setzero_si512(), magnitude);
+}
+
+VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits)
+{
+    return _mm512_testn_epi32_mask((__m512i)v, (__m512i)bits) != 0;
+}
+
+VECTOR_INLINE int32_t largest_lane(vi32 v)
+{
+    return _mm512_reduce_max_epi32((__m512i)v);
+}
+
+VECTOR_INLINE vi32 gather(const int32_t *table, vi32 indices)
+{
+    return (vi32)_mm512_i32gather_epi32((__m512i)indices, table, sizeof *table);
+}
+
+/* The pairs of entries that the upper 7 bits of each word's low byte choose. */
+VECTOR_INLINE __m512i look_up_pairs(const __m512i table[4], __m512i words)
+{
+    __m512i index = _mm512_srli_epi16(words, 1);
+    return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(words, _mm512_set1_epi16(0x80)),
+                                   _mm512_permutex2var_epi16(table[0], index, table[1]),
+                                   _mm512_permutex2var_epi16(table[2], index, table[3]));
+}
+
+/* Without VBMI the finest permutation is of words, so this finds pairs and then picks bytes. */
+VECTOR_INLINE __m512i look_up(const __m512i table[4], __m512i bytes)
+{
+    const __mmask64 odd_bytes = 0xaaaaaaaaaaaaaaaa;
+    __m512i even = look_up_pairs(table, bytes);
+    __m512i odd = look_up_pairs(table, _mm512_srli_epi16(bytes, 8));
+    __m512i firsts = _mm512_mask_blend_epi8(odd_bytes, even, _mm512_slli_epi16(odd, 8));
+    __m512i seconds = _mm512_mask_blend_epi8(odd_bytes, _mm512_srli_epi16(even, 8), odd);
+    return _mm512_mask_blend_epi8(_mm512_test_epi8_mask(bytes, _mm512_set1_epi8(1)), firsts,
+                                  seconds);
+}
+
+static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+{
+    __m512i table[4];
+    memcpy(table, parameters->table, sizeof table);
+    pynn_map_tile t = *tile;
+    size_t whole = t.columns / BLOCK * BLOCK;
+    __mmask64 rest = ((uint64_t)1 << (t.columns - whole)) - 1;
+    for (size_t row = 0; row < t.rows; row++) {
+        const uint8_t *a = row_of_a(&t, row);
+        uint8_t *output = row_of_output(&t, row);
+        for (size_t i = 0; i < whole; i += BLOCK) {
+            _mm512_storeu_si512(output + i, look_up(table, _mm512_loadu_si512(a + i)));
+        }
+        if (rest != 0) {
+            __m512i bytes = _mm512_maskz_loadu_epi8(rest, a + whole);
+            _mm512_mask_storeu_epi8(output + whole, rest, look_up(table, bytes));
+        }
+    }
+}
+
+const pynn_elementwise_kernels pynn_elementwise_avx512 = ELEMENTWISE_KERNELS;

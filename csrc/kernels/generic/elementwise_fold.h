@@ -1,0 +1,238 @@
+/* Sums, extremes and the places of extremes, along the rows or the columns of a tile. */
+#ifndef PYNN_KERNELS_GENERIC_ELEMENTWISE_FOLD_H
+#define PYNN_KERNELS_GENERIC_ELEMENTWISE_FOLD_H
+
+#include "kernels/generic/elementwise_lanes.h"
+
+#include <math.h>
+
+/* What changes no result. */
+VECTOR_INLINE vi32 fold_identity(pynn_lane_type type, pynn_fold fold)
+{
+    if (fold == PYNN_FOLD_SUM) {
+        return vi32_splat(0);
+    }
+    if (type == PYNN_LANE_F32) {
+        return (vi32)vf32_splat(fold == PYNN_FOLD_MAX ? -INFINITY : INFINITY);
+    }
+    return vi32_splat(fold == PYNN_FOLD_MAX ? INT32_MIN : INT32_MAX);
+}
+
+VECTOR_INLINE vi32 fold_pair(pynn_lane_type type, pynn_fold fold, vi32 a, vi32 b)
+{
+    bool real = type == PYNN_LANE_F32;
+    switch (fold) {
+    case PYNN_FOLD_MAX:
+        return real ? (vi32)vf32_max((vf32)a, (vf32)b) : vi32_max(a, b);
+    case PYNN_FOLD_MIN:
+        return real ? (vi32)vf32_min((vf32)a, (vf32)b) : vi32_min(a, b);
+    default:
+        return real ? (vi32)((vf32)a + (vf32)b) : vi32_add(a, b);
+    }
+}
+
+/* Between the bits of a float and an integer that sorts as it does, either way. */
+VECTOR_INLINE vi32 sortable(vi32 bits)
+{
+    return bits ^ (vi32)((vu32)(bits >> 31) >> 1);
+}
+
+/* All ones in each lane that is NaN. */
+VECTOR_INLINE vi32 nan_lanes(vi32 bits)
+{
+    return (vi32)((bits & INT32_MAX) > (vi32)vf32_splat(INFINITY));
+}
+
+/* The fold of a vector's lanes, in every lane. */
+VECTOR_INLINE vi32 fold_lanes(pynn_lane_type type, pynn_fold fold, vi32 v)
+{
+    bool real = type == PYNN_LANE_F32;
+    if (fold == PYNN_FOLD_SUM) {
+        return real ? (vi32)vf32_splat(vf32_sum((vf32)v)) : vi32_splat(vi32_sum(v));
+    }
+    int32_t flip = fold == PYNN_FOLD_MIN ? -1 : 0;
+    if (!real) {
+        return vi32_splat(largest_lane(v ^ flip) ^ flip);
+    }
+    vi32 keys = vi32_select(nan_lanes(v), vi32_splat(INT32_MAX), sortable(v) ^ flip);
+    return sortable(vi32_splat(largest_lane(keys) ^ flip));
+}
+
+VECTOR_INLINE vi32 fold_block(pynn_lane_type type, pynn_fold fold, const vi32 v[BLOCK_VECTORS])
+{
+    return fold_pair(type, fold, fold_pair(type, fold, v[0], v[1]),
+                     fold_pair(type, fold, v[2], v[3]));
+}
+
+/* In every lane. Runs are folded apart, which keeps a long sum of floats accurate. */
+VECTOR_INLINE vi32 fold_row(pynn_lane_type type, pynn_fold fold, const void *row, size_t count)
+{
+    enum { RUN = 256 * BLOCK };
+    vi32 identity = fold_identity(type, fold);
+    vi32 total = identity;
+    size_t i = 0;
+    while (i + BLOCK <= count) {
+        size_t end = (size_t)pynn_min(i + RUN, count);
+        vi32 run = identity;
+        for (; i + BLOCK <= end; i += BLOCK) {
+            vi32 v[BLOCK_VECTORS];
+            load_block(type, row, i, v);
+            run = fold_pair(type, fold, run, fold_block(type, fold, v));
+        }
+        total = fold_pair(type, fold, total, run);
+    }
+    for (; i < count; i += VECTOR_LANES) {
+        vi32 v = load_lanes_or(type, row, i, lanes_left(i, count), identity);
+        total = fold_pair(type, fold, total, v);
+    }
+    return fold_lanes(type, fold, total);
+}
+
+VECTOR_INLINE void fold_rows(pynn_map_tile tile, pynn_lane_type type, pynn_fold fold)
+{
+    for (size_t row = 0; row < tile.rows; row++) {
+        int32_t bits = fold_row(type, fold, row_of_a(&tile, row), tile.columns)[0];
+        memcpy(row_of_output(&tile, row), &bits, sizeof bits);
+    }
+}
+
+/* One vector of columns, with four rows at a time to hide the latency of floats. */
+VECTOR_INLINE vi32 fold_narrow_columns(const pynn_map_tile *tile, pynn_lane_type type,
+                                       pynn_fold fold, size_t first, size_t count)
+{
+    vi32 total = fold_identity(type, fold);
+    size_t row = 0;
+    for (; row + BLOCK_VECTORS <= tile->rows; row += BLOCK_VECTORS) {
+        vi32 v[BLOCK_VECTORS];
+        for (size_t j = 0; j < BLOCK_VECTORS; j++) {
+            v[j] = load_lanes(type, row_of_a(tile, row + j), first, count);
+        }
+        total = fold_pair(type, fold, total, fold_block(type, fold, v));
+    }
+    for (; row < tile->rows; row++) {
+        total = fold_pair(type, fold, total, load_lanes(type, row_of_a(tile, row), first, count));
+    }
+    return total;
+}
+
+VECTOR_INLINE void fold_columns(pynn_map_tile tile, pynn_lane_type type, pynn_fold fold)
+{
+    int32_t *output = tile.output;
+    vi32 identity = fold_identity(type, fold);
+    size_t i = 0;
+    for (; i + BLOCK <= tile.columns; i += BLOCK) {
+        vi32 totals[BLOCK_VECTORS] = {identity, identity, identity, identity};
+        for (size_t row = 0; row < tile.rows; row++) {
+            vi32 v[BLOCK_VECTORS];
+            load_block(type, row_of_a(&tile, row), i, v);
+            for (size_t j = 0; j < BLOCK_VECTORS; j++) {
+                totals[j] = fold_pair(type, fold, totals[j], v[j]);
+            }
+        }
+        store_block(PYNN_LANE_I32, output, i, totals, 0, 0);
+    }
+    for (; i + VECTOR_LANES <= tile.columns; i += VECTOR_LANES) {
+        vi32_store(output + i, fold_narrow_columns(&tile, type, fold, i, VECTOR_LANES));
+    }
+    if (i < tile.columns) {
+        size_t count = tile.columns - i;
+        vi32_store_part(output + i, fold_narrow_columns(&tile, type, fold, i, count), count);
+    }
+}
+
+/* Integers whose largest is the wanted element. NaN is never chosen, unless it comes first. */
+VECTOR_INLINE vi32 search_keys(pynn_lane_type type, vi32 v, int32_t flip, vi32 is_first)
+{
+    if (type != PYNN_LANE_F32) {
+        return v ^ flip;
+    }
+    vi32 keys = sortable((vi32)((vf32)v + 0.0F)) ^ flip; /* the sum makes both zeros alike */
+    return vi32_select(nan_lanes(v), is_first ^ INT32_MIN, keys);
+}
+
+VECTOR_INLINE int32_t search_row(pynn_lane_type type, const void *row, size_t count, int32_t flip)
+{
+    vi32 lowest = vi32_splat(INT32_MIN);
+    vi32 best = lowest;
+    vi32 places = vi32_splat(0);
+    for (size_t i = 0; i < count; i += VECTOR_LANES) {
+        size_t lanes = lanes_left(i, count);
+        vi32 here = vi32_add(vi32_lane_numbers(), vi32_splat((int32_t)i));
+        vi32 keys = search_keys(type, load_lanes(type, row, i, lanes), flip, here == 0);
+        keys = vi32_select(vi32_lane_numbers() < (int32_t)lanes, keys, lowest);
+        places = vi32_select(keys > best, here, places);
+        best = vi32_max(best, keys);
+    }
+    return ~largest_lane(vi32_select(best == largest_lane(best), ~places, lowest));
+}
+
+/* For a row of at most 2^16 narrow integers, a key has room for the place too. */
+VECTOR_INLINE int32_t search_short_row(pynn_lane_type type, const void *row, size_t count,
+                                       int32_t flip)
+{
+    vi32 low_bits = (UINT16_MAX - vi32_lane_numbers()) ^ (flip & ~UINT16_MAX);
+    vi32 best = vi32_splat(INT32_MIN);
+    size_t last = count - VECTOR_LANES;
+    for (size_t i = 0; i < last; i += VECTOR_LANES) {
+        vi32 v = load_lanes(type, row, i, VECTOR_LANES);
+        best = vi32_max(best, vi32_shift_left(v, 16) ^ (low_bits - (int32_t)i));
+    }
+    vi32 v = load_lanes(type, row, last, VECTOR_LANES);
+    best = vi32_max(best, vi32_shift_left(v, 16) ^ (low_bits - (int32_t)last));
+    return ~largest_lane(best) & UINT16_MAX;
+}
+
+VECTOR_INLINE void search_rows(pynn_map_tile tile, pynn_lane_type type, int32_t flip)
+{
+    bool is_short =
+        pynn_lane_size(type) <= 2 && tile.columns >= VECTOR_LANES && tile.columns <= UINT16_MAX;
+    for (size_t row = 0; row < tile.rows; row++) {
+        const void *a = row_of_a(&tile, row);
+        *(int32_t *)row_of_output(&tile, row) = is_short
+                                                    ? search_short_row(type, a, tile.columns, flip)
+                                                    : search_row(type, a, tile.columns, flip);
+    }
+}
+
+VECTOR_INLINE void search_columns(pynn_map_tile tile, pynn_lane_type type, int32_t flip)
+{
+    for (size_t i = 0; i < tile.columns; i += VECTOR_LANES) {
+        size_t count = lanes_left(i, tile.columns);
+        vi32 best = search_keys(type, load_lanes(type, tile.a, i, count), flip, vi32_splat(-1));
+        vi32 places = vi32_splat(0);
+        for (size_t row = 1; row < tile.rows; row++) {
+            vi32 v = load_lanes(type, row_of_a(&tile, row), i, count);
+            vi32 keys = search_keys(type, v, flip, vi32_splat(0));
+            places = vi32_select(keys > best, vi32_splat((int32_t)row), places);
+            best = vi32_max(best, keys);
+        }
+        vi32_store_part((int32_t *)tile.output + i, places, count);
+    }
+}
+
+#define FOLD_KERNEL(name, loop, type, fold)                                                        \
+    static void name(const pynn_map_tile *tile)                                                    \
+    {                                                                                              \
+        loop(*tile, PYNN_LANE_##type, PYNN_FOLD_##fold);                                           \
+    }
+
+#define DIRECTED_KERNELS(direction, name, type)                                                    \
+    FOLD_KERNEL(sum_##direction##_##name, fold_##direction, type, SUM)                             \
+    FOLD_KERNEL(max_##direction##_##name, fold_##direction, type, MAX)                             \
+    FOLD_KERNEL(min_##direction##_##name, fold_##direction, type, MIN)                             \
+    static void search_##direction##_##name(const pynn_map_tile *tile, bool smallest)              \
+    {                                                                                              \
+        search_##direction(*tile, PYNN_LANE_##type, smallest ? -1 : 0);                            \
+    }
+
+#define FOLD_KERNELS(name, type)                                                                   \
+    DIRECTED_KERNELS(rows, name, type)                                                             \
+    DIRECTED_KERNELS(columns, name, type)
+
+FOLD_KERNELS(f32, F32)
+FOLD_KERNELS(i8, I8)
+FOLD_KERNELS(u8, U8)
+FOLD_KERNELS(i16, I16)
+FOLD_KERNELS(i32, I32)
+
+#endif

@@ -1,0 +1,322 @@
+#include "operators/elementwise/map.h"
+
+#include "layers/activation.h"
+#include "layers/binary.h"
+#include "layers/common/values.h"
+#include "layers/prelu.h"
+#include "layers/quantize.h"
+#include "layers/reduce.h"
+#include "layers/unary.h"
+
+#include <math.h>
+
+bool pynn_lane_of(const pynn_tensor *tensor, pynn_lane_type *type)
+{
+    static const pynn_dtype dtypes[PYNN_LANE_TYPES] = {
+        [PYNN_LANE_F32] = PYNN_FLOAT32, [PYNN_LANE_F16] = PYNN_FLOAT16,
+        [PYNN_LANE_I8] = PYNN_INT8,     [PYNN_LANE_U8] = PYNN_UINT8,
+        [PYNN_LANE_I16] = PYNN_INT16,   [PYNN_LANE_I32] = PYNN_INT32,
+    };
+    for (pynn_lane_type lane = 0; lane < PYNN_LANE_TYPES; lane++) {
+        if (dtypes[lane] == tensor->dtype) {
+            *type = lane;
+            return tensor->quantization.count <= 1;
+        }
+    }
+    return false;
+}
+
+pynn_map_parameters pynn_map_defaults(const pynn_tensor *output)
+{
+    bool narrow = pynn_dtype_in(output->dtype, PYNN_QUANTIZED);
+    pynn_range range = pynn_dtype_range(narrow ? output->dtype : PYNN_INT32);
+    return (pynn_map_parameters){
+        .alpha = 1,
+        .low = -INFINITY,
+        .high = INFINITY,
+        .output_zero_point = pynn_zero_point(output, 0),
+        .min = (int32_t)range.low,
+        .max = (int32_t)range.high,
+        .output = pynn_multiplier_from(1),
+    };
+}
+
+static bool is_conversion(const pynn_node *node)
+{
+    return pynn_node_is(node, &pynn_type_quantize) || pynn_node_is(node, &pynn_type_dequantize) ||
+           pynn_node_is(node, &pynn_type_cast);
+}
+
+bool pynn_node_is_elementwise(const pynn_node *node)
+{
+    return pynn_node_is(node, &pynn_type_activation) || pynn_node_is(node, &pynn_type_prelu) ||
+           pynn_node_is(node, &pynn_type_elementwise_unary) ||
+           pynn_node_is(node, &pynn_type_elementwise_binary) || is_conversion(node);
+}
+
+/* The functions below that choose a map give the count of maps for none. */
+
+static pynn_unary_map activation_map(const pynn_activation *activation, pynn_map_parameters *p)
+{
+    pynn_bounds bounds;
+    if (pynn_activation_bounds(activation, &bounds)) {
+        p->low = bounds.low;
+        p->high = bounds.high;
+        return bounds.low <= bounds.high ? PYNN_MAP_CLAMP : PYNN_UNARY_MAPS;
+    }
+    p->alpha = activation->a;
+    p->beta = activation->b;
+    switch (activation->function) {
+    case PYNN_ACTIVATION_LEAKY_RELU:
+        return PYNN_MAP_LEAKY_RELU;
+    case PYNN_ACTIVATION_SOFT_RELU:
+        return PYNN_MAP_SOFTPLUS;
+    case PYNN_ACTIVATION_ELU:
+        return PYNN_MAP_ELU;
+    case PYNN_ACTIVATION_SIGMOID:
+        return PYNN_MAP_SIGMOID;
+    case PYNN_ACTIVATION_TANH:
+        p->alpha = p->beta = 1;
+        return PYNN_MAP_TANH;
+    case PYNN_ACTIVATION_SCALED_TANH:
+        return PYNN_MAP_TANH;
+    case PYNN_ACTIVATION_HARD_SWISH:
+        return PYNN_MAP_HARD_SWISH;
+    case PYNN_ACTIVATION_GELU:
+        return PYNN_MAP_GELU;
+    case PYNN_ACTIVATION_GELU_TANH:
+        return PYNN_MAP_GELU_TANH;
+    case PYNN_ACTIVATION_LINEAR:
+        return PYNN_MAP_LINEAR;
+    case PYNN_ACTIVATION_ABS:
+        return PYNN_MAP_ABS;
+    case PYNN_ACTIVATION_SQRT:
+        return PYNN_MAP_SQRT;
+    case PYNN_ACTIVATION_SQUARE:
+        return PYNN_MAP_SQUARE;
+    default:
+        return PYNN_UNARY_MAPS;
+    }
+}
+
+static pynn_unary_map unary_map(const pynn_unary *unary)
+{
+    switch (unary->function) {
+    case PYNN_UNARY_ABS:
+        return PYNN_MAP_ABS;
+    case PYNN_UNARY_NEG:
+        return PYNN_MAP_NEGATE;
+    case PYNN_UNARY_SQUARE:
+        return PYNN_MAP_SQUARE;
+    case PYNN_UNARY_SQRT:
+        return PYNN_MAP_SQRT;
+    case PYNN_UNARY_RSQRT:
+        return PYNN_MAP_RSQRT;
+    case PYNN_UNARY_EXP:
+        return PYNN_MAP_EXP;
+    case PYNN_UNARY_LOG:
+        return PYNN_MAP_LOG;
+    case PYNN_UNARY_FLOOR:
+        return PYNN_MAP_FLOOR;
+    case PYNN_UNARY_CEIL:
+        return PYNN_MAP_CEIL;
+    case PYNN_UNARY_ROUND:
+        return PYNN_MAP_ROUND;
+    default:
+        return PYNN_UNARY_MAPS;
+    }
+}
+
+static pynn_binary_map binary_map(const pynn_binary *binary, bool swapped, pynn_map_parameters *p)
+{
+    switch (binary->function) {
+    case PYNN_BINARY_ADD:
+        return PYNN_MAP_SUM;
+    case PYNN_BINARY_SUB:
+        p->negate[!swapped] = true;
+        return PYNN_MAP_SUM;
+    case PYNN_BINARY_MUL:
+        return PYNN_MAP_PRODUCT;
+    case PYNN_BINARY_DIV:
+        return swapped ? PYNN_MAP_REVERSE_QUOTIENT : PYNN_MAP_QUOTIENT;
+    case PYNN_BINARY_MAXIMUM:
+        return PYNN_MAP_MAXIMUM;
+    case PYNN_BINARY_MINIMUM:
+        return PYNN_MAP_MINIMUM;
+    case PYNN_BINARY_SQUARED_DIFFERENCE:
+        return PYNN_MAP_SQUARED_DIFFERENCE;
+    default:
+        return PYNN_BINARY_MAPS;
+    }
+}
+
+/* Fills in the parameters of a binary map of integers. False if the layer computes otherwise. */
+static bool scale_binary(const pynn_node *node, pynn_binary_map map, bool swapped,
+                         pynn_map_parameters *p)
+{
+    const pynn_binary *binary = node->descriptor;
+    if (map == PYNN_MAP_MAXIMUM || map == PYNN_MAP_MINIMUM) {
+        return binary->activation == PYNN_CLAMP_NONE &&
+               pynn_same_encoding(node->inputs[0], node->outputs[0]) &&
+               pynn_same_encoding(node->inputs[1], node->outputs[0]);
+    }
+    pynn_binary_scaling scaling;
+    if (!pynn_binary_scaling_of(node, &scaling)) {
+        return false;
+    }
+    p->left_shift = scaling.left_shift;
+    p->inputs[0] = scaling.inputs[swapped];
+    p->inputs[1] = scaling.inputs[!swapped];
+    p->output = scaling.output;
+    p->min = (int32_t)scaling.range.low;
+    p->max = (int32_t)scaling.range.high;
+    if (map == PYNN_MAP_SUM) {
+        pynn_estimate_sum(p);
+    }
+    return true;
+}
+
+static bool scale_prelu(const pynn_node *node, pynn_map_parameters *p)
+{
+    pynn_prelu_scaling scaling;
+    if (!pynn_prelu_scaling_of(node, &scaling)) {
+        return false;
+    }
+    p->inputs[0] = scaling.positive;
+    p->output = scaling.negative;
+    return true;
+}
+
+static pynn_binary_map two_input_map(const pynn_node *node, bool real, bool swapped,
+                                     pynn_map_parameters *p)
+{
+    p->zero_points[0] = pynn_zero_point(node->inputs[swapped], 0);
+    p->zero_points[1] = pynn_zero_point(node->inputs[!swapped], 0);
+    if (pynn_node_is(node, &pynn_type_prelu)) {
+        return !swapped && (real || scale_prelu(node, p)) ? PYNN_MAP_PRELU : PYNN_BINARY_MAPS;
+    }
+    const pynn_binary *binary = node->descriptor;
+    pynn_bounds bounds = pynn_clamp_bounds(binary->activation);
+    p->low = bounds.low;
+    p->high = bounds.high;
+    pynn_binary_map map = binary_map(binary, swapped, p);
+    return real || scale_binary(node, map, swapped, p) ? map : PYNN_BINARY_MAPS;
+}
+
+/* False if the conversion between these types computes otherwise than the layer. */
+static bool scale_conversion(const pynn_node *node, pynn_lane_type from, pynn_lane_type to,
+                             pynn_map_parameters *p)
+{
+    const pynn_tensor *input = node->inputs[0];
+    const pynn_tensor *output = node->outputs[0];
+    if (pynn_node_is(node, &pynn_type_cast)) {
+        return pynn_lane_is_float(to);
+    }
+    p->zero_points[0] = pynn_zero_point(input, 0);
+    p->alpha = pynn_scale(pynn_lane_is_float(from) ? output : input, 0);
+    if (from == PYNN_LANE_I32 || pynn_lane_is_float(from) || pynn_lane_is_float(to)) {
+        return from != PYNN_LANE_I32;
+    }
+    p->output = pynn_requantize_multiplier(input, output);
+    return pynn_rescale_fits(UINT16_MAX, p->output);
+}
+
+pynn_map pynn_map_of(const pynn_node *node, const pynn_elementwise_kernels *kernels, bool swapped)
+{
+    pynn_map map = {.parameters = pynn_map_defaults(node->outputs[0])};
+    pynn_map_parameters *p = &map.parameters;
+    pynn_lane_type from;
+    pynn_lane_type to;
+    if (!pynn_lane_of(node->inputs[0], &from) || !pynn_lane_of(node->outputs[0], &to)) {
+        return map;
+    }
+    pynn_lane_type second;
+    if (is_conversion(node)) {
+        map.kernel = scale_conversion(node, from, to, p) ? kernels->convert[from][to] : NULL;
+    } else if (node->input_count == 1 && from == PYNN_LANE_F32 && to == from) {
+        pynn_unary_map unary = pynn_node_is(node, &pynn_type_activation)
+                                   ? activation_map(node->descriptor, p)
+                                   : unary_map(node->descriptor);
+        map.kernel = unary < PYNN_UNARY_MAPS ? kernels->unary[unary] : NULL;
+    } else if (node->input_count == 2 && pynn_lane_of(node->inputs[1], &second) && second == from &&
+               to == from) {
+        pynn_binary_map binary = two_input_map(node, pynn_lane_is_float(from), swapped, p);
+        map.kernel = binary < PYNN_BINARY_MAPS ? kernels->binary[from][binary] : NULL;
+    }
+    return map;
+}
+
+pynn_axis_view pynn_axis_view_of(const pynn_shape *shape, int32_t first, int32_t end)
+{
+    return (pynn_axis_view){pynn_shape_product(shape, 0, first),
+                            pynn_shape_product(shape, first, end),
+                            pynn_shape_product(shape, end, shape->rank)};
+}
+
+/* False if a kept axis separates two reduced ones. Axes of size 1 count as neither. */
+static bool view_reduced_axes(const pynn_shape *shape, uint32_t mask, pynn_axis_view *view)
+{
+    int32_t first = shape->rank;
+    int32_t end = shape->rank;
+    int32_t count = 1;
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        if ((mask >> axis & 1) != 0 && shape->dims[axis] > 1) {
+            first = (int32_t)pynn_min(first, axis);
+            end = axis + 1;
+            count *= shape->dims[axis];
+        }
+    }
+    *view = pynn_axis_view_of(shape, first, end);
+    return view->count == (size_t)count;
+}
+
+/* Fills in the map from an integer fold to the output. False if the layer computes otherwise, or
+ * if a sum could wrap. */
+static bool scale_reduction(const pynn_node *node, pynn_reduction *reduction)
+{
+    const pynn_tensor *input = node->inputs[0];
+    pynn_map_parameters *p = &reduction->finish.parameters;
+    if (reduction->fold != PYNN_FOLD_SUM) {
+        p->output_zero_point = 0;
+        return pynn_same_encoding(input, node->outputs[0]);
+    }
+    int32_t count = (int32_t)reduction->view.count;
+    if (count > INT32_MAX >> 8 * pynn_lane_size(reduction->type)) {
+        return false;
+    }
+    p->zero_points[0] = count * pynn_zero_point(input, 0);
+    return pynn_reduce_multiplier(node, count, &p->output);
+}
+
+bool pynn_reduction_of(const pynn_node *node, const pynn_elementwise_kernels *kernels,
+                       pynn_reduction *reduction)
+{
+    if (!pynn_node_is(node, &pynn_type_reduce)) {
+        return false;
+    }
+    const pynn_tensor *input = node->inputs[0];
+    const pynn_tensor *output = node->outputs[0];
+    pynn_reduce_function function = ((const pynn_reduce *)node->descriptor)->function;
+    uint32_t mask;
+    if (!pynn_reduce_axes(node, &mask) ||
+        !view_reduced_axes(&input->shape, mask, &reduction->view) ||
+        !pynn_lane_of(input, &reduction->type) || input->dtype != output->dtype) {
+        return false;
+    }
+    if (function == PYNN_REDUCE_SUM || function == PYNN_REDUCE_MEAN) {
+        reduction->fold = PYNN_FOLD_SUM;
+    } else if (function == PYNN_REDUCE_MAX || function == PYNN_REDUCE_MIN) {
+        reduction->fold = function == PYNN_REDUCE_MAX ? PYNN_FOLD_MAX : PYNN_FOLD_MIN;
+    } else {
+        return false;
+    }
+    pynn_map *finish = &reduction->finish;
+    finish->parameters = pynn_map_defaults(output);
+    if (reduction->type == PYNN_LANE_F32) {
+        finish->kernel = kernels->unary[PYNN_MAP_LINEAR];
+        finish->parameters.alpha = function == PYNN_REDUCE_MEAN ? 1.0F / reduction->view.count : 1;
+        return true;
+    }
+    finish->kernel = kernels->convert[PYNN_LANE_I32][reduction->type];
+    return finish->kernel != NULL && scale_reduction(node, reduction);
+}

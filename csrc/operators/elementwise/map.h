@@ -1,0 +1,50 @@
+/* The micro-kernel, and its parameters, that computes one layer. */
+#ifndef PYNN_OPERATORS_ELEMENTWISE_MAP_H
+#define PYNN_OPERATORS_ELEMENTWISE_MAP_H
+
+#include "kernels/elementwise.h"
+#include "operators/operator.h"
+
+typedef struct {
+    pynn_map_kernel *kernel;
+    pynn_map_parameters parameters;
+} pynn_map;
+
+/* False for a type without kernels, and for quantization per axis. */
+bool pynn_lane_of(const pynn_tensor *tensor, pynn_lane_type *type);
+
+/* Parameters that change nothing: unit factors, no bounds, and the zero point and the whole range
+ * of `output`. */
+pynn_map_parameters pynn_map_defaults(const pynn_tensor *output);
+
+/* Whether each element of the layer's one output depends only on the matching elements of its one
+ * or two inputs. */
+bool pynn_node_is_elementwise(const pynn_node *node);
+
+/* The map of such a layer, whose kernel is NULL if there is none. If `swapped`, the kernel's `a` is
+ * input 1 and its `b` input 0. */
+pynn_map pynn_map_of(const pynn_node *node, const pynn_elementwise_kernels *kernels, bool swapped);
+
+/* A tensor seen as [outer][count][inner], for work along the middle axis. */
+typedef struct {
+    size_t outer;
+    size_t count;
+    size_t inner;
+} pynn_axis_view;
+
+/* The view whose middle axis merges axes `first` to `end - 1`. */
+pynn_axis_view pynn_axis_view_of(const pynn_shape *shape, int32_t first, int32_t end);
+
+/* A Reduce layer as a fold along one axis, then a map of the 32-bit results. */
+typedef struct {
+    pynn_axis_view view;
+    pynn_lane_type type;
+    pynn_fold fold;
+    pynn_map finish;
+} pynn_reduction;
+
+/* False if the layer is anything else. */
+bool pynn_reduction_of(const pynn_node *node, const pynn_elementwise_kernels *kernels,
+                       pynn_reduction *reduction);
+
+#endif

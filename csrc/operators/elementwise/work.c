@@ -1,0 +1,109 @@
+#include "operators/elementwise/work.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    TASK_BYTES = 32 * 1024, /* a microsecond or so, which pays for handing it over */
+    TASKS_PER_THREAD = 4,
+    WIDEST_VECTOR = 16, /* in elements */
+    WIDEST_BLOCK = 64,  /* what the kernels' main loops take at a time */
+    PATTERN_BYTES = 2048,
+};
+
+typedef struct {
+    const void *plan;
+    const pynn_execution *execution;
+    pynn_range_task *task;
+    uint64_t count;
+    uint64_t tasks;
+} shared_items;
+
+static void do_share(void *argument, size_t task, int32_t thread)
+{
+    const shared_items *s = argument;
+    s->task(s->plan, s->execution, s->count * task / s->tasks, s->count * (task + 1) / s->tasks,
+            thread);
+}
+
+void pynn_share_items(const void *plan, const pynn_execution *execution, size_t count,
+                      size_t item_bytes, pynn_range_task *task)
+{
+    size_t threads = execution->team.size;
+    size_t tasks = pynn_min(count, count * item_bytes / TASK_BYTES);
+    if (threads == 1 || tasks <= 1) {
+        task(plan, execution, 0, count, 0);
+        return;
+    }
+    if (tasks > threads) {
+        tasks = threads * pynn_min(tasks / threads, TASKS_PER_THREAD);
+    }
+    shared_items shared = {plan, execution, task, count, tasks};
+    pynn_parallel_for(execution->team, tasks, do_share, &shared);
+}
+
+/* How many rows it takes to fill whole blocks, or for longer rows whole vectors. */
+static size_t rows_to_join(size_t columns)
+{
+    size_t unit = columns < WIDEST_BLOCK ? WIDEST_BLOCK : WIDEST_VECTOR;
+    return unit >> __builtin_ctzll(columns | unit);
+}
+
+/* For dense rows that all share one short row of b: repeats that to the length of `joined` rows. */
+static void apply_with_pattern(const pynn_map *map, pynn_map_tile tile, size_t joined)
+{
+    _Alignas(PYNN_ALIGNMENT) char pattern[PATTERN_BYTES];
+    memcpy(pattern, tile.b, tile.a_stride);
+    for (size_t filled = tile.a_stride; filled < joined * tile.a_stride; filled *= 2) {
+        memcpy(pattern + filled, pattern, filled);
+    }
+    tile.b = pattern;
+    pynn_map_tile wide = tile;
+    wide.rows /= joined;
+    wide.columns *= joined;
+    wide.a_stride *= joined;
+    wide.output_stride *= joined;
+    map->kernel(&wide, &map->parameters);
+
+    tile.columns *= tile.rows % joined;
+    tile.rows = 1;
+    if (tile.columns > 0) {
+        tile.a = (const char *)tile.a + wide.rows * wide.a_stride;
+        tile.output = (char *)tile.output + wide.rows * wide.output_stride;
+        map->kernel(&tile, &map->parameters);
+    }
+}
+
+void pynn_map_apply(const pynn_map *map, const pynn_map_tile *tile, size_t input_size,
+                    size_t output_size)
+{
+    size_t row_bytes = tile->columns * input_size;
+    if (tile->a_stride == row_bytes && tile->output_stride == tile->columns * output_size) {
+        if (tile->b == NULL || tile->b_stride == (tile->b_repeats ? 0 : row_bytes)) {
+            pynn_map_tile flat = *tile;
+            flat.columns *= flat.rows;
+            flat.rows = 1;
+            map->kernel(&flat, &map->parameters);
+            return;
+        }
+        size_t joined = rows_to_join(tile->columns);
+        if (tile->b_stride == 0 && joined > 1 && tile->rows >= 4 * joined &&
+            joined * row_bytes <= PATTERN_BYTES) {
+            apply_with_pattern(map, *tile, joined);
+            return;
+        }
+    }
+    map->kernel(tile, &map->parameters);
+}
+
+pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,
+                                pynn_operation *operation, pynn_error *error)
+{
+    enum { NAME_BYTES = 48 };
+    char *name = pynn_region_alloc(offer->region, NAME_BYTES, 1, error);
+    PYNN_TRY_POINTER(name, error);
+    (void)snprintf(name, NAME_BYTES, "%s_%s_%s", pynn_dtype_name(tensor->dtype), job,
+                   offer->backend->elementwise->name);
+    operation->kernel = name;
+    return PYNN_OK;
+}
