@@ -2,6 +2,7 @@
 
 #include "layers/common/expect.h"
 #include "layers/common/lines.h"
+#include "layers/common/rearrange.h"
 #include "layers/common/values.h"
 
 static const char *const function_names[] = {"max", "min", NULL};
@@ -19,11 +20,14 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
 {
     const pynn_arg_min_max *d = node->descriptor;
     const pynn_shape *input = &node->inputs[0]->shape;
-    pynn_number axis;
-    PYNN_TRY(pynn_read_line_axis(node, d->axis, &axis, error));
+    int32_t axis = 0;
+    PYNN_TRY(pynn_read_axis(node, 1, d->axis, node->inputs[0]->shape.rank, &axis, error));
+    if (input->rank == 0) {
+        return pynn_node_invalid(node, error, "the input is a scalar, expected at least one axis");
+    }
     pynn_shape shape = pynn_shape_of_rank(input->rank - 1);
-    for (int32_t i = 0; axis.known && i < shape.rank; i++) {
-        shape.dims[i] = input->dims[i < axis.value ? i : i + 1];
+    for (int32_t i = 0; axis != PYNN_UNKNOWN && i < shape.rank; i++) {
+        shape.dims[i] = input->dims[i < axis ? i : i + 1];
     }
     outputs[0] = shape.rank == 0 && d->at_least_1d ? (pynn_shape){1, {1}} : shape;
     return PYNN_OK;
@@ -47,11 +51,11 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
 {
     const pynn_arg_min_max *d = node->descriptor;
     const pynn_tensor *input = node->inputs[0];
-    pynn_number axis;
-    PYNN_TRY(pynn_read_line_axis(node, d->axis, &axis, error));
-    pynn_lines lines = pynn_lines_of(&input->shape, axis.value);
+    int32_t axis = 0;
+    PYNN_TRY(pynn_read_axis(node, 1, d->axis, node->inputs[0]->shape.rank, &axis, error));
+    pynn_lines lines = pynn_lines_of(&input->shape, axis);
     if (lines.length == 0) {
-        return pynn_node_bad_value(node, error, "axis %d is empty, so it has no %s", axis.value,
+        return pynn_node_bad_value(node, error, "axis %d is empty, so it has no %s", axis,
                                    function_names[d->function]);
     }
     for (int32_t line = 0; line < lines.count; line++) {

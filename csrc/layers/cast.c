@@ -1,6 +1,7 @@
 #include "layers/cast.h"
 
 #include "layers/common/expect.h"
+#include "layers/common/rearrange.h"
 #include "layers/common/values.h"
 
 #include <math.h>
@@ -143,11 +144,7 @@ static pynn_status infer_bitcast(const pynn_node *node, pynn_shape *outputs, pyn
     int32_t to = (int32_t)pynn_dtype_size(dtype);
     pynn_shape shape = input->shape;
     if (from > to) {
-        if (shape.rank == PYNN_MAX_RANK) {
-            return pynn_node_invalid(node, error, "the output would pass the rank limit of %d",
-                                     PYNN_MAX_RANK);
-        }
-        shape.dims[shape.rank++] = from / to;
+        PYNN_TRY(pynn_insert_axis(node, &shape, shape.rank, from / to, error));
     } else if (from < to) {
         if (shape.rank == 0 || pynn_dims_differ(shape.dims[shape.rank - 1], to / from)) {
             return pynn_node_invalid(

@@ -3,6 +3,7 @@
 #include "layers/binary.h"
 #include "layers/common/expect.h"
 #include "layers/common/lines.h"
+#include "layers/common/rearrange.h"
 #include "layers/common/values.h"
 
 static const pynn_field fields[] = {
@@ -15,9 +16,9 @@ static const pynn_field fields[] = {
 static pynn_status check(const pynn_node *node, pynn_error *error)
 {
     const pynn_cumulative_sum *d = node->descriptor;
-    pynn_number axis;
+    int32_t axis = 0;
     PYNN_TRY(pynn_expect_dtype(node, 1, PYNN_INTEGERS, error));
-    PYNN_TRY(pynn_read_line_axis(node, d->axis, &axis, error));
+    PYNN_TRY(pynn_read_axis(node, 1, d->axis, node->inputs[0]->shape.rank, &axis, error));
     return pynn_check_arithmetic(node, error);
 }
 
@@ -47,9 +48,9 @@ static void run_line(const pynn_node *node, const pynn_lines *lines, int32_t lin
 static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     const pynn_cumulative_sum *d = node->descriptor;
-    pynn_number axis;
-    PYNN_TRY(pynn_read_line_axis(node, d->axis, &axis, error));
-    pynn_lines lines = pynn_lines_of(&node->inputs[0]->shape, axis.value);
+    int32_t axis = 0;
+    PYNN_TRY(pynn_read_axis(node, 1, d->axis, node->inputs[0]->shape.rank, &axis, error));
+    pynn_lines lines = pynn_lines_of(&node->inputs[0]->shape, axis);
     for (int32_t line = 0; line < lines.count; line++) {
         PYNN_TRY(pynn_poll_at(context, line, error));
         run_line(node, &lines, line);

@@ -25,8 +25,8 @@ typedef struct {
     int64_t at[PYNN_CURSOR_OPERANDS];
 } pynn_cursor;
 
-/* Aligns an operand with the last axes of a cursor that has only its shape so far. Along each axis
- * the operand has size 1, and repeats, or is at least as large as the cursor. */
+/* Aligns an operand with the last axes of a cursor that has not moved yet. Along each axis the
+ * operand has size 1, and repeats, or is at least as large as the cursor's shape. */
 void pynn_cursor_add(pynn_cursor *cursor, int32_t operand, const pynn_shape *shape);
 
 /* A cursor through output 0, with the inputs as its operands. */

@@ -14,10 +14,3 @@ pynn_status pynn_read_number(const pynn_node *node, int32_t input, int32_t fallb
     *number = (pynn_number){parameter.known, parameter.values[0]};
     return PYNN_OK;
 }
-
-pynn_status pynn_read_line_axis(const pynn_node *node, int32_t fallback, pynn_number *axis,
-                                pynn_error *error)
-{
-    PYNN_TRY(pynn_read_number(node, 1, fallback, axis, error));
-    return pynn_resolve_axis(node, axis->value, node->inputs[0]->shape.rank, &axis->value, error);
-}

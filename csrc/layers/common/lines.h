@@ -32,11 +32,7 @@ typedef struct {
 pynn_status pynn_read_number(const pynn_node *node, int32_t input, int32_t fallback,
                              pynn_number *number, pynn_error *error);
 
-/* The same for an axis of input 0 that input 1 may supply. It is brought within [0, rank). */
-pynn_status pynn_read_line_axis(const pynn_node *node, int32_t fallback, pynn_number *axis,
-                                pynn_error *error);
-
-/* The inputs of such a layer. */
+/* The inputs of a layer whose axis may come from input 1. */
 extern const pynn_input pynn_line_inputs[];
 
 #endif
