@@ -15,6 +15,7 @@ static const char *const function_names[] = {"update", "add", "sub", "max", "min
 static const pynn_field scatter_fields[] = {
     PYNN_FIELD(pynn_scatter_nd, function, CHOICE, .choices = function_names),
     PYNN_FIELD(pynn_scatter_nd, shape, INTS),
+    PYNN_FIELD(pynn_scatter_nd, stored_values, BOOL),
     {0},
 };
 
@@ -89,11 +90,10 @@ static uint64_t combine_integers(pynn_scatter_function function, int64_t old, in
 
 /* Plain integers wrap around. Quantized ones are combined as real numbers and saturate, as does
  * bool, for which adding is therefore "or". */
-static void combine(const pynn_node *node, size_t from, size_t to)
+static void combine(const pynn_node *node, size_t from, const pynn_tensor *output, size_t to)
 {
     const pynn_scatter_nd *d = node->descriptor;
     const pynn_tensor *updates = node->inputs[PYNN_SCATTER_UPDATES];
-    const pynn_tensor *output = node->outputs[0];
     if (!pynn_dtype_in(output->dtype, PYNN_INTEGERS) || pynn_is_quantized(output)) {
         double old = pynn_load_real(output, to);
         pynn_store_real(output, to, combine_reals(d->function, old, pynn_load_real(updates, from)));
@@ -112,7 +112,9 @@ static pynn_status run_scatter(const pynn_node *node, pynn_context *context, pyn
     (void)context;
     const pynn_scatter_nd *d = node->descriptor;
     const pynn_tensor *indices = node->inputs[PYNN_SCATTER_INDICES];
-    const pynn_tensor *output = node->outputs[0];
+    pynn_tensor plain = *node->outputs[0];
+    plain.quantization.count = 0;
+    const pynn_tensor *output = d->stored_values ? &plain : node->outputs[0];
     if (node->inputs[PYNN_SCATTER_DATA] != NULL) {
         pynn_copy_run(node->inputs[PYNN_SCATTER_DATA], 0, output, 0, pynn_elements(output));
     } else {
@@ -130,7 +132,7 @@ static pynn_status run_scatter(const pynn_node *node, pynn_context *context, pyn
             continue;
         }
         for (int32_t i = 0; i < length; i++) {
-            combine(node, (size_t)(from + i), (size_t)(to + i));
+            combine(node, (size_t)(from + i), output, (size_t)(to + i));
         }
     }
     return PYNN_OK;

@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     pynn_scatter_function function;
     pynn_ints shape;
+    bool stored_values; /* quantized tensors count as plain integers, as in TFLite */
 } pynn_scatter_nd;
 
 /* The shape, which overrides the field, and the default, otherwise 0, are optional. */

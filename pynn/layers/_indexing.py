@@ -44,10 +44,13 @@ class ScatterNd(Descriptor):
         How an update is combined with what is there.
     shape
         Of the output, if there is no data.
+    stored_values
+        Treat quantized tensors as plain integers, as TFLite does, and not as real numbers.
     """
 
     function: Literal["update", "add", "sub", "max", "min", "mul"] = "update"
     shape: Ints = ()
+    stored_values: bool = False
 
 
 class SparseToDense(Descriptor):

@@ -77,10 +77,11 @@ def test_scatter_nd_applies_repeated_updates_in_order(function, dtype):
     assert_same(run(layer, None, indices, updates, ints(x.shape)), scattered(np.zeros_like(x)))
 
 
-def test_scatter_nd_adds_quantized_values_as_real_numbers():
+@pytest.mark.parametrize(("stored", "expected"), [(False, [16, 10, 127]), (True, [26, 0, -16])])
+def test_scatter_nd_adds_quantized_values_as_real_numbers_or_as_stored(stored, expected):
     updates = quantized([12, 14, 120, 120], "int8", 0.5, 10)
-    y = run(layers.ScatterNd("add", (3,)), None, ints([[0], [0], [2], [2]]), updates)
-    assert y.tolist() == [16, 10, 127]
+    y = run(layers.ScatterNd("add", (3,), stored), None, ints([[0], [0], [2], [2]]), updates)
+    assert y.tolist() == expected
 
 
 def test_scatter_nd_adds_bools_as_or():
