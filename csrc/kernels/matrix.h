@@ -54,10 +54,36 @@ typedef struct {
     float high;
 } pynn_float_finish;
 
+/* One tile of outputs in an image, of which `rows` x `columns` exist. Strides count floats. */
+typedef struct {
+    float *output;
+    size_t row_stride;
+    size_t pixel_stride;
+    size_t rows;
+    size_t columns;
+    const float *biases; /* or NULL */
+    pynn_float_finish finish;
+} pynn_winograd_tile;
+
+/* Winograd's F(size x size, 3 x 3) at the points 0, 1, -1, then 2, -2 if it needs them, and
+ * infinity. A transformed tile is (size + 2)^2 runs of channels, `stride` floats apart, each with
+ * room for a whole number of vectors. */
+typedef struct {
+    const char *name;
+    size_t size;
+    void (*transform_input)(const float *input, size_t row_stride, size_t channels, float *tile,
+                            size_t stride);
+
+    /* False if a result was infinite or NaN before its finish, and so may be wrong. */
+    bool (*transform_output)(const float *tile, size_t stride, size_t channels,
+                             const pynn_winograd_tile *to);
+} pynn_winograd_kernels;
+
 typedef struct {
     pynn_matrix_tile tile;
     void (*multiply)(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
                      const pynn_float_finish *finish);
+    pynn_winograd_kernels winograd[2]; /* of sizes 2 and 4 */
 } pynn_float_matrix;
 
 /* ---- 8-bit integers ---- */

@@ -9,10 +9,10 @@
 VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
 {
     /* A full tile needs all 16 registers, and the compilers spill if they may reorder these. */
-    vi32 products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+x"(sums), "=&x"(products)
-            : "x"(row), "x"(weights));
+    __asm__ volatile("vpmaddwd %2, %1, %%ymm15\n\tvpaddd %%ymm15, %0, %0"
+                     : "+x"(sums)
+                     : "x"(row), "x"(weights)
+                     : "xmm15");
     return sums;
 }
 

@@ -1,12 +1,14 @@
-/* The float32 product for AVX-512. */
+/* The float32 kernels for AVX-512. */
 #include "kernels/avx512/vector.h"
 
 #define MATRIX_VECTORS 4
 #define MATRIX_ROWS(vectors) ((vectors) == 4 ? 6 : 8)
 
 #include "kernels/generic/matrix_float.h"
+#include "kernels/generic/matrix_winograd.h"
 
 const pynn_float_matrix pynn_float_matrix_avx512 = {
     .tile = MATRIX_TILE("float32_gemm_6x64_avx512"),
     .multiply = multiply,
+    .winograd = WINOGRAD_KERNELS,
 };

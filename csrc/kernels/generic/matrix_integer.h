@@ -88,11 +88,22 @@ VECTOR_INLINE void scale_tile(tile_sums sums, int rows, int vectors, const chann
     }
 }
 
+/* Without this, GCC keeps a second copy of each sum for the finish, and spills in the inner loop.
+ */
+VECTOR_INLINE void separate_finish(tile_sums sums, int rows, int vectors)
+{
+    UNROLLED
+    for (int i = 0; i < rows * vectors; i++) {
+        __asm__ volatile("" : "+v"(sums[i / vectors][i % vectors]));
+    }
+}
+
 VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
 {
     tile_sums sums;
     start_sums(walk, sums, rows, vectors);
     add_products(walk, sums, rows, vectors);
+    separate_finish(sums, rows, vectors);
 
     size_t channels = walk->panel->channels;
     size_t stride = walk->panel->output_stride;

@@ -8,12 +8,10 @@
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_TILES_H
 #define PYNN_KERNELS_GENERIC_MATRIX_TILES_H
 
+#include "kernels/generic/unrolled.h"
 #include "kernels/matrix.h"
 
 enum { MOST_ROWS = 8, CACHE_LINE = 64 };
-
-/* A loop over a tile's rows or vectors, whose count is a constant wherever it is inlined. */
-#define UNROLLED _Pragma("GCC unroll 32")
 
 typedef struct {
     const pynn_matrix_rows *input;

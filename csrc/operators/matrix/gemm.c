@@ -1,0 +1,245 @@
+#include "operators/matrix/gemm.h"
+
+#include "operators/matrix/tail.h"
+
+/* Sizes that suit the caches of most cores. */
+enum {
+    STRIP_BYTES = 24 << 10,          /* a strip's input and output, to stay in the first level */
+    LEAST_STRIP_PIXELS = 48,         /* to repay fetching each panel from the second level */
+    CACHED_WEIGHT_BYTES = 320 << 10, /* more come from farther, and should be fetched just once */
+    LARGEST_STRIP_BYTES = 384 << 10,
+};
+
+/* Less work than this, in vector multiplications, is not worth waking a thread for. */
+enum { LEAST_SHARED_STEPS = 12000 };
+
+typedef struct {
+    pynn_gemm gemm;
+    pynn_tail tail;
+    const uint32_t *segment_offsets;
+    const uint8_t *packed; /* NULL for weights that arrive at run time, and go to the scratch */
+    size_t packed_bytes;
+    size_t parts; /* the tasks of one strip, which divide its panels among them */
+    bool shared;
+} gemm_plan;
+
+typedef struct {
+    const gemm_plan *plan;
+    const pynn_node *nodes;
+    const uint8_t *packed;
+    uint8_t *scratch;
+} gemm_job;
+
+pynn_gemm pynn_gemm_of_matrices(int32_t rows, int32_t depth, int32_t columns)
+{
+    pynn_window one = {.input = 1, .size = 1, .stride = 1, .dilation = 1, .output = 1};
+    pynn_window all = {.input = rows, .size = 1, .stride = 1, .dilation = 1, .output = rows};
+    return (pynn_gemm){.strips = {one, all, (size_t)depth},
+                       .images = 1,
+                       .groups = 1,
+                       .outputs = (size_t)columns,
+                       .matrices = 1};
+}
+
+static size_t panel_count(const pynn_gemm *gemm)
+{
+    return gemm->matrices * gemm->groups * gemm->product.panels;
+}
+
+/* Panels are numbered through the groups or the matrices, whichever there are several of. */
+static void pack_panel(const pynn_gemm *gemm, const pynn_node *node, size_t index, uint8_t *packed)
+{
+    const pynn_product *product = &gemm->product;
+    size_t matrix = index / product->panels;
+    pynn_weight_view view = {
+        .start = (ptrdiff_t)(matrix * product->channels * product->segments * product->depth),
+        .channel_step = gemm->channel_step,
+        .depth_step = gemm->depth_step,
+        .segment_columns = 1,
+        .segment_row_step = (ptrdiff_t)product->depth * gemm->depth_step,
+        .first_channel = matrix % gemm->groups * product->channels,
+    };
+    pynn_pack_panel(product, node, &view, index % product->panels,
+                    packed + matrix * product->packed_bytes);
+}
+
+static void pack_constants(const void *argument, void *packed)
+{
+    const gemm_job *job = argument;
+    for (size_t index = 0; index < panel_count(&job->plan->gemm); index++) {
+        pack_panel(&job->plan->gemm, job->nodes, index, packed);
+    }
+}
+
+static void pack_task(void *argument, size_t task, int32_t thread)
+{
+    (void)thread;
+    const gemm_job *job = argument;
+    pack_panel(&job->plan->gemm, job->nodes, task, job->scratch);
+}
+
+/* Multiplies a strip by panels `first` to `end - 1`, counted through the groups. */
+static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t matrix,
+                           size_t pixel, size_t first, size_t end)
+{
+    const gemm_plan *plan = job->plan;
+    const pynn_gemm *gemm = &plan->gemm;
+    const pynn_product *p = &gemm->product;
+    uint8_t *output = pynn_tail_output(&plan->tail, job->nodes);
+    size_t first_group = first / p->panels;
+    size_t first_channel = first_group * p->channels + first % p->panels * p->panel_channels;
+    size_t end_channel = first_channel;
+    for (size_t group = first_group; group * p->panels < end; group++) {
+        size_t element = pixel * gemm->outputs + group * p->channels;
+        pynn_product_call call = {
+            .rows = {strip->data + group * p->depth * p->staged_size, gemm->strips.row_offsets,
+                     plan->segment_offsets, strip->pixels, p->segments, p->depth},
+            .plane_bytes = gemm->strips.plane_bytes,
+            .packed = job->packed + (matrix + group) * p->packed_bytes,
+            .first_panel = group == first_group ? first - group * p->panels : 0,
+            .end_panel = (size_t)pynn_min((int64_t)(end - group * p->panels), (int64_t)p->panels),
+            .output = output + element * p->output_size,
+            .output_stride = gemm->outputs * p->output_size,
+            .addend = pynn_tail_addend(&plan->tail, job->nodes, element),
+        };
+        pynn_product_run(p, &call);
+        end_channel = group * p->channels + (call.end_panel - 1) * p->panel_channels +
+                      pynn_panel_channels(p, call.end_panel - 1);
+    }
+    pynn_epilogue_apply(plan->tail.epilogue, job->nodes, pixel, strip->pixels, first_channel,
+                        end_channel - first_channel);
+}
+
+static void multiply_task(void *argument, size_t task, int32_t thread)
+{
+    const gemm_job *job = argument;
+    const gemm_plan *plan = job->plan;
+    const pynn_gemm *gemm = &plan->gemm;
+    const pynn_strips *s = &gemm->strips;
+    size_t image_strips = s->down * s->across;
+    size_t all_strips = gemm->images * image_strips;
+    size_t part = task / all_strips;
+    size_t image = task % all_strips / image_strips;
+    pynn_operands operands =
+        gemm->operands != NULL ? gemm->operands[image] : (pynn_operands){(int32_t)image, 0};
+
+    size_t image_bytes = pynn_strips_image_bytes(s, &gemm->product);
+    const uint8_t *input = job->nodes->inputs[PYNN_DATA]->data;
+    uint8_t *staging = s->staged ? job->scratch + (size_t)thread * s->scratch_bytes : NULL;
+    pynn_strip strip =
+        pynn_strips_fetch(s, &gemm->product, input + (size_t)operands.image * image_bytes,
+                          task % image_strips, staging);
+    size_t pixel = (image * (size_t)s->rows.output + strip.y) * (size_t)s->columns.output + strip.x;
+    size_t panels = gemm->groups * gemm->product.panels;
+    multiply_strip(job, &strip, (size_t)operands.matrix, pixel, part * panels / plan->parts,
+                   (part + 1) * panels / plan->parts);
+}
+
+static void run(const void *argument, const pynn_execution *execution)
+{
+    const gemm_plan *plan = argument;
+    const pynn_gemm *gemm = &plan->gemm;
+    pynn_team team = plan->shared ? execution->team : (pynn_team){1};
+    gemm_job job = {plan, execution->nodes, plan->packed, execution->scratch};
+    if (plan->packed == NULL) {
+        pynn_parallel_for(team, panel_count(gemm), pack_task, &job);
+        job.packed = job.scratch;
+        job.scratch += plan->packed_bytes;
+    }
+    pynn_parallel_for(team, plan->parts * gemm->images * gemm->strips.down * gemm->strips.across,
+                      multiply_task, &job);
+}
+
+/* Divides the work among tasks and threads. Threads share out the larger operand, and each reads
+ * all of the smaller. */
+static pynn_status divide(const pynn_offer *offer, gemm_plan *plan, pynn_error *error)
+{
+    pynn_gemm *gemm = &plan->gemm;
+    const pynn_product *p = &gemm->product;
+    pynn_strips *s = &gemm->strips;
+    size_t image_pixels = (size_t)s->rows.output * (size_t)s->columns.output;
+    size_t weight_bytes = gemm->groups * p->packed_bytes;
+    size_t step = (size_t)pynn_min((int64_t)s->rows.stride * s->columns.stride, 16);
+    size_t input_bytes = s->channels * p->staged_size * step;
+    size_t pixels = STRIP_BYTES / (input_bytes + gemm->outputs * p->output_size);
+    pixels = (size_t)pynn_max((int64_t)pixels, LEAST_STRIP_PIXELS);
+    if (weight_bytes > CACHED_WEIGHT_BYTES) {
+        pixels = (size_t)pynn_max((int64_t)pixels, (int64_t)(LARGEST_STRIP_BYTES / input_bytes));
+    }
+
+    /* Fetching weights takes about as long as multiplying them by four rows. */
+    size_t steps = pynn_size_multiply(gemm->images * (image_pixels + 4),
+                                      weight_bytes / (p->tile->lanes * sizeof(float)));
+    size_t threads = (size_t)pynn_min(offer->threads, (int64_t)(steps / (LEAST_SHARED_STEPS / 2)));
+    size_t panels = gemm->groups * p->panels;
+    size_t multiple = 1;
+    plan->shared = threads > 1;
+    plan->parts = 1;
+    if (plan->shared && gemm->images < 4 * threads && gemm->images % threads != 0) {
+        bool few_pixels = image_pixels < 2 * p->tile->rows * threads;
+        bool even = panels % threads == 0 || panels >= 4 * threads;
+        if (few_pixels || (even && weight_bytes > 2 * image_pixels * input_bytes)) {
+            plan->parts = threads < panels ? threads : panels;
+        }
+        multiple = pynn_divide_up(threads, plan->parts);
+    }
+    return pynn_strips_plan(s, p, pixels, multiple, offer->region, error);
+}
+
+static pynn_status place_segments(const pynn_offer *offer, gemm_plan *plan, pynn_error *error)
+{
+    const pynn_gemm *gemm = &plan->gemm;
+    size_t count = gemm->product.segments;
+    size_t columns = count / (size_t)gemm->strips.rows.size;
+    uint32_t *offsets = pynn_region_reserve(offer->region, count, sizeof *offsets, error);
+    PYNN_TRY_POINTER(offsets, error);
+    for (size_t i = 0; i < count; i++) {
+        offsets[i] = pynn_strips_tap(&gemm->strips, i / columns, i % columns);
+    }
+    plan->segment_offsets = offsets;
+    return PYNN_OK;
+}
+
+/* Where a row of the filter covers consecutive elements, it is one segment. That is what keeps a
+ * first layer, with its one to four channels, at full speed. */
+static bool shape_product(pynn_gemm *gemm)
+{
+    const pynn_strips *s = &gemm->strips;
+    size_t columns = (size_t)s->columns.size;
+    size_t joined = gemm->groups == 1 && s->columns.dilation == 1 ? columns : 1;
+    return pynn_product_shape(&gemm->product, gemm->outputs / gemm->groups,
+                              (size_t)s->rows.size * (columns / joined),
+                              s->channels / gemm->groups * joined);
+}
+
+pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
+                           pynn_operation *operation, pynn_error *error)
+{
+    gemm_plan *plan = pynn_region_alloc(offer->region, 1, sizeof *plan, error);
+    PYNN_TRY_POINTER(plan, error);
+    plan->gemm = *gemm;
+    pynn_product *product = &plan->gemm.product;
+    if (!shape_product(&plan->gemm)) {
+        return PYNN_OK;
+    }
+    PYNN_TRY(divide(offer, plan, error));
+    if (plan->gemm.strips.row_offsets == NULL) {
+        return PYNN_OK;
+    }
+    PYNN_TRY(place_segments(offer, plan, error));
+    PYNN_TRY(pynn_tail_plan(offer, &product->bounds, &plan->tail, error));
+
+    plan->packed_bytes = gemm->matrices * gemm->groups * product->packed_bytes;
+    size_t scratch_bytes = (size_t)offer->threads * plan->gemm.strips.scratch_bytes;
+    if (pynn_weights_are_constant(offer->nodes)) {
+        gemm_job job = {plan, offer->nodes};
+        plan->packed =
+            pynn_offer_pack(offer, 0, 0, plan->packed_bytes, pack_constants, &job, error);
+        PYNN_TRY_POINTER(plan->packed, error);
+    } else {
+        scratch_bytes += plan->packed_bytes;
+    }
+    *operation =
+        (pynn_operation){run, plan, product->tile->name, plan->tail.node_count, scratch_bytes};
+    return PYNN_OK;
+}

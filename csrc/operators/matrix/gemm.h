@@ -1,0 +1,40 @@
+/* The operator behind convolution, fully connected layers and batch matmul: a window slides over
+ * images, and each place is one row of a product. A plain matrix is an image one pixel high under
+ * a 1 x 1 window. */
+#ifndef PYNN_OPERATORS_MATRIX_GEMM_H
+#define PYNN_OPERATORS_MATRIX_GEMM_H
+
+#include "operators/matrix/pack.h"
+#include "operators/matrix/strips.h"
+
+/* What one of the output's images is made from. */
+typedef struct {
+    int32_t image;
+    int32_t matrix;
+} pynn_operands;
+
+typedef struct {
+    pynn_product product; /* from pynn_product_of */
+    pynn_strips strips;   /* its windows, channels and `transposed` */
+    size_t images;
+    size_t groups;
+    size_t outputs; /* the channels of all groups */
+
+    /* The steps through the weights. An output channel's own are in the order of a window: rows,
+     * columns, then the input channels of its group. */
+    ptrdiff_t channel_step;
+    ptrdiff_t depth_step;
+
+    /* For batch matmul: the weights' consecutive matrices, and the operands of each image. */
+    size_t matrices;
+    const pynn_operands *operands;
+} pynn_gemm;
+
+/* `rows` rows of `depth` elements times one matrix. The product and the steps remain to be set. */
+pynn_gemm pynn_gemm_of_matrices(int32_t rows, int32_t depth, int32_t columns);
+
+/* Takes node 0 of the offer and its tail, or declines. */
+pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
+                           pynn_operation *operation, pynn_error *error);
+
+#endif

@@ -1,0 +1,34 @@
+/* Packing weights into the panels of a product. */
+#ifndef PYNN_OPERATORS_MATRIX_PACK_H
+#define PYNN_OPERATORS_MATRIX_PACK_H
+
+#include "operators/matrix/product.h"
+
+/* Where a matrix lies in a layer's weights, counted in elements. The segments form a grid, as a
+ * filter's taps do. */
+typedef struct {
+    ptrdiff_t start;
+    ptrdiff_t channel_step;
+    ptrdiff_t depth_step;
+    size_t segment_columns;
+    ptrdiff_t segment_row_step;
+    ptrdiff_t segment_column_step;
+    size_t first_channel; /* for the bias and the scales */
+} pynn_weight_view;
+
+/* Fills one panel of `packed` from a layer with pynn_weighted_inputs. */
+void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
+                     const pynn_weight_view *view, size_t panel, void *packed);
+
+/* Fills them all. */
+void pynn_pack_matrix(const pynn_product *product, const pynn_node *node,
+                      const pynn_weight_view *view, void *packed);
+
+/* Whether a layer's weights and bias can be packed before it runs. */
+static inline bool pynn_weights_are_constant(const pynn_node *node)
+{
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
+    return node->inputs[PYNN_WEIGHTS]->data != NULL && (bias == NULL || bias->data != NULL);
+}
+
+#endif

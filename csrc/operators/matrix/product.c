@@ -1,0 +1,310 @@
+#include "operators/matrix/product.h"
+
+#include <string.h>
+
+/* Beyond this many terms, the sum of a plane of bytes could overflow 32 bits. */
+enum { MOST_WIDE_TERMS = 1 << 15 };
+
+pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
+                                     bool float_product)
+{
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    int32_t largest = 0;
+    for (int32_t c = 1; c < weights->quantization.count; c++) {
+        largest = pynn_scale(weights, c) > pynn_scale(weights, largest) ? c : largest;
+    }
+    pynn_range range = pynn_clamp_range(activation, node->outputs[0]);
+    pynn_byte_output output = {PYNN_SCALE_SIGNED, pynn_zero_point(node->outputs[0], 0),
+                               (int32_t)range.low, (int32_t)range.high};
+    if (pynn_weighted_multiplier(node, largest, float_product).shift >= 0) {
+        output.scale_case = PYNN_SCALE_LARGE;
+    } else if (output.low >= output.zero_point) {
+        output.scale_case = PYNN_SCALE_POSITIVE;
+    }
+    return output;
+}
+
+static bool has_one_zero_point(const pynn_tensor *tensor)
+{
+    for (int32_t c = 1; c < tensor->quantization.count; c++) {
+        if (pynn_zero_point(tensor, c) != pynn_zero_point(tensor, 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation, pynn_product *p)
+{
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    if (!pynn_dtype_in(p->input, PYNN_QUANTIZED) || !pynn_dtype_in(p->weights, PYNN_8_BIT) ||
+        !has_one_zero_point(weights)) {
+        return false;
+    }
+    const pynn_integer_matrix *integer = p->kernels->integer;
+    p->tile = &integer->tile;
+    p->staged_size = integer->row_form == PYNN_FORM_INT16 ? 2 : 1;
+    p->planes = p->input_size;
+    p->input_zero_point = pynn_zero_point(node->inputs[PYNN_DATA], 0);
+    p->weight_zero_point = pynn_zero_point(weights, 0) - (p->weights == PYNN_UINT8 ? 128 : 0);
+    if (!pynn_dtype_in(p->output, PYNN_QUANTIZED)) {
+        p->kind = PYNN_PRODUCT_SUMS;
+        return p->output == PYNN_INT32 && p->planes == 1;
+    }
+    p->kind = p->planes == 1 && p->output_size == 1 ? PYNN_PRODUCT_BYTES : PYNN_PRODUCT_WORDS;
+    p->range = pynn_byte_output_of(node, activation, p->float_product);
+    p->wide = pynn_weighted_is_wide(node);
+    return true;
+}
+
+bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
+                     pynn_clamp_kind activation, bool float_product, pynn_product *product)
+{
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
+    *product = (pynn_product){
+        .kernels = kernels,
+        .input = node->inputs[PYNN_DATA]->dtype,
+        .weights = node->inputs[PYNN_WEIGHTS]->dtype,
+        .output = node->outputs[0]->dtype,
+        .float_product = float_product,
+    };
+    product->input_size = pynn_dtype_size(product->input);
+    product->output_size = pynn_dtype_size(product->output);
+    if (kernels == NULL) {
+        return false;
+    }
+    if (product->input != PYNN_FLOAT32) {
+        return describe_integers(node, activation, product);
+    }
+    product->kind = PYNN_PRODUCT_FLOAT;
+    product->tile = &kernels->real->tile;
+    product->staged_size = sizeof(float);
+    product->planes = 1;
+    product->bounds = pynn_clamp_bounds(activation);
+    return product->weights == PYNN_FLOAT32 && product->output == PYNN_FLOAT32 &&
+           (bias == NULL || bias->dtype == PYNN_FLOAT32);
+}
+
+bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_t depth)
+{
+    size_t weight_size = sizeof(float);
+    size_t scale_size = 0;
+    if (p->kind != PYNN_PRODUCT_FLOAT) {
+        const pynn_integer_matrix *integer = p->kernels->integer;
+        weight_size = integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
+        scale_size = p->kind == PYNN_PRODUCT_BYTES   ? integer->scale_bytes
+                     : p->kind == PYNN_PRODUCT_WORDS ? sizeof(pynn_word_channel)
+                                                     : 0;
+    }
+    /* Narrow tiles are the slowest, so 6 vectors are 3 and 3 rather than 4 and 2. */
+    size_t vectors = pynn_divide_up(channels, p->tile->lanes);
+    p->panels = pynn_divide_up(vectors, p->tile->vectors);
+    p->panel_channels = pynn_divide_up(vectors, p->panels) * p->tile->lanes;
+    p->channels = channels;
+    p->segments = segments;
+    p->depth = depth;
+
+    size_t channel_bytes = segments * pynn_round_up(depth, p->tile->group) * weight_size;
+    size_t last_width = pynn_round_up(pynn_panel_channels(p, p->panels - 1), p->tile->lanes);
+    p->scales_offset = pynn_round_up(p->panel_channels * sizeof(int32_t), PYNN_ALIGNMENT);
+    p->weights_offset =
+        p->scales_offset + pynn_round_up(p->panel_channels * scale_size, PYNN_ALIGNMENT);
+    p->panel_bytes =
+        p->weights_offset + pynn_round_up(p->panel_channels * channel_bytes, PYNN_ALIGNMENT);
+    p->packed_bytes = (p->panels - 1) * p->panel_bytes + p->weights_offset +
+                      pynn_round_up(last_width * channel_bytes, PYNN_ALIGNMENT);
+    return !p->wide || segments * depth <= MOST_WIDE_TERMS;
+}
+
+bool pynn_product_reads_in_place(const pynn_product *product)
+{
+    if (product->kind == PYNN_PRODUCT_FLOAT) {
+        return true;
+    }
+    pynn_integer_form form = product->kernels->integer->row_form;
+    return product->depth % product->tile->group == 0 &&
+           ((product->input == PYNN_INT8 && form == PYNN_FORM_INT8) ||
+            (product->input == PYNN_UINT8 && form == PYNN_FORM_UINT8));
+}
+
+/* The high bytes, as int8, go to the first plane; the low ones, as uint8, to the second. */
+static void stage_words(const pynn_product *product, const int16_t *from, size_t count, uint8_t *to,
+                        size_t plane_bytes)
+{
+    enum { CHUNK = 64 };
+    const pynn_integer_matrix *integer = product->kernels->integer;
+    uint16_t words[CHUNK] = {0};
+    for (size_t done = 0; done < count; done += CHUNK) {
+        size_t size = (size_t)pynn_min((int64_t)(count - done), CHUNK);
+        uint8_t high[CHUNK];
+        uint8_t low[CHUNK];
+        memcpy(words, from + done, size * sizeof *words);
+        for (size_t i = 0; i < CHUNK; i++) {
+            high[i] = (uint8_t)(words[i] >> 8);
+            low[i] = (uint8_t)words[i];
+        }
+        integer->convert(high, false, size, to + done * product->staged_size);
+        integer->convert(low, true, size, to + done * product->staged_size + plane_bytes);
+    }
+}
+
+void pynn_product_stage(const pynn_product *product, const void *from, size_t count, void *to,
+                        size_t plane_bytes)
+{
+    if (product->kind == PYNN_PRODUCT_FLOAT) {
+        memcpy(to, from, count * sizeof(float));
+    } else if (product->planes == 1) {
+        product->kernels->integer->convert(from, product->input == PYNN_UINT8, count, to);
+    } else {
+        stage_words(product, from, count, to, plane_bytes);
+    }
+}
+
+static void fill(pynn_integer_form form, int32_t value, size_t count, void *to)
+{
+    if (form != PYNN_FORM_INT16) {
+        memset(to, (uint8_t)(form == PYNN_FORM_UINT8 ? value + 128 : value), count);
+        return;
+    }
+    int16_t *words = to;
+    int16_t eight[8];
+    for (size_t i = 0; i < 8; i++) {
+        eight[i] = (int16_t)value;
+    }
+    for (; count >= 8; count -= 8, words += 8) {
+        memcpy(words, eight, sizeof eight);
+    }
+    memcpy(words, eight, count * sizeof *words);
+}
+
+void pynn_product_stage_zeros(const pynn_product *product, size_t count, void *to,
+                              size_t plane_bytes)
+{
+    if (product->kind == PYNN_PRODUCT_FLOAT) {
+        memset(to, 0, count * sizeof(float));
+        return;
+    }
+    pynn_integer_form form = product->kernels->integer->row_form;
+    int32_t zero = product->input_zero_point;
+    if (product->planes == 1) {
+        fill(form, product->input == PYNN_UINT8 ? zero - 128 : zero, count, to);
+    } else {
+        fill(form, zero >> 8, count, to);
+        fill(form, (zero & 0xff) - 128, count, (uint8_t *)to + plane_bytes);
+    }
+}
+
+static pynn_matrix_panel panel_at(const pynn_product *p, const pynn_product_call *call,
+                                  size_t index)
+{
+    const uint8_t *start = (const uint8_t *)call->packed + index * p->panel_bytes;
+    const uint8_t *next = index + 1 < call->end_panel ? start + p->panel_bytes : start;
+    return (pynn_matrix_panel){
+        .weights = start + p->weights_offset,
+        .biases = start,
+        .upcoming = next,
+        .channels = pynn_panel_channels(p, index),
+        .output = (uint8_t *)call->output + index * p->panel_channels * p->output_size,
+        .output_stride = call->output_stride,
+    };
+}
+
+static void run_floats(const pynn_product *p, const pynn_product_call *call)
+{
+    pynn_float_finish finish = {NULL, p->bounds.low, p->bounds.high};
+    for (size_t index = call->first_panel; index < call->end_panel; index++) {
+        pynn_matrix_panel panel = panel_at(p, call, index);
+        finish.addend = call->addend != NULL ? call->addend + index * p->panel_channels : NULL;
+        p->kernels->real->multiply(&call->rows, &panel, &finish);
+    }
+}
+
+/* What the weights' zero point adds to each row's sums, or NULL for nothing. */
+static const int32_t *row_terms(const pynn_product *p, const pynn_matrix_rows *rows, int32_t *terms)
+{
+    const pynn_integer_matrix *integer = p->kernels->integer;
+    if (p->weight_zero_point == 0 || integer->weight_form == PYNN_FORM_INT16) {
+        return NULL;
+    }
+    integer->sum_rows(rows, -p->weight_zero_point, terms);
+    return terms;
+}
+
+static void run_bytes(const pynn_product *p, const pynn_product_call *call)
+{
+    int32_t terms[PYNN_MAX_PRODUCT_ROWS];
+    pynn_integer_finish finish = {row_terms(p, &call->rows, terms), NULL, p->range};
+    for (size_t index = call->first_panel; index < call->end_panel; index++) {
+        pynn_matrix_panel panel = panel_at(p, call, index);
+        if (p->kind == PYNN_PRODUCT_BYTES) {
+            finish.scales = (const uint8_t *)panel.biases + p->scales_offset;
+        }
+        p->kernels->integer->multiply(&call->rows, &panel, &finish);
+    }
+}
+
+enum { WORD_ROWS = 24 };
+
+typedef int32_t plane_sums[WORD_ROWS][PYNN_MAX_PANEL];
+
+static void finish_words(const pynn_product *p, plane_sums sums[2], size_t rows,
+                         const pynn_matrix_panel *panel)
+{
+    const pynn_word_channel *channels =
+        (const void *)((const uint8_t *)panel->biases + p->scales_offset);
+    for (size_t r = 0; r < rows; r++) {
+        void *output = (uint8_t *)panel->output + r * panel->output_stride;
+        for (size_t c = 0; c < panel->channels; c++) {
+            int64_t sum = p->planes == 1 ? sums[0][r][c] : sums[0][r][c] * 256LL + sums[1][r][c];
+            sum = (int64_t)((uint64_t)sum + (uint64_t)channels[c].offset);
+            int64_t value = p->wide ? pynn_rescale_wide(sum, channels[c].multiplier)
+                                    : pynn_rescale((int32_t)sum, channels[c].multiplier);
+            value = pynn_clamp(value + p->range.zero_point, p->range.low, p->range.high);
+            if (p->output_size == 1) {
+                ((uint8_t *)output)[c] = (uint8_t)value;
+            } else {
+                ((int16_t *)output)[c] = (int16_t)value;
+            }
+        }
+    }
+}
+
+/* At most WORD_ROWS rows. */
+static void run_words(const pynn_product *p, const pynn_product_call *call)
+{
+    pynn_matrix_rows rows[2] = {call->rows, call->rows};
+    int32_t terms[2][WORD_ROWS];
+    pynn_integer_finish finishes[2] = {0};
+    for (size_t plane = 0; plane < p->planes; plane++) {
+        rows[plane].data = (const uint8_t *)call->rows.data + plane * call->plane_bytes;
+        finishes[plane].row_terms = row_terms(p, &rows[plane], terms[plane]);
+    }
+    for (size_t index = call->first_panel; index < call->end_panel; index++) {
+        pynn_matrix_panel panel = panel_at(p, call, index);
+        plane_sums sums[2];
+        for (size_t plane = 0; plane < p->planes; plane++) {
+            pynn_matrix_panel raw = panel;
+            raw.output = sums[plane];
+            raw.output_stride = sizeof sums[plane][0];
+            p->kernels->integer->multiply(&rows[plane], &raw, &finishes[plane]);
+        }
+        finish_words(p, sums, call->rows.rows, &panel);
+    }
+}
+
+void pynn_product_run(const pynn_product *product, const pynn_product_call *call)
+{
+    if (product->kind == PYNN_PRODUCT_FLOAT) {
+        run_floats(product, call);
+    } else if (product->kind != PYNN_PRODUCT_WORDS) {
+        run_bytes(product, call);
+    } else {
+        for (size_t row = 0; row < call->rows.rows; row += WORD_ROWS) {
+            pynn_product_call part = *call;
+            part.rows.row_offsets += row;
+            part.rows.rows = (size_t)pynn_min((int64_t)(call->rows.rows - row), WORD_ROWS);
+            part.output = (uint8_t *)call->output + row * call->output_stride;
+            run_words(product, &part);
+        }
+    }
+}

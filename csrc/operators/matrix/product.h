@@ -1,0 +1,102 @@
+/* Rows times packed weights, in any of the arithmetics of layers/common/weighted_sum.h. This hides
+ * the data types from the operators above it, and the back end's layout of weights.
+ *
+ * Integers all run on the 8-bit kernels. A uint8 is an int8 with another zero point, and an int16
+ * is a high and a low byte, which are staged as two planes and multiplied separately. */
+#ifndef PYNN_OPERATORS_MATRIX_PRODUCT_H
+#define PYNN_OPERATORS_MATRIX_PRODUCT_H
+
+#include "kernels/matrix.h"
+#include "layers/common/weighted_sum.h"
+#include "operators/operator.h"
+
+enum { PYNN_MAX_PRODUCT_ROWS = 1024 }; /* in one call */
+
+typedef enum {
+    PYNN_PRODUCT_FLOAT,
+    PYNN_PRODUCT_BYTES, /* 8 bits in and out, requantized by the kernel */
+    PYNN_PRODUCT_SUMS,  /* 8 bits in, and the int32 sums out */
+    PYNN_PRODUCT_WORDS, /* int16 in or out, requantized afterwards */
+} pynn_product_kind;
+
+typedef struct {
+    const pynn_matrix_kernels *kernels;
+    const pynn_matrix_tile *tile;
+    pynn_product_kind kind;
+    pynn_dtype input;
+    pynn_dtype weights;
+    pynn_dtype output;
+    size_t input_size; /* of an element */
+    size_t staged_size;
+    size_t output_size;
+    size_t planes;
+
+    pynn_bounds bounds;
+    pynn_byte_output range; /* for every quantized output */
+    int32_t input_zero_point;
+    int32_t weight_zero_point; /* as an int8 */
+    bool float_product;
+    bool wide;
+
+    /* Set by pynn_product_shape. A panel is its biases, its scales and its weights. */
+    size_t channels;
+    size_t segments;
+    size_t depth;
+    size_t panels;
+    size_t panel_channels; /* of all but the last */
+    size_t scales_offset;
+    size_t weights_offset;
+    size_t panel_bytes;
+    size_t packed_bytes;
+} pynn_product;
+
+/* How a layer with an 8-bit output clamps, and what its multipliers need. */
+pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
+                                     bool float_product);
+
+/* The arithmetic of a layer with pynn_weighted_inputs. False if no kernel has it. */
+bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
+                     pynn_clamp_kind activation, bool float_product, pynn_product *product);
+
+/* Lays out weights for rows of `segments` runs of `depth` elements. False if the sums are too
+ * long for the kernels. */
+bool pynn_product_shape(pynn_product *product, size_t channels, size_t segments, size_t depth);
+
+/* Whether the kernels can read rows where they lie in the input. */
+bool pynn_product_reads_in_place(const pynn_product *product);
+
+/* Staged rows are followed by this many readable bytes. */
+enum { PYNN_STAGING_SLACK = 64 };
+
+/* Write `count` staged elements to each plane: from the input, or standing for 0. */
+void pynn_product_stage(const pynn_product *product, const void *from, size_t count, void *to,
+                        size_t plane_bytes);
+void pynn_product_stage_zeros(const pynn_product *product, size_t count, void *to,
+                              size_t plane_bytes);
+
+/* The scales of a PYNN_PRODUCT_WORDS panel. */
+typedef struct {
+    int64_t offset; /* the bias, with the terms of the zero points */
+    pynn_multiplier multiplier;
+} pynn_word_channel;
+
+typedef struct {
+    pynn_matrix_rows rows;
+    size_t plane_bytes;
+    const void *packed;
+    size_t first_panel;
+    size_t end_panel;
+    void *output;         /* of channel 0 */
+    size_t output_stride; /* in bytes */
+    const float *addend;  /* NULL, or floats laid out like the output */
+} pynn_product_call;
+
+void pynn_product_run(const pynn_product *product, const pynn_product_call *call);
+
+static inline size_t pynn_panel_channels(const pynn_product *product, size_t panel)
+{
+    return panel + 1 < product->panels ? product->panel_channels
+                                       : product->channels - panel * product->panel_channels;
+}
+
+#endif

@@ -1,0 +1,247 @@
+/* TransposeConvolution2d as stride x stride ordinary convolutions, called phases.
+ *
+ * Along an axis, output o has o + before = place * stride + phase, and takes tap phase + i * stride
+ * from input place - i. So each phase slides its own taps, in reverse, over the same windows, and
+ * no product with an inserted zero is ever computed. */
+#include "layers/transpose_convolution.h"
+
+#include "operators/epilogue.h"
+#include "operators/matrix/pack.h"
+#include "operators/matrix/strips.h"
+
+enum { STRIP_PLACES = 96 };
+
+typedef struct {
+    int32_t row; /* the phase along each axis */
+    int32_t column;
+    pynn_product product;
+    pynn_weight_view view;
+    const uint32_t *segment_offsets;
+    size_t packed_offset;
+} phase;
+
+typedef struct {
+    pynn_window rows; /* of the convolution that is transposed */
+    pynn_window columns;
+    pynn_strips strips; /* whose output pixels are places */
+    size_t images;
+    phase *phases;
+    size_t phase_count;
+    const uint8_t *packed; /* NULL for weights that arrive at run time, and go to the scratch */
+    size_t packed_bytes;
+    const pynn_epilogue *epilogue;
+} transpose_plan;
+
+typedef struct {
+    const transpose_plan *plan;
+    const pynn_node *nodes;
+    const uint8_t *packed;
+    uint8_t *scratch;
+} transpose_job;
+
+static void pack_phases(const void *argument, void *packed)
+{
+    const transpose_job *job = argument;
+    for (size_t i = 0; i < job->plan->phase_count; i++) {
+        const phase *p = &job->plan->phases[i];
+        pynn_pack_matrix(&p->product, job->nodes, &p->view, (uint8_t *)packed + p->packed_offset);
+    }
+}
+
+/* The output at phase 0 of a place. Places are counted from the first that has an output. */
+static int64_t output_at(const pynn_window *window, size_t place)
+{
+    return (int64_t)place * window->stride - window->before % window->stride;
+}
+
+/* Computes one phase of `count` places in a row. `pixel` is the first of the output row. */
+static void run_phase(const transpose_job *job, const phase *p, const uint8_t *data, size_t place,
+                      size_t count, size_t pixel)
+{
+    const transpose_plan *plan = job->plan;
+    const pynn_window *columns = &plan->columns;
+    int64_t x = output_at(columns, place) + p->column;
+    size_t skipped = x < 0;
+    x += x < 0 ? columns->stride : 0;
+    if (x >= columns->input || count == skipped) {
+        return;
+    }
+    count = (size_t)pynn_min((int64_t)(count - skipped),
+                             (columns->input - 1 - x) / columns->stride + 1);
+    const pynn_product *product = &p->product;
+    size_t pixel_bytes = product->channels * product->output_size;
+    uint8_t *output = job->nodes[pynn_epilogue_count(plan->epilogue)].outputs[0]->data;
+    pynn_product_call call = {
+        .rows = {data, plan->strips.row_offsets + skipped, p->segment_offsets, count,
+                 product->segments, product->depth},
+        .plane_bytes = plan->strips.plane_bytes,
+        .packed = job->packed + p->packed_offset,
+        .end_panel = product->panels,
+        .output = output + (pixel + (size_t)x) * pixel_bytes,
+        .output_stride = (size_t)columns->stride * pixel_bytes,
+    };
+    pynn_product_run(product, &call);
+}
+
+static void run_places(const transpose_job *job, const uint8_t *data, size_t image, size_t row,
+                       size_t place, size_t count)
+{
+    const transpose_plan *plan = job->plan;
+    int64_t left = pynn_max(output_at(&plan->columns, place), 0);
+    int64_t right = pynn_min(output_at(&plan->columns, place + count), plan->columns.input);
+    for (size_t i = 0; i < plan->phase_count; i++) {
+        const phase *p = &plan->phases[i];
+        int64_t y = output_at(&plan->rows, row) + p->row;
+        if (y < 0 || y >= plan->rows.input) {
+            continue;
+        }
+        size_t pixel = (image * (size_t)plan->rows.input + (size_t)y) * (size_t)plan->columns.input;
+        run_phase(job, p, data, place, count, pixel);
+        if (p->column + 1 == plan->columns.stride) {
+            pynn_epilogue_apply(plan->epilogue, job->nodes, pixel + (size_t)left,
+                                (size_t)(right - left), 0, p->product.channels);
+        }
+    }
+}
+
+static void strip_task(void *argument, size_t task, int32_t thread)
+{
+    const transpose_job *job = argument;
+    const pynn_strips *s = &job->plan->strips;
+    const pynn_product *product = &job->plan->phases->product;
+    size_t image = task / (s->down * s->across);
+    const uint8_t *input = job->nodes->inputs[PYNN_DATA]->data;
+    uint8_t *staging = s->staged ? job->scratch + (size_t)thread * s->scratch_bytes : NULL;
+    pynn_strip strip =
+        pynn_strips_fetch(s, product, input + image * pynn_strips_image_bytes(s, product),
+                          task % (s->down * s->across), staging);
+    size_t width = strip.pixels < s->width ? strip.pixels : s->width;
+    for (size_t row = 0; row * width < strip.pixels; row++) {
+        run_places(job, strip.data + row * s->pitch, image, strip.y + row, strip.x, width);
+    }
+}
+
+static void run(const void *argument, const pynn_execution *execution)
+{
+    const transpose_plan *plan = argument;
+    transpose_job job = {plan, execution->nodes, plan->packed, execution->scratch};
+    if (plan->packed == NULL) {
+        pack_phases(&job, job.scratch);
+        job.packed = job.scratch;
+        job.scratch += plan->packed_bytes;
+    }
+    pynn_parallel_for(execution->team, plan->images * plan->strips.down * plan->strips.across,
+                      strip_task, &job);
+}
+
+static size_t taps_in(const pynn_window *window, int32_t phase_number)
+{
+    return pynn_divide_up((size_t)(window->size - phase_number), (size_t)window->stride);
+}
+
+static pynn_window places_along(const pynn_window *window)
+{
+    int32_t taps = (int32_t)taps_in(window, 0);
+    size_t reach = (size_t)window->input + (size_t)(window->before % window->stride);
+    return (pynn_window){window->output,
+                         taps,
+                         1,
+                         1,
+                         taps - 1 - window->before / window->stride,
+                         0,
+                         (int32_t)pynn_divide_up(reach, (size_t)window->stride)};
+}
+
+static bool has_phases(const pynn_window *window)
+{
+    return window->dilation == 1 && window->stride <= window->size && window->before >= 0;
+}
+
+static pynn_status plan_phase(const pynn_offer *offer, const transpose_plan *plan, phase *p,
+                              pynn_error *error)
+{
+    const pynn_strips *s = &plan->strips;
+    size_t rows = taps_in(&plan->rows, p->row);
+    size_t columns = taps_in(&plan->columns, p->column);
+    ptrdiff_t tap = (ptrdiff_t)s->channels;
+    ptrdiff_t tap_row = tap * plan->columns.size;
+    pynn_product_shape(&p->product, p->product.channels, rows * columns, s->channels);
+    p->view = (pynn_weight_view){
+        .start = p->row * tap_row + p->column * tap,
+        .channel_step = tap_row * plan->rows.size,
+        .depth_step = 1,
+        .segment_columns = columns,
+        .segment_row_step = tap_row * plan->rows.stride,
+        .segment_column_step = tap * plan->columns.stride,
+    };
+    uint32_t *offsets = pynn_region_reserve(offer->region, rows * columns, sizeof *offsets, error);
+    PYNN_TRY_POINTER(offsets, error);
+    for (size_t i = 0; i < rows * columns; i++) {
+        offsets[i] = pynn_strips_tap(s, (size_t)s->rows.size - 1 - i / columns,
+                                     (size_t)s->columns.size - 1 - i % columns);
+    }
+    p->segment_offsets = offsets;
+    return PYNN_OK;
+}
+
+static pynn_status plan_phases(const pynn_offer *offer, transpose_plan *plan,
+                               const pynn_product *product, pynn_error *error)
+{
+    int32_t across = plan->columns.stride;
+    plan->phase_count = (size_t)plan->rows.stride * (size_t)across;
+    plan->phases = pynn_region_alloc(offer->region, plan->phase_count, sizeof(phase), error);
+    PYNN_TRY_POINTER(plan->phases, error);
+    for (int32_t i = 0; i < (int32_t)plan->phase_count; i++) {
+        phase *p = &plan->phases[i];
+        *p = (phase){i / across, i % across, *product, .packed_offset = plan->packed_bytes};
+        PYNN_TRY(plan_phase(offer, plan, p, error));
+        plan->packed_bytes += p->product.packed_bytes;
+    }
+    if (pynn_weights_are_constant(offer->nodes)) {
+        transpose_job job = {plan, offer->nodes};
+        plan->packed = pynn_offer_pack(offer, 0, 0, plan->packed_bytes, pack_phases, &job, error);
+        PYNN_TRY_POINTER(plan->packed, error);
+    }
+    return PYNN_OK;
+}
+
+pynn_status pynn_plan_transpose_convolution(const pynn_offer *offer, pynn_operation *operation,
+                                            pynn_error *error)
+{
+    const pynn_node *node = offer->nodes;
+    const pynn_transpose_convolution *d = node->descriptor;
+    if (node->type != &pynn_type_transpose_convolution2d || d->layout != PYNN_NHWC) {
+        return PYNN_OK;
+    }
+    pynn_volume_geometry g = pynn_transpose_convolution_geometry_of(node);
+    transpose_plan draft = {g.windows[PYNN_ROWS], g.windows[PYNN_COLUMNS],
+                            .images = (size_t)g.input.batch};
+    pynn_product product;
+    if (!has_phases(&draft.rows) || !has_phases(&draft.columns) ||
+        !pynn_product_of(offer->backend->matrix, node, d->activation,
+                         pynn_convolution_float_product(node), &product)) {
+        return PYNN_OK;
+    }
+    pynn_strips *s = &draft.strips;
+    *s = (pynn_strips){places_along(&draft.rows), places_along(&draft.columns),
+                       (size_t)g.input.channels};
+    size_t taps = (size_t)s->rows.size * (size_t)s->columns.size;
+    if (!pynn_product_shape(&product, (size_t)g.output.channels, taps, s->channels) ||
+        pynn_strips_pad_infinity(s, node->inputs[PYNN_WEIGHTS])) {
+        return PYNN_OK;
+    }
+    PYNN_TRY(
+        pynn_strips_plan(s, &product, STRIP_PLACES, (size_t)offer->threads, offer->region, error));
+    if (s->row_offsets == NULL) {
+        return PYNN_OK;
+    }
+    transpose_plan *plan = pynn_region_copy(offer->region, &draft, 1, sizeof draft, error);
+    PYNN_TRY_POINTER(plan, error);
+    PYNN_TRY(plan_phases(offer, plan, &product, error));
+    PYNN_TRY(pynn_epilogue_plan(offer, 1, &plan->epilogue, error));
+    size_t scratch_bytes =
+        (size_t)offer->threads * s->scratch_bytes + (plan->packed == NULL ? plan->packed_bytes : 0);
+    *operation = (pynn_operation){run, plan, product.tile->name,
+                                  1 + pynn_epilogue_count(plan->epilogue), scratch_bytes};
+    return PYNN_OK;
+}

@@ -1,0 +1,120 @@
+/* The Winograd transforms of every back end: with filters transformed here by Toom-Cook's formula,
+ * they must add up to a 3 x 3 correlation. */
+#include "kernels/matrix.h"
+#include "support/check.h"
+
+#include <math.h>
+
+enum { TAPS = 3, MOST_CHANNELS = 48, UNTOUCHED = 77 };
+
+/* A tap's share in point `index` of `count`: x^tap over the product of x's distances from the
+ * other finite points. The sign of point 0's is left to the input's transform. */
+static double share(size_t count, size_t index, size_t tap)
+{
+    static const double points[] = {0, 1, -1, 2, -2};
+    if (index == count - 1) {
+        return tap == TAPS - 1;
+    }
+    double divisor = 1;
+    for (size_t other = 0; other < count - 1; other++) {
+        divisor *= other == index ? 1 : points[index] - points[other];
+    }
+    return pow(points[index], (double)tap) / (index == 0 ? fabs(divisor) : divisor);
+}
+
+static float *random_floats(size_t count)
+{
+    float *values = guarded_alloc(count * sizeof(float));
+    for (size_t i = 0; i < count; i++) {
+        values[i] = random_real(-1, 1);
+    }
+    return values;
+}
+
+static void multiply_by_filter(size_t side, const float *filter, size_t channels, float *tile,
+                               size_t stride)
+{
+    for (size_t point = 0; point < side * side; point++) {
+        double factor = 0;
+        for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
+            factor += filter[tap] * share(side, point / side, tap / TAPS) *
+                      share(side, point % side, tap % TAPS);
+        }
+        for (size_t c = 0; c < channels; c++) {
+            tile[point * stride + c] *= (float)factor;
+        }
+    }
+}
+
+static void check_tile(const pynn_winograd_kernels *kernels, const float *input,
+                       const float *filter, size_t channels, const pynn_winograd_tile *to)
+{
+    size_t side = kernels->size + 2;
+    for (size_t i = 0; i < kernels->size * kernels->size * channels; i++) {
+        size_t c = i % channels;
+        size_t x = i / channels % kernels->size;
+        size_t y = i / channels / kernels->size;
+        double sum = (to->biases != NULL ? to->biases[c] : 0) +
+                     (to->finish.addend != NULL ? to->finish.addend[i] : 0);
+        for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
+            sum += filter[tap] * input[((y + tap / TAPS) * side + x + tap % TAPS) * channels + c];
+        }
+        sum = y < to->rows && x < to->columns ? fmin(fmax(sum, to->finish.low), to->finish.high)
+                                              : UNTOUCHED;
+        CHECK(fabs(to->output[i] - sum) < 3e-5,
+              "%s, %zu channels: (%zu, %zu, %zu) is %g, expected %g", kernels->name, channels, y, x,
+              c, to->output[i], sum);
+    }
+}
+
+static void test_transforms(const pynn_winograd_kernels *kernels, size_t lanes, size_t channels)
+{
+    size_t size = kernels->size;
+    size_t side = size + 2;
+    size_t stride = pynn_round_up(channels, lanes);
+    enum { INPUT, FILTER, TILE, BIASES, ADDEND, OUTPUT, BUFFERS };
+    size_t counts[BUFFERS] = {side * side * channels, (size_t)TAPS * TAPS,
+                              side * side * stride,   channels,
+                              size * size * channels, size * size * channels};
+    float *buffers[BUFFERS];
+    for (size_t i = 0; i < BUFFERS; i++) {
+        buffers[i] = random_floats(counts[i]);
+    }
+    for (size_t i = 0; i < counts[OUTPUT]; i++) {
+        buffers[OUTPUT][i] = UNTOUCHED;
+    }
+    pynn_winograd_tile to = {
+        .output = buffers[OUTPUT],
+        .row_stride = size * channels,
+        .pixel_stride = channels,
+        .rows = channels % 3 == 1 ? (size_t)random_integer(1, (int32_t)size) : size,
+        .columns = channels % 3 == 1 ? (size_t)random_integer(1, (int32_t)size) : size,
+        .biases = random_integer(0, 1) ? buffers[BIASES] : NULL,
+        .finish = {random_integer(0, 1) ? buffers[ADDEND] : NULL, -1.5F, 2},
+    };
+    kernels->transform_input(buffers[INPUT], side * channels, channels, buffers[TILE], stride);
+    multiply_by_filter(side, buffers[FILTER], channels, buffers[TILE], stride);
+    CHECK(kernels->transform_output(buffers[TILE], stride, channels, &to), "%s", kernels->name);
+    check_tile(kernels, buffers[INPUT], buffers[FILTER], channels, &to);
+
+    buffers[TILE][channels - 1] = INFINITY;
+    CHECK(!kernels->transform_output(buffers[TILE], stride, channels, &to),
+          "%s missed an infinity in channel %zu", kernels->name, channels - 1);
+    for (size_t i = 0; i < BUFFERS; i++) {
+        guarded_free(buffers[i], counts[i] * sizeof(float));
+    }
+}
+
+int main(void)
+{
+    const pynn_backend *backend = NULL;
+    for (size_t index = 0; (backend = pynn_backend_at(index)) != NULL; index++) {
+        const pynn_float_matrix *real = backend->matrix->real;
+        for (size_t i = 0; i < PYNN_COUNT_OF(real->winograd); i++) {
+            for (size_t channels = 1; channels <= MOST_CHANNELS; channels++) {
+                test_transforms(&real->winograd[i], real->tile.lanes, channels);
+            }
+        }
+    }
+    return 0;
+}
