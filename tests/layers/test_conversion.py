@@ -4,9 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-
-import pynn
-from pynn import layers
 from support.pointwise import (
     apply,
     assert_identical,
@@ -17,6 +14,9 @@ from support.pointwise import (
     reals,
     spanning,
 )
+
+import pynn
+from pynn import layers
 
 QUANTIZED = ["int8", "uint8", "int16"]
 PLAIN = ["bool", "uint8", "int16", "uint32", "int64", "float16", "float32", "float64", "complex64"]

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
 from ai_edge_litert import schema_py_generated as schema
+from support.pointwise import apply, assert_identical, integers, spanning
 
 import pynn
 from pynn import layers
-from support.pointwise import apply, assert_identical, integers, spanning
 
 BYTES = ("int8", "uint8")
 SIGNED = ("int8", "int16")

@@ -2,9 +2,6 @@
 
 import numpy as np
 import pytest
-
-import pynn
-from pynn import layers
 from support.pointwise import (
     apply,
     assert_identical,
@@ -15,6 +12,9 @@ from support.pointwise import (
     reals,
     spanning,
 )
+
+import pynn
+from pynn import layers
 
 QUANTIZED = ["int8", "uint8", "int16"]
 REDUCTIONS = ["sum", "mean", "max", "min", "prod"]
