@@ -23,7 +23,7 @@ def _borrow_installed_module() -> None:
 if find_spec("pynn._core") is None:
     _borrow_installed_module()
 
-from pynn import _core
+from pynn import _core  # noqa: E402
 
 version = _core.version
 

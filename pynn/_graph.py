@@ -292,9 +292,12 @@ class OutputSlot(View[_core.Slot]):
             raise TypeError(f"expected one of a layer's .inputs, not {destination!r}")
         destination._feed(self._handle)
 
-    def __repr__(self) -> str:
+    def _known_info(self) -> TensorInfo:
+        """`info`, or the declaration where inference fails."""
         try:
-            info = self.info
+            return self.info
         except Error:
-            info = TensorInfo._from_core(self._handle.declared())
-        return f"<OutputSlot {self.name!r}: {info}>"
+            return TensorInfo._from_core(self._handle.declared())
+
+    def __repr__(self) -> str:
+        return f"<OutputSlot {self.name!r}: {self._known_info()}>"

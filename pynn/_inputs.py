@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,15 +9,11 @@ import numpy as np
 
 from pynn._dtypes import FLOATS, Array, dense, from_bfloat16, numpy_dtype, to_bfloat16
 from pynn._errors import InputError
+from pynn._pictures import is_pillow_image, pixels_for
 from pynn._ports import Port, names_of
 from pynn._tensor import Shape, Tensor, TensorInfo, as_array
 
 _PREPROCESS = "pynn.preprocess(image, model)"
-
-
-def _is_pillow_image(value: object) -> bool:
-    pillow = sys.modules.get("PIL.Image")
-    return pillow is not None and isinstance(value, pillow.Image)
 
 
 def _stored_values(tensor: Tensor, info: TensorInfo) -> Array:
@@ -28,7 +23,7 @@ def _stored_values(tensor: Tensor, info: TensorInfo) -> Array:
     if tensor.quantization not in (None, info.quantization):
         raise InputError(
             f"expected {info.quantization or 'plain integers'}, found a Tensor with "
-            f"{tensor.quantization}; requantize it with Tensor.quantize(tensor, dtype, quantization)"
+            f"{tensor.quantization}; convert it with Tensor.quantize(tensor, dtype, quantization)"
         )
     return tensor.dequantize() if tensor.info.dtype_name == "bfloat16" else tensor.numpy()
 
@@ -130,9 +125,7 @@ def _shape_remedy(array: Array, shape: Shape, any_batch: bool) -> str | None:
 
 
 def _convert(value: Any, info: TensorInfo, any_batch: bool) -> Array:
-    if _is_pillow_image(value):
-        from pynn._pictures import pixels_for
-
+    if is_pillow_image(value):
         value = pixels_for(value, info.shape)
     array = to_type(value, info)
     if _fits(array.shape, info.shape, any_batch):

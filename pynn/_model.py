@@ -12,7 +12,7 @@ from pynn._errors import InputError
 from pynn._files import Source
 from pynn._inputs import check_outputs, convert_inputs, to_type
 from pynn._network import Network, read
-from pynn._options import Options, for_core, resolve
+from pynn._options import Options, entry_point, for_core, resolve
 from pynn._ports import Port, by_position, make_ports
 from pynn._tensor import Tensor, TensorInfo
 from pynn._text import listing, unique_names
@@ -171,6 +171,11 @@ class Model(_Callable):
         return self
 
     @property
+    def _graph(self) -> Network:
+        """The subgraph that a call runs, as it was written. It must not be edited."""
+        return entry_point(self._network, self._options["signature"])
+
+    @property
     def backend(self) -> str:
         """The back end in use, one of `pynn.backends()`."""
         return self._traits()[0]
@@ -235,6 +240,11 @@ class Model(_Callable):
         import pickle
 
         return _unpickle, (self._token, pickle.dumps(self._network), self._options)
+
+    def _repr_html_(self) -> str:
+        from pynn._summary import Summary
+
+        return Summary(self._graph, self)._repr_html_()
 
     def __repr__(self) -> str:
         inputs, outputs = (

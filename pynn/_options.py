@@ -53,7 +53,8 @@ def _choice(name: str, value: Any, choices: Sequence[str]) -> int:
     return choices.index(value)
 
 
-def _entry(network: Network, signature: str | None) -> Network:
+def entry_point(network: Network, signature: str | None) -> Network:
+    """The subgraph that the `signature` option selects."""
     if signature is None:
         return network
     signatures = network.signatures
@@ -105,7 +106,7 @@ def resolve(network: Network, options: Options) -> dict[str, Any]:
     backend = options.get("backend", "auto")
     _choice("backend", backend, ["auto", *_core.backends()])
     method = options.get("convolution_method", "auto")
-    entry = _entry(network, options.get("signature"))
+    entry = entry_point(network, options.get("signature"))
     return {
         "threads": _positive("threads", options.get("threads"), 2**31 - 1),
         "backend": encode_name(backend),
@@ -123,7 +124,7 @@ def resolve(network: Network, options: Options) -> dict[str, Any]:
 def for_core(network: Network, resolved: dict[str, Any]) -> dict[str, Any]:
     """The binding's keywords, for the network that `resolve` saw or any copy of it."""
     signature = resolved["signature"]
-    layers = _entry(network, signature)._handle.layers() if resolved["outputs"] else []
+    layers = entry_point(network, signature)._handle.layers() if resolved["outputs"] else []
     slots = {layer: layers[layer].outputs() for layer in dict(resolved["outputs"])}
     adapters = {encode_name(name): Adapter(name, op) for name, op in resolved["custom_ops"].items()}
     return resolved | {

@@ -215,7 +215,7 @@ class Tensor:
     @property
     def shape(self) -> tuple[int, ...]:
         """The array's shape."""
-        return self._array.shape
+        return tuple(self._array.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -2,8 +2,6 @@
  * network to one thread at a time. */
 #include "python/binding.h"
 
-#include "graph/network.h"
-
 /* The handle that owns a newly made network. */
 static PyObject *adopt(py_state *state, pynn_status status, pynn_network *network,
                        const pynn_error *error)

@@ -1,24 +1,3 @@
 /* Functions of the core that may not be linked in yet. */
-#pragma weak pynn_backend_name
-#pragma weak pynn_model_backend
-#pragma weak pynn_model_compile
-#pragma weak pynn_model_default_stream
-#pragma weak pynn_model_destroy
-#pragma weak pynn_model_input
-#pragma weak pynn_model_input_count
-#pragma weak pynn_model_is_stateful
-#pragma weak pynn_model_memory
-#pragma weak pynn_model_output
-#pragma weak pynn_model_output_count
-#pragma weak pynn_model_plan
-#pragma weak pynn_model_run
-#pragma weak pynn_model_takes_batches
-#pragma weak pynn_model_threads
-#pragma weak pynn_model_variable
 #pragma weak pynn_network_read_buffer
 #pragma weak pynn_network_write_armnn
-#pragma weak pynn_stream_create
-#pragma weak pynn_stream_destroy
-#pragma weak pynn_stream_get
-#pragma weak pynn_stream_reset
-#pragma weak pynn_stream_set

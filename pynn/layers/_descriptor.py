@@ -47,7 +47,7 @@ class Descriptor:
         if cls.__module__.startswith("pynn.layers."):
             cls._type = cls.__name__
             cls._by_type[cls._type] = cls
-        cls.__match_args__ = cls._fields  # type: ignore[attr-defined]
+        cls.__match_args__ = cls._fields  # type: ignore[attr-defined, misc]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         title = type(self).__name__

@@ -1,0 +1,71 @@
+"""The ``pynn`` command.
+
+Each module here whose name has no leading underscore is the subcommand of that name. The first
+line of its docstring is its help, ``add_arguments(parser)`` declares its arguments, and
+``run(arguments)`` returns its exit status. To fail, it raises.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import pynn
+from pynn._cli._common import describe_error, note
+
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        note(f"error: {message} (see `{self.prog} --help`)")
+        self.exit(2)
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="pynn", description="Run and inspect .tflite and .armnn models.")
+    parser.add_argument("--version", action="version", version=f"pynn {pynn.__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+    chosen = words[0] if words and words[0] in names else None
+    for name in [chosen] if chosen else names:
+        module = importlib.import_module(f"{__name__}.{name}")
+        text = module.__doc__ or ""
+        command = commands.add_parser(name, help=text.partition("\n")[0], description=text)
+        module.add_arguments(command)
+        command.set_defaults(run_command=module.run)
+    # Options may stand between a command's files, unless it has subcommands of its own.
+    if chosen and command._subparsers is None:
+        return command.parse_intermixed_args(words[1:])
+    return parser.parse_args(words or ["--help"])
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status. ``PYNN_TRACEBACK=1`` lets failures raise."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        arguments = _parse(list(sys.argv[1:] if words is None else words))
+        status: int = arguments.run_command(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        note("interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except Exception as error:
+        if os.environ.get("PYNN_TRACEBACK"):
+            raise
+        note(f"error: {describe_error(error)}")
+        return 1
+    return status

@@ -1,0 +1,25 @@
+"""Save a model as an .armnn file.
+
+What the format cannot express is refused, with the list of layers.
+"""
+
+import argparse
+
+import pynn
+from pynn._cli._common import concerning
+from pynn._text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a .tflite or .armnn file")
+    parser.add_argument("destination", metavar="OUT.armnn", help="the file to write")
+    parser.add_argument(
+        "--release", choices=["20.08"], help="write for this Arm NN, not for the current one"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with concerning(arguments.model):
+        pynn.read(arguments.model).save(arguments.destination, arguments.release)
+    print(f"wrote {printable(arguments.destination)}")
+    return 0

@@ -1,0 +1,36 @@
+"""Show a model's inputs, outputs, layers, parameters and memory.
+
+A model that cannot run is described too, and then refused with the reason.
+"""
+
+import argparse
+
+import pynn
+from pynn._cli._common import (
+    add_json_argument,
+    add_model_arguments,
+    concerning,
+    model_options,
+    show,
+)
+from pynn._options import entry_point
+from pynn._summary import Summary
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument("--layers", action="store_true", help="list every layer")
+    add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with concerning(arguments.model):
+        network = pynn.read(arguments.model)
+        entry = entry_point(network, arguments.signature)
+        try:
+            model = network.compile(**model_options(arguments))
+        except pynn.UnsupportedError:
+            show(Summary(entry, None, arguments.layers), arguments.json)
+            raise
+    show(Summary(entry, model, arguments.layers), arguments.json)
+    return 0
