@@ -249,7 +249,7 @@ static const pynn_armnn_field reduce[] = {
     {FIELD_END},
 };
 
-static const pynn_reduce mean_preset = {PYNN_REDUCE_MEAN, .at_least_1d = true};
+static const pynn_reduce mean_preset = {PYNN_REDUCE_MEAN, .at_least_1d = true, .precise = true};
 
 /* ---- Moving data ---- */
 
@@ -466,7 +466,7 @@ static const pynn_armnn_mapping mappings[TAG_COUNT] = {
     [TAG_RANK] = {&pynn_type_rank, 58},
     [TAG_LOGICAL_BINARY] = {&pynn_type_logical_binary, 59,
                             FIELDS(CHOICE(pynn_logical_binary, function, logical_functions))},
-    [TAG_REDUCE] = {&pynn_type_reduce, 60, reduce, &mean_preset},
+    [TAG_REDUCE] = {&pynn_type_reduce, 60, reduce, &mean_preset, offsetof(pynn_reduce, precise)},
     [TAG_CAST] = {&pynn_type_cast, 61, .preset = &(const pynn_cast){.saturate = true}},
     [TAG_SHAPE] = {&pynn_type_shape, 62},
     [TAG_UNIDIRECTIONAL_SEQUENCE_LSTM] = {&pynn_type_unidirectional_sequence_lstm, 63,
@@ -502,4 +502,25 @@ pynn_armnn_tag pynn_armnn_tag_of(const pynn_layer_type *type)
         tag--;
     }
     return tag;
+}
+
+int32_t pynn_armnn_choice(const pynn_armnn_field *field, int32_t value)
+{
+    for (int32_t choice = 0; choice < field->choices.count; choice++) {
+        if (field->choices.values[choice] == value) {
+            return choice;
+        }
+    }
+    return NO_CHOICE;
+}
+
+bool pynn_armnn_takes_scalars(pynn_armnn_tag tag)
+{
+    return tag == TAG_INPUT || tag == TAG_OUTPUT || tag == TAG_RESHAPE || tag == TAG_RANK ||
+           tag == TAG_SHAPE || pynn_armnn_may_not_run(tag);
+}
+
+bool pynn_armnn_may_not_run(pynn_armnn_tag tag)
+{
+    return tag == TAG_MERGE || tag == TAG_SWITCH || tag == TAG_STAND_IN || tag == TAG_NORMALIZATION;
 }

@@ -73,6 +73,15 @@ const pynn_armnn_mapping *pynn_armnn_mapping_of(int32_t tag);
 /* The newest tag that is read as this type, or TAG_NONE. */
 pynn_armnn_tag pynn_armnn_tag_of(const pynn_layer_type *type);
 
+/* The file's value for one of pynn's, or NO_CHOICE. */
+int32_t pynn_armnn_choice(const pynn_armnn_field *field, int32_t value);
+
+/* Arm NN's other layers take and give the shape (1,) instead. */
+bool pynn_armnn_takes_scalars(pynn_armnn_tag tag);
+
+/* Whether the format holds forms of this layer that no CPU back end runs. */
+bool pynn_armnn_may_not_run(pynn_armnn_tag tag);
+
 /* The field of a layer's table at which its embedded inputs start. */
 static inline int32_t pynn_armnn_first_embedded(const pynn_armnn_mapping *mapping)
 {

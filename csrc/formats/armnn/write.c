@@ -1,0 +1,351 @@
+/* Saves a network. Each layer in turn is bound to values of a draft, and is then computed, if its
+ * inputs are constants, or else expressed by its rule. The network itself is only read. */
+#include "formats/armnn/express.h"
+
+#include "base/integers.h"
+#include "graph/network.h"
+#include "layers/custom.h"
+#include "layers/list.h"
+#include "layers/split.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A layer that the format has is computed only if that adds little to the file. */
+    FOLDING_GROWTH = 4,
+    FOLDING_ALLOWANCE = 4096,
+    MOST_FANNED_OUTPUTS = 64,
+};
+
+typedef struct {
+    const pynn_network *network;
+    pynn_armnn_draft draft;
+    pynn_tensor ***outputs; /* by layer id */
+    bool fixes_batch;
+    int32_t refusal_count;
+    pynn_error *refusals; /* grows with each refused layer */
+} writer;
+
+/* Arm NN runs only known shapes. Where inputs leave nothing open but a batch, it is taken as 1. */
+static bool only_batch_is_open(const pynn_network *network)
+{
+    for (int32_t i = 0; i < network->inputs.count; i++) {
+        const pynn_shape *shape = &network->inputs.layers[i]->outputs->declared.shape;
+        if (!pynn_shape_is_known(shape) &&
+            (shape->rank < 2 || pynn_shape_product(shape, 1, shape->rank) == PYNN_UNKNOWN)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const pynn_tensor *value_of_slot(const writer *w, const pynn_slot *slot)
+{
+    return slot != NULL ? w->outputs[slot->layer->id][pynn_slot_index(slot)] : NULL;
+}
+
+/* The layer on values whose outputs are as it declares them. */
+static pynn_status bind(writer *w, const pynn_layer *layer, pynn_node *node)
+{
+    pynn_armnn_draft *draft = &w->draft;
+    *node = layer->node;
+    node->inputs = pynn_armnn_alloc(draft, (size_t)node->input_count, sizeof(pynn_tensor *));
+    node->outputs = pynn_armnn_alloc(draft, (size_t)node->output_count, sizeof(pynn_tensor *));
+    PYNN_TRY(draft->status);
+    for (int32_t i = 0; i < node->input_count; i++) {
+        node->inputs[i] = value_of_slot(w, layer->inputs[i].source);
+    }
+    for (int32_t i = 0; i < node->output_count; i++) {
+        node->outputs[i] = pynn_armnn_new_value(draft, &layer->outputs[i].declared, node->name);
+    }
+    w->outputs[layer->id] = node->outputs;
+    draft->name = node->name;
+    return draft->status;
+}
+
+static pynn_status infer(pynn_armnn_draft *draft, const pynn_node *node)
+{
+    pynn_shape *shapes = pynn_armnn_alloc(draft, (size_t)node->output_count, sizeof *shapes);
+    PYNN_TRY(draft->status);
+    PYNN_TRY(pynn_node_infer(node, shapes, draft->error));
+    for (int32_t i = 0; i < node->output_count; i++) {
+        pynn_tensor *output = node->outputs[i];
+        if (output->dtype == PYNN_DTYPE_UNKNOWN && node->input_count > 0 &&
+            node->inputs[0] != NULL) {
+            *output =
+                (pynn_tensor){node->inputs[0]->dtype, output->shape, node->inputs[0]->quantization};
+        } else if (output->dtype != PYNN_DTYPE_UNKNOWN) {
+            continue;
+        }
+        if (node->type->infer_type != NULL) {
+            node->type->infer_type(node, i, output);
+        }
+    }
+    for (int32_t i = 0; i < node->output_count; i++) {
+        pynn_shape *shape = &node->outputs[i]->shape;
+        if (!pynn_shape_merge(shape, &shapes[i], shape)) {
+            return pynn_node_invalid(node, draft->error,
+                                     "output %d is declared as %s but inferred as %s", i,
+                                     pynn_shape_text(shape).text, pynn_shape_text(&shapes[i]).text);
+        }
+        PYNN_TRY(pynn_shape_check(shape, draft->error));
+    }
+    pynn_status status = pynn_node_check(node, draft->error);
+    return status == PYNN_ERROR_UNSUPPORTED && pynn_armnn_may_not_run(pynn_armnn_tag_of(node->type))
+               ? PYNN_OK
+               : status;
+}
+
+static bool can_evaluate(const pynn_node *node)
+{
+    bool shapes_suffice = (node->type->flags & PYNN_READS_ONLY_SHAPES) != 0;
+    bool can = node->type->run != NULL && (node->type->flags & PYNN_SIDE_EFFECTS) == 0 &&
+               node->type != &pynn_type_custom &&
+               !pynn_armnn_may_not_run(pynn_armnn_tag_of(node->type));
+    for (int32_t i = 0; i < node->input_count; i++) {
+        const pynn_tensor *input = node->inputs[i];
+        can &= input == NULL || input->data != NULL ||
+               (shapes_suffice && pynn_shape_is_known(&input->shape));
+    }
+    for (int32_t i = 0; i < node->output_count; i++) {
+        can &= pynn_shape_is_known(&node->outputs[i]->shape);
+    }
+    return can;
+}
+
+/* Not where it gives one of the network's outputs, or a much larger constant than it takes. */
+static bool is_worth_folding(const pynn_layer *layer, const pynn_node *node)
+{
+    size_t taken = FOLDING_ALLOWANCE;
+    size_t given = 0;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        taken =
+            pynn_size_add(taken, node->inputs[i] != NULL ? pynn_tensor_bytes(node->inputs[i]) : 0);
+    }
+    for (int32_t i = 0; i < node->output_count; i++) {
+        given = pynn_size_add(given, pynn_tensor_bytes(node->outputs[i]));
+        for (const pynn_connection *c = layer->outputs[i].first_connection; c != NULL;
+             c = c->next) {
+            if (c->layer->node.type == &pynn_type_output) {
+                return false;
+            }
+        }
+    }
+    return given / FOLDING_GROWTH <= taken;
+}
+
+static void apply_rule(pynn_armnn_draft *draft, const pynn_armnn_rule *rule, const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->input_count && !rule->any_rank; i++) {
+        if (node->inputs[i] != NULL && node->inputs[i]->shape.rank == PYNN_UNKNOWN) {
+            pynn_armnn_refuse(draft, "the rank of input %d is not known", i);
+            return;
+        }
+    }
+    int32_t first = draft->layer_count;
+    rule->express(draft, node);
+    /* The layer that gives the result takes the name. */
+    int32_t named = node->output_count > 0 ? pynn_armnn_value_of(node->outputs[0])->layer
+                                           : draft->layer_count - 1;
+    if (draft->status == PYNN_OK && named >= first) {
+        draft->layers[named].node.name = node->name;
+    }
+}
+
+static void express(writer *w, const pynn_layer *layer, const pynn_node *node)
+{
+    pynn_armnn_draft *draft = &w->draft;
+    const pynn_armnn_rule *rule = pynn_armnn_rule_of(node->type);
+    rule = rule != NULL && rule->recent && draft->for_20_08 ? NULL : rule;
+    pynn_status status = infer(draft, node);
+    if (status == PYNN_OK && can_evaluate(node) &&
+        (rule == NULL || is_worth_folding(layer, node))) {
+        pynn_armnn_evaluate(draft, node);
+    } else if (rule == NULL && status != PYNN_ERROR_MEMORY) {
+        pynn_armnn_refuse(draft, "the format has no such layer");
+    } else if (status == PYNN_ERROR_UNSUPPORTED) {
+        pynn_armnn_refuse(draft,
+                          "pynn does not support it as it is; compile the network to see why");
+    } else if (pynn_armnn_note(draft, status)) {
+        apply_rule(draft, rule, node);
+    }
+}
+
+/* Adds the draft's refusal, if it has one, to the list, and readies it for the next layer. What
+ * follows a refused layer may lack its types, so its being invalid is then no news. */
+static pynn_status settle(writer *w, const pynn_node *node)
+{
+    pynn_status status = w->draft.status;
+    w->draft.status = PYNN_OK;
+    if (status != PYNN_ERROR_UNSUPPORTED) {
+        return status == PYNN_ERROR_VALIDATION && w->refusal_count > 0 ? PYNN_OK : status;
+    }
+    const char *type = node->type == &pynn_type_custom
+                           ? ((const pynn_custom *)node->descriptor)->name
+                           : node->type->name;
+    pynn_error_add_operator(w->refusals, type);
+    pynn_error_append(w->refusals, "\n  %.80s layer '%.80s': %s", type, node->name,
+                      w->draft.error->message);
+    w->refusal_count++;
+    return PYNN_OK;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+static const pynn_slot *bound_slot(const pynn_layer *layer)
+{
+    return layer->node.type == &pynn_type_input ? layer->outputs : layer->inputs->source;
+}
+
+/* Whether the tensors of all the inputs, or all the outputs, have numbers that can be their ids. */
+static bool are_numbered(pynn_armnn_draft *draft, pynn_layers ports)
+{
+    int32_t *ids = pynn_armnn_alloc(draft, (size_t)ports.count, sizeof *ids);
+    for (int32_t i = 0; ids != NULL && i < ports.count; i++) {
+        ids[i] = bound_slot(ports.layers[i]) != NULL ? bound_slot(ports.layers[i])->number
+                                                     : PYNN_UNKNOWN;
+    }
+    bool numbered = ids != NULL;
+    if (numbered) {
+        qsort(ids, (size_t)ports.count, sizeof *ids, compare_ids);
+    }
+    for (int32_t i = 0; numbered && i < ports.count; i++) {
+        numbered = ids[i] != PYNN_UNKNOWN && (i == 0 || ids[i] != ids[i - 1]);
+    }
+    return numbered;
+}
+
+/* Release 20.08 aborts unless output k comes from a layer that has an output k, so such a layer is
+ * put in: a Splitter whose views are all the whole tensor. */
+static const pynn_tensor *fan_out(pynn_armnn_draft *draft, const pynn_tensor *value, int32_t k)
+{
+    int32_t from = pynn_armnn_value_of(value)->layer;
+    int32_t rank = value->shape.rank;
+    if (k == 0 || k >= MOST_FANNED_OUTPUTS || rank < 1 ||
+        (from != PYNN_UNKNOWN && draft->layers[from].node.output_count > k)) {
+        return value;
+    }
+    int32_t origins[MOST_FANNED_OUTPUTS * PYNN_MAX_RANK] = {0};
+    int32_t sizes[MOST_FANNED_OUTPUTS * PYNN_MAX_RANK];
+    const pynn_tensor *likes[MOST_FANNED_OUTPUTS];
+    int32_t count = (k + 1) * rank;
+    for (int32_t i = 0; i < count; i++) {
+        sizes[i] = value->shape.dims[i % rank];
+        likes[i / rank] = value;
+    }
+    const pynn_node *splitter = pynn_armnn_append(
+        draft, TAG_SPLITTER, &(pynn_splitter){k + 1, {count, origins}, {count, sizes}}, &value, 1,
+        likes);
+    return splitter != NULL ? splitter->outputs[k] : value;
+}
+
+static void add_port(writer *w, const pynn_node *node, int32_t position, int32_t binding)
+{
+    pynn_armnn_draft *draft = &w->draft;
+    if (node->type == &pynn_type_input) {
+        pynn_shape *shape = &node->outputs[0]->shape;
+        if (w->fixes_batch && !pynn_shape_is_known(shape)) {
+            shape->dims[0] = 1;
+        }
+        pynn_armnn_replace(draft, node, TAG_INPUT, NULL, NULL, 0);
+    } else if (pynn_armnn_note(draft, infer(draft, node))) {
+        const pynn_tensor *value =
+            draft->for_20_08 ? fan_out(draft, node->inputs[0], position) : node->inputs[0];
+        pynn_armnn_append(draft, TAG_OUTPUT, NULL, &value, 1, NULL);
+    }
+    if (draft->status == PYNN_OK) {
+        draft->layers[draft->layer_count - 1].node.name = node->name;
+        draft->layers[draft->layer_count - 1].binding = binding;
+    }
+}
+
+static pynn_status add_ports(writer *w, pynn_layers ports)
+{
+    bool numbered = are_numbered(&w->draft, ports);
+    for (int32_t i = 0; i < ports.count; i++) {
+        pynn_node node;
+        PYNN_TRY(bind(w, ports.layers[i], &node));
+        add_port(w, &node, i, numbered ? bound_slot(ports.layers[i])->number : i);
+        PYNN_TRY(settle(w, &node));
+    }
+    return w->draft.status;
+}
+
+static pynn_status draft_layers(writer *w)
+{
+    const pynn_network *network = w->network;
+    pynn_layers order;
+    PYNN_TRY(pynn_network_order(network, w->draft.region, &order, w->draft.error));
+    w->outputs = pynn_armnn_alloc(&w->draft, (size_t)network->id_count, sizeof *w->outputs);
+    PYNN_TRY(add_ports(w, network->inputs));
+    for (int32_t i = 0; i < order.count; i++) {
+        const pynn_layer_type *type = order.layers[i]->node.type;
+        if (type == &pynn_type_input || type == &pynn_type_output) {
+            continue;
+        }
+        pynn_node node;
+        PYNN_TRY(bind(w, order.layers[i], &node));
+        if (type == &pynn_type_constant) {
+            pynn_armnn_note(&w->draft, pynn_node_check(&node, w->draft.error));
+        } else {
+            express(w, order.layers[i], &node);
+        }
+        PYNN_TRY(settle(w, &node));
+    }
+    /* An output that shares the fault of the layer before it would only repeat it. */
+    return w->refusal_count == 0 ? add_ports(w, network->outputs) : PYNN_OK;
+}
+
+static void refuse_signatures(writer *w)
+{
+    for (size_t i = 0; i < w->network->signature_count; i++) {
+        const pynn_signature *signature = &w->network->signatures[i];
+        if (signature->subgraph != 0) {
+            pynn_error_append(
+                w->refusals,
+                "\n  signature '%.80s': the format has one entry point; extract the part to save",
+                signature->name);
+            w->refusal_count++;
+        }
+    }
+}
+
+static pynn_status write_file(writer *w, pynn_buffer **file)
+{
+    pynn_fail(w->refusals, PYNN_ERROR_UNSUPPORTED, "the network cannot be saved as .armnn%s:",
+              w->draft.for_20_08 ? " for release 20.08" : "");
+    refuse_signatures(w);
+    PYNN_TRY(draft_layers(w));
+    if (w->refusal_count > 0) {
+        *w->draft.error = *w->refusals;
+        return PYNN_ERROR_UNSUPPORTED;
+    }
+    return pynn_armnn_encode(&w->draft, file);
+}
+
+pynn_status pynn_network_write_armnn(pynn_network *network, const char *release, pynn_buffer **file,
+                                     pynn_error *error)
+{
+    *file = NULL;
+    if (release != NULL && strcmp(release, "20.08") != 0) {
+        return pynn_fail(error, PYNN_ERROR_INPUT,
+                         "the release is '%.80s', expected '20.08', or none for the current Arm NN",
+                         release);
+    }
+    /* Twice what a file can hold bounds the constants that are computed. */
+    pynn_budget budget = {.limit = UINT32_MAX};
+    pynn_region region = {.budget = &budget};
+    pynn_error refusals;
+    writer w = {network,
+                {.for_20_08 = release != NULL, .region = &region, .error = error},
+                .fixes_batch = only_batch_is_open(network),
+                .refusals = &refusals};
+    pynn_status status = write_file(&w, file);
+    pynn_region_release(&region);
+    return status;
+}
