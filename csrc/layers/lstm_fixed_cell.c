@@ -5,8 +5,8 @@
 #include "layers/common/expect.h"
 #include "layers/common/fixed_functions.h"
 #include "layers/common/q15.h"
+#include "layers/common/values.h"
 #include "layers/lstm_cell.h"
-#include "tensor/elements.h"
 
 #include <math.h>
 
@@ -20,12 +20,11 @@ static float scale_of(const pynn_node *node, int32_t input)
     return pynn_scale(node->inputs[input], 0);
 }
 
-/* The exponent of the power of two that is nearest to the cell state's scale. */
+/* The cell state's scale is 2 to this power; 1, which no cell accepts, if there is no such. */
 static int32_t state_exponent(const pynn_node *node)
 {
-    int exponent = 0;
-    return frexpf(scale_of(node, PYNN_LSTM_CELL_STATE), &exponent) < 0.75F ? exponent - 1
-                                                                           : exponent;
+    int32_t exponent;
+    return pynn_is_power_of_two(scale_of(node, PYNN_LSTM_CELL_STATE), &exponent) ? exponent : 1;
 }
 
 /* The scale of a gate's sum. */
@@ -77,7 +76,7 @@ static pynn_status check_scales(const pynn_node *node, pynn_error *error)
     float scale = scale_of(node, PYNN_LSTM_CELL_STATE);
     int32_t exponent = state_exponent(node);
     int32_t greatest = is_wide(node) ? 0 : -9;
-    if (exponent < -15 || exponent > greatest || fabsf(ldexpf(scale, -exponent) - 1) > 1e-3F) {
+    if (exponent < -15 || exponent > greatest) {
         return pynn_node_invalid(node, error,
                                  "the cell state's scale is %g, expected a power of two from 2^-15 "
                                  "to 2^%d",

@@ -5,10 +5,8 @@
 #include "layers/common/expect.h"
 #include "layers/common/poll.h"
 #include "layers/common/q15.h"
+#include "layers/common/values.h"
 #include "layers/lstm_kernels.h"
-#include "tensor/elements.h"
-
-#include <math.h>
 
 enum { NEW_CELL_STATE, OUTPUT };
 
@@ -18,8 +16,7 @@ static pynn_status expect_format(const pynn_node *node, const pynn_tensor *tenso
     pynn_dtype dtype = is_cell_state ? PYNN_INT16 : PYNN_UINT8;
     float scale = is_cell_state ? 0x1p-11F : 0x1p-7F;
     int32_t zero_point = is_cell_state ? 0 : 128;
-    if (tensor->dtype == dtype && fabsf(pynn_scale(tensor, 0) / scale - 1) < 1e-3F &&
-        pynn_zero_point(tensor, 0) == zero_point) {
+    if (tensor->dtype == dtype && pynn_has_quantization(tensor, scale, zero_point)) {
         return PYNN_OK;
     }
     return pynn_node_invalid(node, error,
@@ -59,8 +56,8 @@ static int64_t dot(const pynn_tensor *weights, int32_t cell, const pynn_tensor *
     int32_t count = weights->shape.dims[1];
     int64_t sum = 0;
     for (int32_t i = 0; i < count; i++) {
-        sum += (pynn_load_integer(weights, cell * count + i) - pynn_zero_point(weights, 0)) *
-               (pynn_load_integer(activations, sample * count + i) - 128);
+        sum += pynn_load_centred(weights, cell * count + i) *
+               pynn_load_centred(activations, sample * count + i);
     }
     return sum;
 }

@@ -4,8 +4,10 @@
 #include "base/math.h"
 #include "layers/common/expect.h"
 #include "layers/common/fixed_functions.h"
+#include "layers/common/lines.h"
 #include "layers/common/poll.h"
 #include "layers/common/reals.h"
+#include "layers/common/values.h"
 #include "layers/common/volume.h"
 #include "tensor/elements.h"
 
@@ -156,13 +158,6 @@ static const pynn_field l2_fields[] = {
     {0},
 };
 
-/* `count` elements, `step` apart. */
-typedef struct {
-    int32_t first;
-    int32_t count;
-    int32_t step;
-} channel_vector;
-
 /* TFLite's 8-bit kernels know one output encoding, that of [-1, 1). */
 static bool l2_is_fixed_point(const pynn_node *node)
 {
@@ -173,40 +168,36 @@ static bool l2_is_fixed_point(const pynn_node *node)
            pynn_zero_point(output, 0) == (output->dtype == PYNN_UINT8 ? 128 : 0);
 }
 
-static void l2_fixed_point(const pynn_node *node, channel_vector vector)
+static void l2_fixed_point(const pynn_node *node, const pynn_lines *lines, int32_t line)
 {
     const pynn_tensor *input = node->inputs[0];
-    const pynn_tensor *output = node->outputs[0];
     int64_t squares = 0;
-    for (int32_t i = 0; i < vector.count; i++) {
-        int64_t value =
-            pynn_load_integer(input, vector.first + i * vector.step) - pynn_zero_point(input, 0);
+    for (int32_t i = 0; i < lines->length; i++) {
+        int64_t value = pynn_load_centred(input, pynn_line_at(lines, line, i));
         squares += value * value;
     }
-    /* The output's factor of 128 goes into the value for uint8, and into the multiplier for int8.
-     */
+    /* The output's factor of 128 goes into the value for uint8, and the multiplier for int8. */
     pynn_multiplier inverse = pynn_fixed_inverse_sqrt((int32_t)pynn_min(squares, INT32_MAX));
     int32_t factor = input->dtype == PYNN_UINT8 ? 128 : 1;
     inverse.shift += input->dtype == PYNN_UINT8 ? 0 : 7;
-    for (int32_t i = 0; i < vector.count; i++) {
-        int32_t index = vector.first + i * vector.step;
-        int32_t value = (int32_t)pynn_load_integer(input, index) - pynn_zero_point(input, 0);
-        pynn_store_integer(output, index,
-                           pynn_rescale(value * factor, inverse) + pynn_zero_point(output, 0));
+    for (int32_t i = 0; i < lines->length; i++) {
+        int32_t index = pynn_line_at(lines, line, i);
+        int32_t value = (int32_t)pynn_load_centred(input, index) * factor;
+        pynn_store_centred(node->outputs[0], index, pynn_rescale(value, inverse));
     }
 }
 
-static void l2_real(const pynn_node *node, channel_vector vector)
+static void l2_real(const pynn_node *node, const pynn_lines *lines, int32_t line)
 {
     const pynn_l2_normalization *d = node->descriptor;
     double squares = 0;
-    for (int32_t i = 0; i < vector.count; i++) {
-        squares += square_at(node->inputs[0], vector.first + i * vector.step);
+    for (int32_t i = 0; i < lines->length; i++) {
+        squares += square_at(node->inputs[0], pynn_line_at(lines, line, i));
     }
     double least = d->bound == PYNN_L2_BOUND_NORM ? 1e-12 : d->epsilon;
     double norm = sqrt(squares < least ? least : squares);
-    for (int32_t i = 0; i < vector.count; i++) {
-        int32_t index = vector.first + i * vector.step;
+    for (int32_t i = 0; i < lines->length; i++) {
+        int32_t index = pynn_line_at(lines, line, i);
         pynn_store_real(node->outputs[0], index, pynn_load_real(node->inputs[0], index) / norm);
     }
 }
@@ -216,16 +207,14 @@ static pynn_status run_l2(const pynn_node *node, pynn_context *context, pynn_err
     const pynn_l2_normalization *d = node->descriptor;
     const pynn_shape *shape = &node->inputs[0]->shape;
     int32_t axis = d->layout == PYNN_NHWC ? shape->rank - 1 : (int32_t)pynn_min(shape->rank - 3, 1);
-    int32_t channels = axis < 0 ? 1 : shape->dims[axis];
-    int32_t inner = axis < 0 ? 1 : pynn_shape_product(shape, axis + 1, shape->rank);
-    int32_t vectors = pynn_elements(node->inputs[0]) / channels;
-    for (int32_t i = 0; i < vectors; i++) {
-        PYNN_TRY(pynn_poll_at(context, i, error));
-        channel_vector vector = {i / inner * inner * channels + i % inner, channels, inner};
+    pynn_lines lines =
+        axis >= 0 ? pynn_lines_of(shape, axis) : (pynn_lines){pynn_elements(node->inputs[0]), 1, 1};
+    for (int32_t line = 0; line < lines.count; line++) {
+        PYNN_TRY(pynn_poll_at(context, line, error));
         if (l2_is_fixed_point(node)) {
-            l2_fixed_point(node, vector);
+            l2_fixed_point(node, &lines, line);
         } else {
-            l2_real(node, vector);
+            l2_real(node, &lines, line);
         }
     }
     return PYNN_OK;

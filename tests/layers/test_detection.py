@@ -1,0 +1,106 @@
+"""Detection against worked examples, and the Fourier transform against NumPy."""
+
+import numpy as np
+import pytest
+
+import pynn
+from pynn import layers
+from support.movement import assert_same, inferred, ints, run
+from support.neural import assert_close, normal
+
+# Unit squares in a row. The first two overlap by 0.9 / 1.1, and the others stand alone.
+ANCHORS = np.float32([[0.5, x, 1, 1] for x in (0.5, 0.6, 10.5, 20.5)])
+CORNERS = np.float32([[0, x - 0.5, 1, x + 0.5] for x in ANCHORS[:, 1]])
+SCORES = np.float32([[[1, 0.9, 0.1], [1, 0.2, 0.8], [1, 0.6, 0.7], [1, 0.1, 0.2]]])
+DETECTOR = layers.DetectionPostProcess(num_classes=2, max_detections=5, score_threshold=0.3)
+
+
+def detect(layer, scores=SCORES):
+    return run(layer, np.zeros((1, 4, 4), np.float32), scores, ANCHORS)
+
+
+def assert_detections(outputs, boxes, classes, scores, count):
+    missing = outputs[1].shape[1] - len(boxes)
+    assert_close(outputs[0][0], np.pad(CORNERS[boxes], [(0, missing), (0, 0)]))
+    assert_close(outputs[1][0], np.pad(classes, (0, missing)))
+    assert_close(outputs[2][0], np.pad(scores, (0, missing)))
+    assert_close(outputs[3], [count])
+
+
+def test_fast_detection_suppresses_across_classes():
+    assert_detections(detect(DETECTOR), [0, 2], [0, 1], [0.9, 0.7], 2)
+
+
+def test_the_background_column_is_optional():
+    assert_detections(detect(DETECTOR, SCORES[..., 1:]), [0, 2], [0, 1], [0.9, 0.7], 2)
+
+
+def test_fast_detection_reports_the_best_classes_of_each_box():
+    outputs = detect(DETECTOR.replace(max_classes_per_detection=2))
+    assert_detections(outputs, [0, 0, 2, 2], [0, 1, 1, 0], [0.9, 0.1, 0.7, 0.6], 2)
+
+
+def test_regular_detection_suppresses_within_each_class():
+    layer = DETECTOR.replace(use_regular_nms=True)
+    assert_detections(detect(layer), [0, 1, 2, 2], [0, 1, 1, 0], [0.9, 0.8, 0.7, 0.6], 4)
+    assert_detections(detect(layer.replace(detections_per_class=1)), [0, 1], [0, 1], [0.9, 0.8], 2)
+
+
+def test_equal_scores_keep_their_order():
+    outputs = detect(DETECTOR, np.ones((1, 4, 2), np.float32))
+    assert_detections(outputs, [0, 2, 3], [0, 0, 0], [1, 1, 1], 3)
+
+
+def test_encodings_move_and_scale_their_anchor():
+    encoding = np.float32([[[1, -2, 5 * np.log(2), 0, 99]]])
+    boxes = run(DETECTOR, encoding, SCORES[:, :1], np.float32([[3, 4, 2, 5]]))[0]
+    assert_close(boxes[0, 0], [1.2, 0.5, 5.2, 5.5])
+
+
+def test_scores_must_match_the_classes():
+    with pytest.raises(pynn.ValidationError, match=r"3 score\(s\) for 1 class"):
+        detect(DETECTOR.replace(num_classes=1))
+
+
+def test_suppression_accepts_any_two_opposite_corners():
+    boxes, scores = CORNERS[:, [2, 1, 0, 3]], np.float32([0.5, 0.9, 0.7, 0.1])
+    actual = run(layers.NonMaxSuppression(3, score_threshold=0.1), boxes, scores)
+    assert_same(actual, [ints([1, 2, 0]), np.float32([0.9, 0.7, 0]), ints(2)])
+
+
+def test_soft_suppression_lowers_scores_with_settings_from_run_time():
+    settings = ints(4), np.float32(1), np.float32(0), np.float32(0.5)
+    indices, scores, count = run(
+        layers.NonMaxSuppression(), CORNERS, np.float32([0.9, 0.8, 0.7, 0.1]), *settings
+    )
+    assert_same((indices, count), [ints([0, 2, 1, 3]), ints(4)])
+    assert_close(scores, [0.9, 0.7, 0.8 * np.exp(-((0.9 / 1.1) ** 2)), 0.1])
+
+
+def test_no_boxes_give_no_choices():
+    actual = run(layers.NonMaxSuppression(1), normal(0, 4), normal(0))
+    assert_same(actual, [ints([0]), np.float32([0]), ints(0)])
+
+
+def test_a_threshold_out_of_range_is_a_bad_input():
+    with pytest.raises(pynn.InputError, match="iou_threshold is 2"):
+        run(layers.NonMaxSuppression(), CORNERS, normal(4), None, np.float32(2))
+
+
+@pytest.mark.parametrize("length", [(1, 1), (1, 2), (2, 1), (2, 4), (32, 8), (4, 64), (1, 512)])
+def test_the_fourier_transform_crops_and_pads_as_numpy_does(length):
+    x = normal(2, 5, 11)
+    actual = run(layers.Rfft2d(length), x)
+    assert actual.dtype == np.complex64
+    assert_close(actual, np.fft.rfft2(x.astype(np.float64), length))
+
+
+def test_the_fourier_length_may_arrive_at_run_time():
+    x = normal(4, 8)
+    assert_close(run(layers.Rfft2d(), x, ints([4, 8])), np.fft.rfft2(x))
+    assert inferred(layers.Rfft2d(), (3, 4, 8), (2,)) == [(3, None, None)]
+
+
+def test_a_fourier_length_must_be_a_power_of_two():
+    with pytest.raises(pynn.ValidationError, match="length is 6, expected a power of two"):
+        run(layers.Rfft2d((4, 6)), normal(4, 6))
