@@ -107,15 +107,20 @@ typedef enum {
     PYNN_MAP_SUM,                /* rescale(X + Y, output), with either negated by `negate` */
     PYNN_MAP_PRODUCT,            /* rescale(x * y, output) */
     PYNN_MAP_SQUARED_DIFFERENCE, /* rescale((X - Y)^2, output) */
-    PYNN_MAP_MAXIMUM,            /* of the stored values */
-    PYNN_MAP_MINIMUM,
-    PYNN_MAP_PRELU,            /* rescale(x, inputs[0]), or rescale(x * y, output) below 0 */
-    PYNN_MAP_QUOTIENT,         /* floats only */
-    PYNN_MAP_REVERSE_QUOTIENT, /* b / a */
+    PYNN_MAP_MAXIMUM,            /* a > b ? a : b, of the stored values */
+    PYNN_MAP_MINIMUM,            /* a < b ? a : b */
+    PYNN_MAP_PRELU,              /* rescale(x, inputs[0]), or rescale(x * y, output) below 0 */
+
+    /* Floats only. The reverse ones exchange a and b, which NaN tells apart. */
+    PYNN_MAP_QUOTIENT,
+    PYNN_MAP_REVERSE_QUOTIENT,
+    PYNN_MAP_REVERSE_MAXIMUM,
+    PYNN_MAP_REVERSE_MINIMUM,
     PYNN_BINARY_MAPS,
 } pynn_binary_map;
 
-/* Reductions of `a`, to float32 from floats and to int32, wrapping, from integers. */
+/* Reductions of `a`, to float32 from floats and to int32, wrapping, from integers. The extremes
+ * pass over NaN. */
 typedef enum { PYNN_FOLD_SUM, PYNN_FOLD_MAX, PYNN_FOLD_MIN, PYNN_FOLDS } pynn_fold;
 
 typedef void pynn_fold_kernel(const pynn_map_tile *tile);

@@ -16,7 +16,7 @@
     }                                                                                              \
     UNARY_KERNEL(name##_f32, name##_of_floats, F32, F32)
 
-/* The same for `name`_f32 and `name`_f16, from an expression of x and y, which is then clamped. */
+/* The same from an expression of x and y, which is then clamped. */
 #define FLOAT_BINARY(name, expression)                                                             \
     VECTOR_INLINE vi32 name##_of_floats(const map_constants *k, vi32 a, vi32 b)                    \
     {                                                                                              \
@@ -24,8 +24,7 @@
         vf32 y = (vf32)b;                                                                          \
         return (vi32)bounded(k, expression);                                                       \
     }                                                                                              \
-    BINARY_KERNEL(name##_f32, name##_of_floats, F32)                                               \
-    BINARY_KERNEL(name##_f16, name##_of_floats, F16)
+    BINARY_KERNEL(name##_f32, name##_of_floats, F32)
 
 VECTOR_INLINE vf32 bounded(const map_constants *k, vf32 x)
 {
@@ -88,11 +87,13 @@ FLOAT_UNARY(round, vf32_round(x))
 FLOAT_BINARY(sum, signed_sum(k, x, y))
 FLOAT_BINARY(product, x * y)
 FLOAT_BINARY(squared_difference, (x - y) * (x - y))
-FLOAT_BINARY(maximum, vf32_max(x, y))
-FLOAT_BINARY(minimum, vf32_min(x, y))
+FLOAT_BINARY(maximum, vf32_if_less(y, x, x, y))
+FLOAT_BINARY(minimum, vf32_if_less(x, y, x, y))
 FLOAT_BINARY(prelu, below_zero(x, x * y))
 FLOAT_BINARY(quotient, x / y)
 FLOAT_BINARY(reverse_quotient, y / x)
+FLOAT_BINARY(reverse_maximum, vf32_if_less(x, y, y, x))
+FLOAT_BINARY(reverse_minimum, vf32_if_less(y, x, y, x))
 /* clang-format on */
 
 #endif

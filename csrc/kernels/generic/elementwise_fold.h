@@ -18,14 +18,15 @@ VECTOR_INLINE vi32 fold_identity(pynn_lane_type type, pynn_fold fold)
     return vi32_splat(fold == PYNN_FOLD_MAX ? INT32_MIN : INT32_MAX);
 }
 
+/* An extreme is `a` if `b` is NaN. */
 VECTOR_INLINE vi32 fold_pair(pynn_lane_type type, pynn_fold fold, vi32 a, vi32 b)
 {
     bool real = type == PYNN_LANE_F32;
     switch (fold) {
     case PYNN_FOLD_MAX:
-        return real ? (vi32)vf32_max((vf32)a, (vf32)b) : vi32_max(a, b);
+        return real ? (vi32)vf32_if_less((vf32)a, (vf32)b, (vf32)b, (vf32)a) : vi32_max(a, b);
     case PYNN_FOLD_MIN:
-        return real ? (vi32)vf32_min((vf32)a, (vf32)b) : vi32_min(a, b);
+        return real ? (vi32)vf32_if_less((vf32)b, (vf32)a, (vf32)b, (vf32)a) : vi32_min(a, b);
     default:
         return real ? (vi32)((vf32)a + (vf32)b) : vi32_add(a, b);
     }
@@ -54,12 +55,18 @@ VECTOR_INLINE vi32 fold_lanes(pynn_lane_type type, pynn_fold fold, vi32 v)
     if (!real) {
         return vi32_splat(largest_lane(v ^ flip) ^ flip);
     }
-    vi32 keys = vi32_select(nan_lanes(v), vi32_splat(INT32_MAX), sortable(v) ^ flip);
-    return sortable(vi32_splat(largest_lane(keys) ^ flip));
+    return sortable(vi32_splat(largest_lane(sortable(v) ^ flip) ^ flip));
 }
 
 VECTOR_INLINE vi32 fold_block(pynn_lane_type type, pynn_fold fold, const vi32 v[BLOCK_VECTORS])
 {
+    if (type == PYNN_LANE_F32 && fold != PYNN_FOLD_SUM) {
+        vi32 total = fold_identity(type, fold);
+        for (size_t i = 0; i < BLOCK_VECTORS; i++) {
+            total = fold_pair(type, fold, total, v[i]);
+        }
+        return total;
+    }
     return fold_pair(type, fold, fold_pair(type, fold, v[0], v[1]),
                      fold_pair(type, fold, v[2], v[3]));
 }

@@ -114,7 +114,6 @@ VECTOR_INLINE vi32 unchanged(const map_constants *k, vi32 a, vi32 b)
 #define INTEGER_KERNELS(name, type, sum)                                                           \
     BINARY_KERNEL(sum_##name, sum, type)                                                           \
     BINARY_KERNEL(product_##name, integer_product, type)                                           \
-    BINARY_KERNEL(squared_difference_##name, integer_squared_difference, type)                     \
     BINARY_KERNEL(maximum_##name, integer_maximum, type)                                           \
     BINARY_KERNEL(minimum_##name, integer_minimum, type)                                           \
     BINARY_KERNEL(prelu_##name, integer_prelu, type)                                               \
@@ -127,6 +126,7 @@ VECTOR_INLINE vi32 unchanged(const map_constants *k, vi32 a, vi32 b)
 INTEGER_KERNELS(i8, I8, estimated_sum)
 INTEGER_KERNELS(u8, U8, estimated_sum)
 INTEGER_KERNELS(i16, I16, exact_sum)
+BINARY_KERNEL(squared_difference_i8, integer_squared_difference, I8)
 UNARY_KERNEL(i8_to_i16, requantized, I8, I16)
 UNARY_KERNEL(u8_to_i16, requantized, U8, I16)
 UNARY_KERNEL(i32_to_f32, dequantized, I32, F32)

@@ -13,14 +13,9 @@
 #define BINARY_ENTRIES(name) \
     [PYNN_MAP_SUM] = sum_##name, \
     [PYNN_MAP_PRODUCT] = product_##name, \
-    [PYNN_MAP_SQUARED_DIFFERENCE] = squared_difference_##name, \
     [PYNN_MAP_MAXIMUM] = maximum_##name, \
     [PYNN_MAP_MINIMUM] = minimum_##name, \
     [PYNN_MAP_PRELU] = prelu_##name
-
-#define QUOTIENT_ENTRIES(name) \
-    [PYNN_MAP_QUOTIENT] = quotient_##name, \
-    [PYNN_MAP_REVERSE_QUOTIENT] = reverse_quotient_##name
 
 #define NARROWING_ENTRIES(name) \
     [PYNN_LANE_I8] = name##_to_i8, \
@@ -59,9 +54,18 @@
         [PYNN_MAP_ROUND] = round_f32, \
     }, \
     .binary = { \
-        [PYNN_LANE_F32] = {BINARY_ENTRIES(f32), QUOTIENT_ENTRIES(f32)}, \
-        [PYNN_LANE_F16] = {BINARY_ENTRIES(f16), QUOTIENT_ENTRIES(f16)}, \
-        [PYNN_LANE_I8] = {BINARY_ENTRIES(i8)}, \
+        [PYNN_LANE_F32] = { \
+            BINARY_ENTRIES(f32), \
+            [PYNN_MAP_SQUARED_DIFFERENCE] = squared_difference_f32, \
+            [PYNN_MAP_QUOTIENT] = quotient_f32, \
+            [PYNN_MAP_REVERSE_QUOTIENT] = reverse_quotient_f32, \
+            [PYNN_MAP_REVERSE_MAXIMUM] = reverse_maximum_f32, \
+            [PYNN_MAP_REVERSE_MINIMUM] = reverse_minimum_f32, \
+        }, \
+        [PYNN_LANE_I8] = { \
+            BINARY_ENTRIES(i8), \
+            [PYNN_MAP_SQUARED_DIFFERENCE] = squared_difference_i8, \
+        }, \
         [PYNN_LANE_U8] = {BINARY_ENTRIES(u8)}, \
         [PYNN_LANE_I16] = {BINARY_ENTRIES(i16)}, \
     }, \

@@ -127,7 +127,8 @@ static pynn_unary_map unary_map(const pynn_unary *unary)
     }
 }
 
-static pynn_binary_map binary_map(const pynn_binary *binary, bool swapped, pynn_map_parameters *p)
+static pynn_binary_map binary_map(const pynn_binary *binary, bool real, bool swapped,
+                                  pynn_map_parameters *p)
 {
     switch (binary->function) {
     case PYNN_BINARY_ADD:
@@ -140,9 +141,9 @@ static pynn_binary_map binary_map(const pynn_binary *binary, bool swapped, pynn_
     case PYNN_BINARY_DIV:
         return swapped ? PYNN_MAP_REVERSE_QUOTIENT : PYNN_MAP_QUOTIENT;
     case PYNN_BINARY_MAXIMUM:
-        return PYNN_MAP_MAXIMUM;
+        return real && swapped ? PYNN_MAP_REVERSE_MAXIMUM : PYNN_MAP_MAXIMUM;
     case PYNN_BINARY_MINIMUM:
-        return PYNN_MAP_MINIMUM;
+        return real && swapped ? PYNN_MAP_REVERSE_MINIMUM : PYNN_MAP_MINIMUM;
     case PYNN_BINARY_SQUARED_DIFFERENCE:
         return PYNN_MAP_SQUARED_DIFFERENCE;
     default:
@@ -199,7 +200,7 @@ static pynn_binary_map two_input_map(const pynn_node *node, bool real, bool swap
     pynn_bounds bounds = pynn_clamp_bounds(binary->activation);
     p->low = bounds.low;
     p->high = bounds.high;
-    pynn_binary_map map = binary_map(binary, swapped, p);
+    pynn_binary_map map = binary_map(binary, real, swapped, p);
     return real || scale_binary(node, map, swapped, p) ? map : PYNN_BINARY_MAPS;
 }
 

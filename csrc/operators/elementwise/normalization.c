@@ -125,24 +125,28 @@ static part part_at(const normalization_plan *plan, const pynn_node *node, size_
     return (part){plan, tile, lines_are_rows ? rows : columns};
 }
 
-/* An item is a line. */
+/* An item is a part, so that no sum depends on how the items are shared. */
 static void normalize_lines(const void *argument, const pynn_execution *execution, size_t first,
                             size_t end, int32_t thread)
 {
     (void)thread;
     const normalization_plan *plan = argument;
     const pynn_node *node = execution->nodes;
-    size_t count = plan->view.count;
-    size_t inner = plan->view.inner;
-    for (size_t line = first; line < end;) {
-        size_t lines = pynn_min(plan->part_lines, end - line);
-        size_t column = line % inner;
-        size_t start = (line - column) * count + column;
-        part p = inner == 1 ? part_at(plan, node, start, count, lines, count, true)
-                            : part_at(plan, node, start, inner, count,
-                                      pynn_min(lines, inner - column), false);
+    pynn_axis_view view = plan->view;
+    size_t parts_across = pynn_divide_up(view.inner, PART_LINES);
+    for (size_t item = first; item < end; item++) {
+        part p;
+        if (view.inner == 1) {
+            size_t row = item * plan->part_lines;
+            size_t rows = pynn_min(plan->part_lines, view.outer - row);
+            p = part_at(plan, node, row * view.count, view.count, rows, view.count, true);
+        } else {
+            size_t column = item % parts_across * PART_LINES;
+            size_t start = item / parts_across * view.count * view.inner + column;
+            p = part_at(plan, node, start, view.inner, view.count,
+                        pynn_min(PART_LINES, view.inner - column), false);
+        }
         plan->normalize(&p, node->descriptor);
-        line += p.lines;
     }
 }
 
@@ -179,10 +183,14 @@ static void plan_lines(normalization_plan *plan, const pynn_shape *shape, int32_
     plan->view = view;
     plan->task = normalize_lines;
     plan->normalize = normalize;
-    plan->items = view.outer * view.inner;
-    plan->item_elements = view.count;
-    plan->part_lines =
-        view.inner > 1 ? PART_LINES : pynn_clamp(PART_ELEMENTS / view.count, 1, PART_LINES);
+    if (view.inner == 1) {
+        plan->part_lines = pynn_clamp(PART_ELEMENTS / view.count, 1, PART_LINES);
+        plan->items = pynn_divide_up(view.outer, plan->part_lines);
+    } else {
+        plan->part_lines = pynn_min(view.inner, PART_LINES);
+        plan->items = view.outer * pynn_divide_up(view.inner, PART_LINES);
+    }
+    plan->item_elements = plan->part_lines * view.count;
 }
 
 static pynn_status plan_batch(const pynn_offer *offer, normalization_plan *plan, pynn_error *error)

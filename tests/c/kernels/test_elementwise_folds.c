@@ -10,10 +10,10 @@ static double along(const lane_matrix *a, bool by_rows, size_t line, size_t i)
 
 static double expected_fold(const lane_matrix *a, bool by_rows, size_t line, pynn_fold fold)
 {
-    double total = along(a, by_rows, line, 0);
-    for (size_t i = 1; i < (by_rows ? a->columns : a->rows); i++) {
+    double total = fold == PYNN_FOLD_SUM ? 0 : fold == PYNN_FOLD_MAX ? -INFINITY : INFINITY;
+    for (size_t i = 0; i < (by_rows ? a->columns : a->rows); i++) {
         double x = along(a, by_rows, line, i);
-        if (fold == PYNN_FOLD_SUM || isnan(x)) {
+        if (fold == PYNN_FOLD_SUM) {
             total += x;
         } else if (fold == PYNN_FOLD_MAX ? x > total : x < total) {
             total = x;

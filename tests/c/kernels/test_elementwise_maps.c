@@ -76,11 +76,13 @@ static double expected_real(pynn_binary_map map, const pynn_map_parameters *p, f
         [PYNN_MAP_SUM] = (p->negate[0] ? -x : x) + (p->negate[1] ? -y : y),
         [PYNN_MAP_PRODUCT] = x * y,
         [PYNN_MAP_SQUARED_DIFFERENCE] = (x - y) * (x - y),
-        [PYNN_MAP_MAXIMUM] = isnan(x) || x > y ? x : y,
-        [PYNN_MAP_MINIMUM] = isnan(x) || x < y ? x : y,
+        [PYNN_MAP_MAXIMUM] = x > y ? x : y,
+        [PYNN_MAP_MINIMUM] = x < y ? x : y,
         [PYNN_MAP_PRELU] = x < 0 ? x * y : x,
         [PYNN_MAP_QUOTIENT] = x / y,
         [PYNN_MAP_REVERSE_QUOTIENT] = y / x,
+        [PYNN_MAP_REVERSE_MAXIMUM] = y > x ? y : x,
+        [PYNN_MAP_REVERSE_MINIMUM] = y < x ? y : x,
     };
     return clamp(results[map], p->low, p->high);
 }
@@ -152,7 +154,7 @@ static pynn_map_parameters binary_parameters(pynn_lane_type type, pynn_binary_ma
         p.output = random_multiplier(-p.left_shift - 2, -p.left_shift + 6);
         pynn_estimate_sum(&p);
     } else if (map == PYNN_MAP_SQUARED_DIFFERENCE) {
-        p.left_shift = bytes ? 7 : 0;
+        p.left_shift = 7;
         p.inputs[0] = random_multiplier(-2, -1);
         p.inputs[1] = random_multiplier(-2, -1);
         p.output = random_multiplier(-20, -12);
@@ -175,7 +177,7 @@ static void check_binary(const pynn_elementwise_kernels *kernels, pynn_binary_ma
             double y = lane_get(b, row % b->rows, i % b->columns);
             double found = lane_get(&output, row, i);
             double expected = pynn_lane_is_float(a->type)
-                                  ? round_to(a->type, expected_real(map, &p, (float)x, (float)y))
+                                  ? expected_real(map, &p, (float)x, (float)y)
                                   : expected_integer(map, &p, (int32_t)x, (int32_t)y);
             CHECK(lane_close(found, expected, 0, 0),
                   "%s type %d map %d of %g and %g: %g, expected %g", kernels->name, a->type, map, x,
@@ -193,9 +195,10 @@ static void test_binary(const pynn_elementwise_kernels *kernels, pynn_lane_type 
         lane_matrix b = lane_matrix_new(type, shapes[i][0], shapes[i][1]);
         lane_add_special_values(&a, 4);
         lane_add_special_values(&b, 4);
-        pynn_binary_map end = pynn_lane_is_float(type) ? PYNN_BINARY_MAPS : PYNN_MAP_QUOTIENT;
-        for (pynn_binary_map map = 0; map < end; map++) {
-            check_binary(kernels, map, &a, &b);
+        for (pynn_binary_map map = 0; map < PYNN_BINARY_MAPS; map++) {
+            if (kernels->binary[type][map] != NULL) {
+                check_binary(kernels, map, &a, &b);
+            }
         }
         lane_matrix_free(&a);
         lane_matrix_free(&b);
@@ -276,9 +279,7 @@ static void test_width(const pynn_elementwise_kernels *kernels, size_t width)
         test_unary(kernels, map, width);
     }
     for (pynn_lane_type from = 0; from < PYNN_LANE_TYPES; from++) {
-        if (from != PYNN_LANE_I32) {
-            test_binary(kernels, from, width);
-        }
+        test_binary(kernels, from, width);
         for (pynn_lane_type to = 0; to < PYNN_LANE_TYPES; to++) {
             if (kernels->convert[from][to] != NULL) {
                 test_conversion(kernels, from, to, width);
