@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from support.movement import assert_same, inferred, ints, run
+from support.neural import assert_close, assert_steps, channels_first, integers, normal, real
 
 import pynn
 from pynn import layers
-from support.movement import assert_same, inferred, ints, run
-from support.neural import assert_close, assert_steps, channels_first, integers, normal, real
 
 
 def correlate(x, weights, stride, padding, dilation):

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from support.movement import assert_same, inferred, ints, run
+from support.neural import assert_close, normal
 
 import pynn
 from pynn import layers
-from support.movement import assert_same, inferred, ints, run
-from support.neural import assert_close, normal
 
 # Unit squares in a row. The first two overlap by 0.9 / 1.1, and the others stand alone.
 ANCHORS = np.float32([[0.5, x, 1, 1] for x in (0.5, 0.6, 10.5, 20.5)])

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from support.movement import run
+from support.neural import assert_close, assert_steps, channels_first, integers, normal, real
 
 import pynn
 from pynn import layers
-from support.movement import run
-from support.neural import assert_close, assert_steps, channels_first, integers, normal, real
 
 MEAN, VARIANCE, BETA, GAMMA = (np.abs(normal(6, seed=seed)) for seed in range(4))
 

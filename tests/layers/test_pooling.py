@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from support.movement import assert_same, inferred, ints, quantized, run
+from support.neural import assert_close, assert_steps, channels_first, integers, normal, real
 
 import pynn
 from pynn import layers
-from support.movement import assert_same, inferred, ints, quantized, run
-from support.neural import assert_close, assert_steps, channels_first, integers, normal, real
 
 
 def pool(x, kind, size, stride, padding, padding_method):

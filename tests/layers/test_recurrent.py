@@ -4,9 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-
-import pynn
-from pynn import layers
 from support.movement import run
 from support.neural import (
     GATES,
@@ -20,6 +17,9 @@ from support.neural import (
     real,
     sigmoid,
 )
+
+import pynn
+from pynn import layers
 
 FEATURES = ["cifg", "peephole", "projection", "norm"]
 VARIANTS = [

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from support.movement import assert_same, ints, quantized, run
+from support.neural import integer_lstm_weights, integers, lstm_slots
 
 import pynn
 from pynn import layers
-from support.movement import assert_same, ints, quantized, run
-from support.neural import integer_lstm_weights, integers, lstm_slots
 
 
 def table(kind, **fields):
@@ -91,7 +91,9 @@ def test_the_int8_lstm(features, exponent):
 
 def test_the_uint8_lstm():
     x = integers((50, 5), "uint8", 2**-7, 128)
-    output, cell = empty((50, 8), "uint8", 2**-7, 128), empty((50, 8), "int16", 2**-11)
+    # LiteRT fills a uint8 variable with 0 rather than with its zero point.
+    output = quantized(np.zeros((50, 8)), "uint8", 2**-7, 128)
+    cell = empty((50, 8), "int16", 2**-11)
     weights = integers((32, 13), "uint8", 0.03, 120)
     bias = integers((32,), "int32", 0.03 / 128, bound=9999)
     options = table(
