@@ -212,7 +212,7 @@ static void pack_integer_channels(const packer *k, const pynn_node *node, size_t
     for (size_t c = 0; c < k->channels; c++) {
         uint64_t offset = bias != NULL ? (uint64_t)pynn_load_integer(bias, first + c) : 0;
         offset -= (uint64_t)(zero * sums[c]);
-        if (p->kind != PYNN_PRODUCT_SUMS && (per_channel || c == 0)) {
+        if (pynn_dtype_in(p->output, PYNN_QUANTIZED) && (per_channel || c == 0)) {
             multiplier = pynn_weighted_multiplier(node, (int32_t)(first + c), p->float_product);
         }
         if (p->kind == PYNN_PRODUCT_WORDS) {

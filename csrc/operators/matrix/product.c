@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Beyond this many terms, the sum of a plane of bytes could overflow 32 bits. */
-enum { MOST_WIDE_TERMS = 1 << 15 };
-
 pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
                                      bool float_product)
 {
@@ -48,8 +45,9 @@ static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation,
     p->input_zero_point = pynn_zero_point(node->inputs[PYNN_DATA], 0);
     p->weight_zero_point = pynn_zero_point(weights, 0) - (p->weights == PYNN_UINT8 ? 128 : 0);
     if (!pynn_dtype_in(p->output, PYNN_QUANTIZED)) {
-        p->kind = PYNN_PRODUCT_SUMS;
-        return p->output == PYNN_INT32 && p->planes == 1;
+        p->wide = p->output == PYNN_INT64;
+        p->kind = p->wide ? PYNN_PRODUCT_WORDS : PYNN_PRODUCT_SUMS;
+        return p->wide || (p->output == PYNN_INT32 && p->planes == 1);
     }
     p->kind = p->planes == 1 && p->output_size == 1 ? PYNN_PRODUCT_BYTES : PYNN_PRODUCT_WORDS;
     p->range = pynn_byte_output_of(node, activation, p->float_product);
@@ -113,7 +111,7 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
         p->weights_offset + pynn_round_up(p->panel_channels * channel_bytes, PYNN_ALIGNMENT);
     p->packed_bytes = (p->panels - 1) * p->panel_bytes + p->weights_offset +
                       pynn_round_up(last_width * channel_bytes, PYNN_ALIGNMENT);
-    return !p->wide || segments * depth <= MOST_WIDE_TERMS;
+    return !p->wide || segments * depth <= PYNN_MAX_WIDE_TERMS;
 }
 
 bool pynn_product_reads_in_place(const pynn_product *product)
@@ -257,6 +255,10 @@ static void finish_words(const pynn_product *p, plane_sums sums[2], size_t rows,
         for (size_t c = 0; c < panel->channels; c++) {
             int64_t sum = p->planes == 1 ? sums[0][r][c] : sums[0][r][c] * 256LL + sums[1][r][c];
             sum = (int64_t)((uint64_t)sum + (uint64_t)channels[c].offset);
+            if (p->output == PYNN_INT64) {
+                ((int64_t *)output)[c] = sum;
+                continue;
+            }
             int64_t value = p->wide ? pynn_rescale_wide(sum, channels[c].multiplier)
                                     : pynn_rescale((int32_t)sum, channels[c].multiplier);
             value = pynn_clamp(value + p->range.zero_point, p->range.low, p->range.high);

@@ -10,13 +10,16 @@
 #include "layers/common/weighted_sum.h"
 #include "operators/operator.h"
 
-enum { PYNN_MAX_PRODUCT_ROWS = 1024 }; /* in one call */
+enum {
+    PYNN_MAX_PRODUCT_ROWS = 1024,  /* in one call */
+    PYNN_MAX_WIDE_TERMS = 1 << 15, /* of a 64-bit sum: more could overflow a plane's 32 bits */
+};
 
 typedef enum {
     PYNN_PRODUCT_FLOAT,
     PYNN_PRODUCT_BYTES, /* 8 bits in and out, requantized by the kernel */
     PYNN_PRODUCT_SUMS,  /* 8 bits in, and the int32 sums out */
-    PYNN_PRODUCT_WORDS, /* int16 in or out, requantized afterwards */
+    PYNN_PRODUCT_WORDS, /* int16 in or out, requantized afterwards; or the int64 sums out */
 } pynn_product_kind;
 
 typedef struct {
