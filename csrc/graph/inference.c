@@ -41,24 +41,6 @@ static pynn_status refuse_contradiction(const pynn_slot *slot, const pynn_shape 
     return pynn_error_append(error, "axis %d differs", axis);
 }
 
-static void infer_types(pynn_layer *layer)
-{
-    const pynn_node *node = &layer->node;
-    for (int32_t i = 0; i < node->output_count; i++) {
-        pynn_tensor *info = node->outputs[i];
-        if (info->dtype != PYNN_DTYPE_UNKNOWN) {
-            continue;
-        }
-        if (node->input_count > 0 && node->inputs[0] != NULL) {
-            info->dtype = node->inputs[0]->dtype;
-            info->quantization = node->inputs[0]->quantization;
-        }
-        if (node->type->infer_type != NULL) {
-            node->type->infer_type(node, i, info);
-        }
-    }
-}
-
 static pynn_status merge_shapes(pynn_layer *layer, pynn_shape *inferred, pynn_error *error)
 {
     PYNN_TRY(pynn_node_infer(&layer->node, inferred, error));
@@ -98,7 +80,7 @@ static pynn_status complete(pynn_layer *layer, pynn_error *error)
     enum { FEW = 8 };
     forget(layer);
     if (is_connected(&layer->node)) {
-        infer_types(layer);
+        pynn_node_infer_types(&layer->node);
     }
     pynn_shape few[FEW];
     int32_t count = layer->node.output_count;

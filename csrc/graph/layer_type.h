@@ -120,6 +120,9 @@ pynn_status pynn_node_blame(const pynn_node *node, pynn_error *error);
 /* Calls the shape rule if it can be called, and checks its answer against the limits. */
 pynn_status pynn_node_infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
 
+/* Applies the type rule to the outputs whose type is unknown. */
+void pynn_node_infer_types(const pynn_node *node);
+
 /* The full check: connections, types and quantization, then the type's own if ranks are known. */
 pynn_status pynn_node_check(const pynn_node *node, pynn_error *error);
 

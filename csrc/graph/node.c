@@ -107,6 +107,23 @@ pynn_status pynn_node_infer(const pynn_node *node, pynn_shape *outputs, pynn_err
     return PYNN_OK;
 }
 
+void pynn_node_infer_types(const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->output_count; i++) {
+        pynn_tensor *info = node->outputs[i];
+        if (info->dtype != PYNN_DTYPE_UNKNOWN) {
+            continue;
+        }
+        if (node->input_count > 0 && node->inputs[0] != NULL) {
+            info->dtype = node->inputs[0]->dtype;
+            info->quantization = node->inputs[0]->quantization;
+        }
+        if (node->type->infer_type != NULL) {
+            node->type->infer_type(node, i, info);
+        }
+    }
+}
+
 static pynn_status check_tensor(const pynn_node *node, const pynn_tensor *tensor, const char *side,
                                 int32_t index, pynn_error *error)
 {
