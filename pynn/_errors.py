@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pynn._text import printable
+from pynn._text import printable_message
 
 
 class Error(Exception):
@@ -66,7 +66,7 @@ def from_status(status: int, message: bytes, operators: bytes) -> Exception:
     """The exception for a failure of the C library, which the binding raises."""
 
     def shown(text: bytes) -> str:
-        return printable(text.decode(errors="surrogateescape"))
+        return printable_message(text.decode(errors="surrogateescape"))
 
     kind = _BY_STATUS.get(status, Error)
     if kind is UnsupportedError:

@@ -19,6 +19,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else _escape(c) for c in text)
 
 
+def printable_message(message: str) -> str:
+    """The same for a message, whose further lines are indented."""
+    return "\n  ".join(map(printable, message.split("\n  ")))
+
+
 def _escape(character: str) -> str:
     if "\udc80" <= character <= "\udcff":
         return f"\\x{ord(character) - 0xDC00:02x}"

@@ -12,7 +12,7 @@ from typing import Any
 
 import pynn
 from pynn._report import Report
-from pynn._text import printable
+from pynn._text import printable_message
 
 # Remedies in the library's messages, and the options that apply them.
 _OPTIONS = {"load the model with float_inputs=True": "pass --float-inputs"}
@@ -73,7 +73,7 @@ def show(report: Report, as_json: bool) -> None:
 
 def note(message: str) -> None:
     """Tell the user something beside the result, on stderr."""
-    print(f"pynn: {printable(message)}", file=sys.stderr)
+    print(f"pynn: {printable_message(message)}", file=sys.stderr)
 
 
 def describe_error(error: Exception) -> str:
