@@ -20,7 +20,7 @@ void pynn_estimate_sum(pynn_map_parameters *parameters)
         return; /* the exact sum might wrap */
     }
     double weights[2];
-    double offset = p->output_zero_point + 0.5;
+    double offset = 0.5;
     double magnitude = 0;
     for (int i = 0; i < 2; i++) {
         double weight = ldexp(real_of(p->inputs[i]) * real_of(p->output), p->left_shift);
@@ -47,4 +47,53 @@ void pynn_estimate_sum(pynn_map_parameters *parameters)
         .offset = (float)(offset * FRACTION + margin),
         .certain = FRACTION - 2 * margin,
     };
+}
+
+static int32_t clamp_result(const pynn_map_parameters *p, int32_t value)
+{
+    return (int32_t)pynn_clamp((int64_t)value + p->output_zero_point, p->min, p->max);
+}
+
+static int32_t exact_product(const pynn_map_parameters *p, int32_t product)
+{
+    return clamp_result(p, pynn_rescale(product, p->output));
+}
+
+static int32_t fitted_product(const pynn_map_parameters *p, int32_t product)
+{
+    float scaled = (float)product * p->alpha;
+    return clamp_result(p, (int32_t)(scaled + copysignf(p->beta, scaled)));
+}
+
+/* Neither function ever falls, so they agree between two products if they do on both sides of each
+ * step of the exact one. Halving the interval finds those, to a depth of 17. */
+static bool fits_between(const pynn_map_parameters *p, int32_t low, int32_t high)
+{
+    int32_t first = exact_product(p, low);
+    int32_t last = exact_product(p, high);
+    if (first == last || high - low == 1) {
+        return fitted_product(p, low) == first && fitted_product(p, high) == last;
+    }
+    int32_t middle = low + (high - low) / 2;
+    return fits_between(p, low, middle) && fits_between(p, middle, high);
+}
+
+/* Two roundings are nearly one that comes early, by half a unit of the first. */
+bool pynn_fit_product(pynn_map_parameters *parameters)
+{
+    enum { LARGEST = UINT8_MAX * UINT8_MAX };
+    static const float nudges[] = {0,        -0x1p-18F, 0x1p-18F, -0x1p-16F,
+                                   0x1p-16F, -0x1p-14F, 0x1p-14F};
+    pynn_map_parameters *p = parameters;
+    if (p->output.shift > 0) {
+        return false;
+    }
+    p->alpha = (float)real_of(p->output);
+    for (size_t i = 0; i < PYNN_COUNT_OF(nudges); i++) {
+        p->beta = 0.5F + (p->output.shift < 0 ? ldexpf(0.5F, p->output.shift) : 0) + nudges[i];
+        if (fits_between(p, -LARGEST, LARGEST)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -43,8 +43,8 @@ typedef struct {
 } pynn_map_tile;
 
 /* An 8-bit sum as a * weights[0] + b * weights[1] + offset of the stored values, with 16 fractional
- * bits. Its whole part is the exact result unless the bits of `certain` are all 0. So zeros are
- * valid, and only slow. */
+ * bits. Its whole part is the exact result, less its zero point, unless the bits of `certain` are
+ * all 0. So zeros are valid, and only slow. */
 typedef struct {
     float weights[2];
     float offset;
@@ -73,6 +73,10 @@ typedef struct {
 /* Works out `estimate` from the other parameters of an 8-bit PYNN_MAP_SUM. */
 void pynn_estimate_sum(pynn_map_parameters *parameters);
 
+/* Looks for an `alpha` and a `beta` with which x * y * alpha, moved away from 0 by beta and then
+ * truncated, all in float32, is the result of an 8-bit PYNN_MAP_PRODUCT for every x and y. */
+bool pynn_fit_product(pynn_map_parameters *parameters);
+
 typedef void pynn_map_kernel(const pynn_map_tile *tile, const pynn_map_parameters *parameters);
 
 /* Functions of one float32. */
@@ -91,6 +95,7 @@ typedef enum {
     PYNN_MAP_ABS,
     PYNN_MAP_NEGATE,
     PYNN_MAP_SQUARE,
+    PYNN_MAP_CUBE,
     PYNN_MAP_SQRT,
     PYNN_MAP_RSQRT,
     PYNN_MAP_EXP,
@@ -106,6 +111,7 @@ typedef enum {
 typedef enum {
     PYNN_MAP_SUM,                /* rescale(X + Y, output), with either negated by `negate` */
     PYNN_MAP_PRODUCT,            /* rescale(x * y, output) */
+    PYNN_MAP_FITTED_PRODUCT,     /* the same, after pynn_fit_product */
     PYNN_MAP_SQUARED_DIFFERENCE, /* rescale((X - Y)^2, output) */
     PYNN_MAP_MAXIMUM,            /* a > b ? a : b, of the stored values */
     PYNN_MAP_MINIMUM,            /* a < b ? a : b */
@@ -128,8 +134,11 @@ typedef void pynn_fold_kernel(const pynn_map_tile *tile);
 /* The int32 index of the first largest, or smallest, element of `a`. */
 typedef void pynn_search_kernel(const pynn_map_tile *tile, bool smallest);
 
-/* A kernel that works along rows writes one element for each, `output_stride` apart. One that works
- * along columns writes one row. Entries for combinations that nothing needs are NULL. */
+/* The softmax, or its logarithm, of float32 `a` times a positive `alpha`. It may work in place. */
+typedef void pynn_softmax_kernel(const pynn_map_tile *tile, float alpha, bool logarithm);
+
+/* A fold or search along rows writes one element for each, `output_stride` apart. One along
+ * columns writes one row. Entries for combinations that nothing needs are NULL. */
 struct pynn_elementwise_kernels {
     const char *name;
     pynn_map_kernel *unary[PYNN_UNARY_MAPS];
@@ -148,9 +157,8 @@ struct pynn_elementwise_kernels {
     pynn_search_kernel *search_rows[PYNN_LANE_TYPES];
     pynn_search_kernel *search_columns[PYNN_LANE_TYPES];
 
-    /* Of each float32 row times alpha, which is positive. */
-    pynn_map_kernel *softmax;
-    pynn_map_kernel *log_softmax;
+    pynn_softmax_kernel *softmax_rows;
+    pynn_softmax_kernel *softmax_columns;
 
     /* The first half of an 8-bit softmax: fills `exponentials` with table[largest - x] for each x
      * of a row, and returns their sum, each first divided by 2^12 and rounded. No entry is

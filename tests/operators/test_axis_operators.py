@@ -59,7 +59,8 @@ def test_softmax(dtype, shape):
     x = case.input(shape)
     outputs = [case.network.add(layers.Softmax(beta), x) for beta in (0.01, 1, 3)]
     if dtype == "float32":
-        outputs.append(case.add(layers.LogSoftmax(), x))
+        outputs += [case.add(layers.LogSoftmax(), x), case.add(layers.Softmax(axis=0), x)]
+        outputs.append(case.add(layers.LogSoftmax(axis=-2), x))
     case.check(*outputs)
 
 

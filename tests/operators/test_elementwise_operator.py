@@ -87,6 +87,12 @@ def test_conversions(dtype):
     case.check(*outputs, tolerance=0)
 
 
+def test_squares_and_cubes():
+    case = Case(special=True)
+    x = case.input((5, 29))
+    case.check(*(case.binary("power", x, np.array([n], np.float32)) for n in (2, 3)))
+
+
 def test_float16_widens_exactly():
     case = Case("float16", special=True)
     case.check(case.network.add(layers.ConvertFp16ToFp32(), case.input((77,))), tolerance=0)

@@ -11,6 +11,7 @@ from pynn import layers
 
 FAST_BACKENDS = [name for name in pynn.backends() if name != "reference"]
 ACTIVATION_TYPES = ["float32", "int8", "uint8", "int16"]
+MOVERS = ("Slice", "Transpose")  # other operators' work
 SPECIAL_VALUES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 30.0, -30.0]
 
 
@@ -79,7 +80,7 @@ class Case:
                 else:
                     np.testing.assert_array_equal(alone[name], wanted, backend)
             steps = model.profile(*self.values, runs=1).steps
-            kernels = [step.kernel for step in steps if step.types != ("Slice",)]
+            kernels = [step.kernel for step in steps if step.types[0] not in MOVERS]
             assert "reference" not in kernels, backend
         return kernels
 

@@ -12,12 +12,13 @@ VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOC
 }
 
 VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
-                                    int32_t min, int32_t max)
+                                    const pynn_map_parameters *p)
 {
-    __m256i first = _mm256_packs_epi32((__m256i)v[0], (__m256i)v[1]);
-    __m256i second = _mm256_packs_epi32((__m256i)v[2], (__m256i)v[3]);
-    __m256i low = _mm256_set1_epi8((char)min);
-    __m256i high = _mm256_set1_epi8((char)max);
+    __m256i zero = _mm256_set1_epi16((int16_t)p->output_zero_point);
+    __m256i first = _mm256_adds_epi16(_mm256_packs_epi32((__m256i)v[0], (__m256i)v[1]), zero);
+    __m256i second = _mm256_adds_epi16(_mm256_packs_epi32((__m256i)v[2], (__m256i)v[3]), zero);
+    __m256i low = _mm256_set1_epi8((char)p->min);
+    __m256i high = _mm256_set1_epi8((char)p->max);
     __m256i bytes =
         is_signed ? _mm256_min_epi8(_mm256_max_epi8(_mm256_packs_epi16(first, second), low), high)
                   : _mm256_min_epu8(_mm256_max_epu8(_mm256_packus_epi16(first, second), low), high);
@@ -50,9 +51,13 @@ VECTOR_INLINE int32_t largest_lane(vi32 v)
     return _mm_cvtsi128_si32(_mm_max_epi32(two, _mm_srli_epi64(two, 32)));
 }
 
+/* Single loads beat the gather instruction on AMD's cores, and where microcode has slowed that. */
 VECTOR_INLINE vi32 gather(const int32_t *table, vi32 indices)
 {
-    return (vi32)_mm256_i32gather_epi32(table, (__m256i)indices, sizeof *table);
+    uint8_t i[VECTOR_LANES];
+    vi32_store_u8(i, indices);
+    return (vi32){table[i[0]], table[i[1]], table[i[2]], table[i[3]],
+                  table[i[4]], table[i[5]], table[i[6]], table[i[7]]};
 }
 
 enum { SLICES = 16, SLICE = 16 };

@@ -12,12 +12,13 @@ VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOC
 }
 
 VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
-                                    int32_t min, int32_t max)
+                                    const pynn_map_parameters *p)
 {
-    __m512i first = _mm512_packs_epi32((__m512i)v[0], (__m512i)v[1]);
-    __m512i second = _mm512_packs_epi32((__m512i)v[2], (__m512i)v[3]);
-    __m512i low = _mm512_set1_epi8((char)min);
-    __m512i high = _mm512_set1_epi8((char)max);
+    __m512i zero = _mm512_set1_epi16((int16_t)p->output_zero_point);
+    __m512i first = _mm512_adds_epi16(_mm512_packs_epi32((__m512i)v[0], (__m512i)v[1]), zero);
+    __m512i second = _mm512_adds_epi16(_mm512_packs_epi32((__m512i)v[2], (__m512i)v[3]), zero);
+    __m512i low = _mm512_set1_epi8((char)p->min);
+    __m512i high = _mm512_set1_epi8((char)p->max);
     __m512i bytes =
         is_signed ? _mm512_min_epi8(_mm512_max_epi8(_mm512_packs_epi16(first, second), low), high)
                   : _mm512_min_epu8(_mm512_max_epu8(_mm512_packus_epi16(first, second), low), high);
@@ -48,9 +49,29 @@ VECTOR_INLINE int32_t largest_lane(vi32 v)
     return _mm512_reduce_max_epi32((__m512i)v);
 }
 
+/* Entries `first` to `first + 63`. */
+VECTOR_INLINE __m512i gather_quarter(const int32_t *table, int first, __m512i indices)
+{
+    const int32_t *entries = table + first;
+    return _mm512_mask_blend_epi32(_mm512_test_epi32_mask(indices, _mm512_set1_epi32(32)),
+                                   _mm512_permutex2var_epi32(_mm512_loadu_si512(entries), indices,
+                                                             _mm512_loadu_si512(entries + 16)),
+                                   _mm512_permutex2var_epi32(_mm512_loadu_si512(entries + 32),
+                                                             indices,
+                                                             _mm512_loadu_si512(entries + 48)));
+}
+
+/* Permutations beat the gather instruction, by far where microcode has slowed that. */
 VECTOR_INLINE vi32 gather(const int32_t *table, vi32 indices)
 {
-    return (vi32)_mm512_i32gather_epi32((__m512i)indices, table, sizeof *table);
+    __m512i i = (__m512i)indices;
+    __mmask16 odd_quarter = _mm512_test_epi32_mask(i, _mm512_set1_epi32(64));
+    return (vi32)_mm512_mask_blend_epi32(
+        _mm512_test_epi32_mask(i, _mm512_set1_epi32(128)),
+        _mm512_mask_blend_epi32(odd_quarter, gather_quarter(table, 0, i),
+                                gather_quarter(table, 64, i)),
+        _mm512_mask_blend_epi32(odd_quarter, gather_quarter(table, 128, i),
+                                gather_quarter(table, 192, i)));
 }
 
 /* The pairs of entries that the upper 7 bits of each word's low byte choose. */
@@ -74,23 +95,53 @@ VECTOR_INLINE __m512i look_up(const __m512i table[4], __m512i bytes)
                                   seconds);
 }
 
-static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+VECTOR_INLINE __mmask64 first_bytes(size_t count)
+{
+    return count >= BLOCK ? UINT64_MAX : ((uint64_t)1 << count) - 1;
+}
+
+static void lookup_by_words(pynn_map_tile tile, const void *entries)
 {
     __m512i table[4];
-    memcpy(table, parameters->table, sizeof table);
-    pynn_map_tile t = *tile;
-    size_t whole = t.columns / BLOCK * BLOCK;
-    __mmask64 rest = ((uint64_t)1 << (t.columns - whole)) - 1;
-    for (size_t row = 0; row < t.rows; row++) {
-        const uint8_t *a = row_of_a(&t, row);
-        uint8_t *output = row_of_output(&t, row);
-        for (size_t i = 0; i < whole; i += BLOCK) {
-            _mm512_storeu_si512(output + i, look_up(table, _mm512_loadu_si512(a + i)));
+    memcpy(table, entries, sizeof table);
+    for (size_t row = 0; row < tile.rows; row++) {
+        const uint8_t *a = row_of_a(&tile, row);
+        uint8_t *output = row_of_output(&tile, row);
+        for (size_t i = 0; i < tile.columns; i += BLOCK) {
+            __mmask64 lanes = first_bytes(tile.columns - i);
+            _mm512_mask_storeu_epi8(output + i, lanes,
+                                    look_up(table, _mm512_maskz_loadu_epi8(lanes, a + i)));
         }
-        if (rest != 0) {
-            __m512i bytes = _mm512_maskz_loadu_epi8(rest, a + whole);
-            _mm512_mask_storeu_epi8(output + whole, rest, look_up(table, bytes));
+    }
+}
+
+__attribute__((target("avx512vbmi"))) static void lookup_by_bytes(pynn_map_tile tile,
+                                                                  const void *entries)
+{
+    __m512i table[4];
+    memcpy(table, entries, sizeof table);
+    for (size_t row = 0; row < tile.rows; row++) {
+        const uint8_t *a = row_of_a(&tile, row);
+        uint8_t *output = row_of_output(&tile, row);
+        for (size_t i = 0; i < tile.columns; i += BLOCK) {
+            __mmask64 lanes = first_bytes(tile.columns - i);
+            __m512i bytes = _mm512_maskz_loadu_epi8(lanes, a + i);
+            __m512i lower = _mm512_permutex2var_epi8(table[0], bytes, table[1]);
+            __m512i upper = _mm512_permutex2var_epi8(table[2], bytes, table[3]);
+            _mm512_mask_storeu_epi8(
+                output + i, lanes,
+                _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), lower, upper));
         }
+    }
+}
+
+/* Either does a few bytes in no time. Giving those to the first keeps it in use on every CPU. */
+static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+{
+    if (tile->rows * tile->columns > 4 * BLOCK && __builtin_cpu_supports("avx512vbmi")) {
+        lookup_by_bytes(*tile, parameters->table);
+    } else {
+        lookup_by_words(*tile, parameters->table);
     }
 }
 

@@ -136,7 +136,9 @@ VECTOR_INLINE void fold_columns(pynn_map_tile tile, pynn_lane_type type, pynn_fo
                 totals[j] = fold_pair(type, fold, totals[j], v[j]);
             }
         }
-        store_block(PYNN_LANE_I32, output, i, totals, 0, 0);
+        for (size_t j = 0; j < BLOCK_VECTORS; j++) {
+            vi32_store(output + i + j * VECTOR_LANES, totals[j]);
+        }
     }
     for (; i + VECTOR_LANES <= tile.columns; i += VECTOR_LANES) {
         vi32_store(output + i, fold_narrow_columns(&tile, type, fold, i, VECTOR_LANES));

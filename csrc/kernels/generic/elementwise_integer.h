@@ -10,21 +10,14 @@ VECTOR_INLINE vi32 centred(const map_constants *k, int input, vi32 stored)
     return vi32_subtract(stored, vi32_splat(k->p.zero_points[input]));
 }
 
-/* The bound keeps the addition from wrapping. The store clamps further. */
-VECTOR_INLINE vi32 stored_result(const map_constants *k, vi32 value)
-{
-    vi32 bound = vi32_splat(1 << 30);
-    return vi32_clamp(value, -bound, bound) + k->p.output_zero_point;
-}
-
-VECTOR_INLINE vi32 rescaled_result(const map_constants *k, vi32 value)
-{
-    return stored_result(k, vi32_rescale(value, k->output));
-}
-
+/* The input with the larger scale is only halved. */
 VECTOR_INLINE vi32 at_common_scale(const map_constants *k, int input, vi32 stored)
 {
     vi32 shifted = vi32_shift_left(centred(k, input, stored), k->p.left_shift);
+    pynn_multiplier multiplier = k->p.inputs[input];
+    if (multiplier.mantissa == 1 << 30 && multiplier.shift == 0 && k->p.left_shift > 0) {
+        return shifted >> 1;
+    }
     return vi32_rescale(shifted, k->inputs[input]);
 }
 
@@ -36,7 +29,7 @@ VECTOR_INLINE vi32 signed_term(const map_constants *k, int input, vi32 stored)
 
 VECTOR_INLINE vi32 exact_sum(const map_constants *k, vi32 a, vi32 b)
 {
-    return rescaled_result(k, vi32_add(signed_term(k, 0, a), signed_term(k, 1, b)));
+    return vi32_rescale(vi32_add(signed_term(k, 0, a), signed_term(k, 1, b)), k->output);
 }
 
 /* Two multiply-adds settle all but the few sums that lie next to a tie. */
@@ -53,38 +46,44 @@ VECTOR_INLINE vi32 estimated_sum(const map_constants *k, vi32 a, vi32 b)
 
 VECTOR_INLINE vi32 integer_product(const map_constants *k, vi32 a, vi32 b)
 {
-    return rescaled_result(k, vi32_multiply(centred(k, 0, a), centred(k, 1, b)));
+    return vi32_rescale(vi32_multiply(centred(k, 0, a), centred(k, 1, b)), k->output);
+}
+
+VECTOR_INLINE vi32 fitted_product(const map_constants *k, vi32 a, vi32 b)
+{
+    vf32 x = vf32_from_i32(a) - (float)k->p.zero_points[0];
+    vf32 y = vf32_from_i32(b) - (float)k->p.zero_points[1];
+    vf32 scaled = x * y * k->p.alpha;
+    return vi32_truncate(scaled + with_sign_of(vf32_splat(k->p.beta), scaled));
 }
 
 VECTOR_INLINE vi32 integer_squared_difference(const map_constants *k, vi32 a, vi32 b)
 {
     vi32 difference = vi32_subtract(at_common_scale(k, 0, a), at_common_scale(k, 1, b));
-    return rescaled_result(k, vi32_multiply(difference, difference));
+    return vi32_rescale(vi32_multiply(difference, difference), k->output);
 }
 
 VECTOR_INLINE vi32 integer_maximum(const map_constants *k, vi32 a, vi32 b)
 {
-    (void)k;
-    return vi32_max(a, b);
+    return vi32_max(a, b) - k->p.output_zero_point;
 }
 
 VECTOR_INLINE vi32 integer_minimum(const map_constants *k, vi32 a, vi32 b)
 {
-    (void)k;
-    return vi32_min(a, b);
+    return vi32_min(a, b) - k->p.output_zero_point;
 }
 
 VECTOR_INLINE vi32 integer_prelu(const map_constants *k, vi32 a, vi32 b)
 {
     vi32 x = centred(k, 0, a);
     vi32 negative = vi32_rescale(vi32_multiply(x, centred(k, 1, b)), k->output);
-    return stored_result(k, vi32_select(x >> 31, negative, vi32_rescale(x, k->inputs[0])));
+    return vi32_select(x >> 31, negative, vi32_rescale(x, k->inputs[0]));
 }
 
 VECTOR_INLINE vi32 requantized(const map_constants *k, vi32 a, vi32 b)
 {
     (void)b;
-    return rescaled_result(k, centred(k, 0, a));
+    return vi32_rescale(centred(k, 0, a), k->output);
 }
 
 VECTOR_INLINE vi32 dequantized(const map_constants *k, vi32 a, vi32 b)
@@ -101,7 +100,7 @@ VECTOR_INLINE vi32 quantized(const map_constants *k, vi32 a, vi32 b)
     vf32 bound = vf32_splat(0x1p17F);
     vf32 magnitude = vf32_at_most(vf32_abs(x), bound) + 0x1.fffffep-2F;
     magnitude = vf32_if_less(magnitude, bound * 2, magnitude, vf32_splat(0));
-    return vi32_truncate(with_sign_of(magnitude, x)) + k->p.output_zero_point;
+    return vi32_truncate(with_sign_of(magnitude, x));
 }
 
 VECTOR_INLINE vi32 unchanged(const map_constants *k, vi32 a, vi32 b)
@@ -126,6 +125,8 @@ VECTOR_INLINE vi32 unchanged(const map_constants *k, vi32 a, vi32 b)
 INTEGER_KERNELS(i8, I8, estimated_sum)
 INTEGER_KERNELS(u8, U8, estimated_sum)
 INTEGER_KERNELS(i16, I16, exact_sum)
+BINARY_KERNEL(fitted_product_i8, fitted_product, I8)
+BINARY_KERNEL(fitted_product_u8, fitted_product, U8)
 BINARY_KERNEL(squared_difference_i8, integer_squared_difference, I8)
 UNARY_KERNEL(i8_to_i16, requantized, I8, I16)
 UNARY_KERNEL(u8_to_i16, requantized, U8, I16)

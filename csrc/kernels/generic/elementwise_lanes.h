@@ -12,9 +12,9 @@ enum { BLOCK_VECTORS = 4, BLOCK = BLOCK_VECTORS * VECTOR_LANES };
 
 VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOCK_VECTORS]);
 
-/* Clamps to [min, max], which lie within the type. */
+/* Adds the output's zero point, and clamps to [min, max]. */
 VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
-                                    int32_t min, int32_t max);
+                                    const pynn_map_parameters *p);
 
 /* The high product with a mantissa, then the rounding shift, as in pynn_rescale. Each is the same
  * in all lanes, and neither is negative. */
@@ -23,7 +23,10 @@ VECTOR_INLINE vi32 scale_down(vi32 v, vi32 mantissa, vi32 shift);
 /* Whether v & bits is 0 in any lane. */
 VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits);
 VECTOR_INLINE int32_t largest_lane(vi32 v);
+
+/* From a table of 256. */
 VECTOR_INLINE vi32 gather(const int32_t *table, vi32 indices);
+
 static pynn_map_kernel lookup_8;
 
 /* ---- The same for every set ---- */
@@ -76,12 +79,13 @@ VECTOR_INLINE void load_block(pynn_lane_type type, const void *row, size_t index
     }
 }
 
-/* Integers narrower than a lane are clamped to [min, max]. */
+/* Integers narrower than a lane get the output's zero point, and are clamped to [min, max]. */
 VECTOR_INLINE void store_lanes(pynn_lane_type type, void *row, size_t index, size_t count, vi32 v,
-                               int32_t min, int32_t max)
+                               const pynn_map_parameters *p)
 {
     void *to = (char *)row + index * pynn_lane_size(type);
-    vi32 clamped = vi32_clamp(v, vi32_splat(min), vi32_splat(max));
+    vi32 zero = vi32_splat(p->output_zero_point);
+    vi32 clamped = vi32_clamp(v, p->min - zero, p->max - zero) + zero;
     switch (type) {
     case PYNN_LANE_F16:
         vf32_store_f16_part(to, (vf32)v, count);
@@ -101,14 +105,14 @@ VECTOR_INLINE void store_lanes(pynn_lane_type type, void *row, size_t index, siz
 }
 
 VECTOR_INLINE void store_block(pynn_lane_type type, void *row, size_t index,
-                               const vi32 v[BLOCK_VECTORS], int32_t min, int32_t max)
+                               const vi32 v[BLOCK_VECTORS], const pynn_map_parameters *p)
 {
     if (pynn_lane_size(type) == 1) {
-        store_byte_block((char *)row + index, type == PYNN_LANE_I8, v, min, max);
+        store_byte_block((char *)row + index, type == PYNN_LANE_I8, v, p);
         return;
     }
     for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-        store_lanes(type, row, index + i * VECTOR_LANES, VECTOR_LANES, v[i], min, max);
+        store_lanes(type, row, index + i * VECTOR_LANES, VECTOR_LANES, v[i], p);
     }
 }
 

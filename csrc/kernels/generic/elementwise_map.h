@@ -63,13 +63,13 @@ VECTOR_INLINE void map_rows(pynn_map_tile tile, const map_constants *k, map_func
             }
             vi32 z[BLOCK_VECTORS] = {function(k, x[0], y[0]), function(k, x[1], y[1]),
                                      function(k, x[2], y[2]), function(k, x[3], y[3])};
-            store_block(to, output, i, z, k->p.min, k->p.max);
+            store_block(to, output, i, z, &k->p);
         }
         for (; i < tile.columns; i += VECTOR_LANES) {
             size_t count = lanes_left(i, tile.columns);
             vi32 y = operands == WHOLE_B ? load_lanes(from, b, i, count) : repeated;
             vi32 z = function(k, load_lanes(from, a, i, count), y);
-            store_lanes(to, output, i, count, z, k->p.min, k->p.max);
+            store_lanes(to, output, i, count, z, &k->p);
         }
     }
 }

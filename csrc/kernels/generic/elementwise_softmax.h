@@ -1,4 +1,4 @@
-/* Softmax along the rows of a tile. */
+/* Softmax along the rows or the columns of a tile. */
 #ifndef PYNN_KERNELS_GENERIC_ELEMENTWISE_SOFTMAX_H
 #define PYNN_KERNELS_GENERIC_ELEMENTWISE_SOFTMAX_H
 
@@ -7,6 +7,8 @@
 
 /* How many elements are summed in lanes before a wider total takes them over. */
 enum { SOFTMAX_RUN = 2048 };
+
+enum { SHORT_ROW = 12 };
 
 /* Writes the exponents alpha * (x - largest), or else their exponentials, and returns the latter.
  */
@@ -56,14 +58,63 @@ VECTOR_INLINE void softmax_rows(pynn_map_tile tile, float alpha, bool logarithm)
     }
 }
 
-static void softmax_f32(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+VECTOR_INLINE void softmax_columns(pynn_map_tile tile, float alpha, bool logarithm)
 {
-    softmax_rows(*tile, parameters->alpha, false);
+    for (size_t i = 0; i < tile.columns; i += VECTOR_LANES) {
+        size_t count = lanes_left(i, tile.columns);
+        vf32 largest = (vf32)fold_narrow_columns(&tile, PYNN_LANE_F32, PYNN_FOLD_MAX, i, count);
+        vf32 total = vf32_splat(0);
+        for (size_t row = 0; row < tile.rows;) {
+            vf32 run = vf32_splat(0);
+            for (size_t end = (size_t)pynn_min(row + SOFTMAX_RUN / BLOCK_VECTORS, tile.rows);
+                 row < end; row++) {
+                run += exponentiate((const float *)row_of_a(&tile, row) + i,
+                                    (float *)row_of_output(&tile, row) + i, count, largest, alpha,
+                                    logarithm);
+            }
+            total += run;
+        }
+        vf32 by = logarithm ? vf32_log(total) : 1 / total;
+        for (size_t row = 0; row < tile.rows; row++) {
+            normalize((float *)row_of_output(&tile, row) + i, count, by, logarithm);
+        }
+    }
 }
 
-static void log_softmax_f32(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+/* Short rows would leave most lanes idle, so they are turned into columns and back. */
+VECTOR_INLINE void softmax_short_rows(pynn_map_tile tile, float alpha, bool logarithm)
 {
-    softmax_rows(*tile, parameters->alpha, true);
+    float turned[SHORT_ROW][BLOCK];
+    for (size_t first = 0; first < tile.rows; first += BLOCK) {
+        size_t rows = (size_t)pynn_min(BLOCK, tile.rows - first);
+        for (size_t i = 0; i < tile.columns; i++) {
+            for (size_t row = 0; row < rows; row++) {
+                turned[i][row] = ((const float *)row_of_a(&tile, first + row))[i];
+            }
+        }
+        softmax_columns((pynn_map_tile){tile.columns, rows, turned, sizeof turned[0],
+                                        .output = turned, .output_stride = sizeof turned[0]},
+                        alpha, logarithm);
+        for (size_t i = 0; i < tile.columns; i++) {
+            for (size_t row = 0; row < rows; row++) {
+                ((float *)row_of_output(&tile, first + row))[i] = turned[i][row];
+            }
+        }
+    }
+}
+
+static void softmax_rows_f32(const pynn_map_tile *tile, float alpha, bool logarithm)
+{
+    if (tile->columns <= SHORT_ROW) {
+        softmax_short_rows(*tile, alpha, logarithm);
+    } else {
+        softmax_rows(*tile, alpha, logarithm);
+    }
+}
+
+static void softmax_columns_f32(const pynn_map_tile *tile, float alpha, bool logarithm)
+{
+    softmax_columns(*tile, alpha, logarithm);
 }
 
 /* Returns the terms of the sum. */

@@ -45,6 +45,7 @@
         [PYNN_MAP_ABS] = abs_f32, \
         [PYNN_MAP_NEGATE] = negate_f32, \
         [PYNN_MAP_SQUARE] = square_f32, \
+        [PYNN_MAP_CUBE] = cube_f32, \
         [PYNN_MAP_SQRT] = sqrt_f32, \
         [PYNN_MAP_RSQRT] = rsqrt_f32, \
         [PYNN_MAP_EXP] = exp_f32, \
@@ -64,9 +65,10 @@
         }, \
         [PYNN_LANE_I8] = { \
             BINARY_ENTRIES(i8), \
+            [PYNN_MAP_FITTED_PRODUCT] = fitted_product_i8, \
             [PYNN_MAP_SQUARED_DIFFERENCE] = squared_difference_i8, \
         }, \
-        [PYNN_LANE_U8] = {BINARY_ENTRIES(u8)}, \
+        [PYNN_LANE_U8] = {BINARY_ENTRIES(u8), [PYNN_MAP_FITTED_PRODUCT] = fitted_product_u8}, \
         [PYNN_LANE_I16] = {BINARY_ENTRIES(i16)}, \
     }, \
     .convert = { \
@@ -84,8 +86,8 @@
     FOLD_ENTRIES(u8, U8), \
     FOLD_ENTRIES(i16, I16), \
     FOLD_ENTRIES(i32, I32), \
-    .softmax = softmax_f32, \
-    .log_softmax = log_softmax_f32, \
+    .softmax_rows = softmax_rows_f32, \
+    .softmax_columns = softmax_columns_f32, \
     .exponentials = {[PYNN_LANE_I8] = exponentials_i8, [PYNN_LANE_U8] = exponentials_u8}, \
 }
 /* clang-format on */

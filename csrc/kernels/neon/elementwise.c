@@ -17,16 +17,19 @@ VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOC
 }
 
 VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
-                                    int32_t min, int32_t max)
+                                    const pynn_map_parameters *p)
 {
-    int16x8_t first = vqmovn_high_s32(vqmovn_s32(v[0]), v[1]);
-    int16x8_t second = vqmovn_high_s32(vqmovn_s32(v[2]), v[3]);
+    int16x8_t zero = vdupq_n_s16((int16_t)p->output_zero_point);
+    int16x8_t first = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(v[0]), v[1]), zero);
+    int16x8_t second = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(v[2]), v[3]), zero);
     if (is_signed) {
         int8x16_t bytes = vqmovn_high_s16(vqmovn_s16(first), second);
-        vst1q_s8(to, vminq_s8(vmaxq_s8(bytes, vdupq_n_s8((int8_t)min)), vdupq_n_s8((int8_t)max)));
+        vst1q_s8(to,
+                 vminq_s8(vmaxq_s8(bytes, vdupq_n_s8((int8_t)p->min)), vdupq_n_s8((int8_t)p->max)));
     } else {
         uint8x16_t bytes = vqmovun_high_s16(vqmovun_s16(first), second);
-        vst1q_u8(to, vminq_u8(vmaxq_u8(bytes, vdupq_n_u8((uint8_t)min)), vdupq_n_u8((uint8_t)max)));
+        vst1q_u8(to, vminq_u8(vmaxq_u8(bytes, vdupq_n_u8((uint8_t)p->min)),
+                              vdupq_n_u8((uint8_t)p->max)));
     }
 }
 

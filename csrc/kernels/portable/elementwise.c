@@ -12,11 +12,11 @@ VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOC
 }
 
 VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
-                                    int32_t min, int32_t max)
+                                    const pynn_map_parameters *p)
 {
     for (size_t i = 0; i < BLOCK_VECTORS; i++) {
         store_lanes(is_signed ? PYNN_LANE_I8 : PYNN_LANE_U8, to, i * VECTOR_LANES, VECTOR_LANES,
-                    v[i], min, max);
+                    v[i], p);
     }
 }
 

@@ -105,19 +105,24 @@ static recipe direct_recipe(const draft *d, const pynn_node *node)
                     .inputs = {node->inputs[swapped], node->inputs[!swapped]}};
 }
 
-static void prefer_table(const draft *d, int32_t index, recipe *r)
+/* A table of 8 bits beats any arithmetic. One of 16 bits only beats the reference kernel. */
+static recipe elementwise_recipe(const draft *d, int32_t index)
 {
+    const pynn_node *node = &d->nodes[index];
     const pynn_tensor *variable = d->variables[index];
-    size_t size = pynn_dtype_size(d->nodes[index].outputs[0]->dtype);
-    if (variable == NULL || pynn_dtype_size(variable->dtype) != size) {
-        return;
+    size_t size = pynn_dtype_size(node->outputs[0]->dtype);
+    bool has_table = variable != NULL && pynn_dtype_size(variable->dtype) == size;
+    recipe table = {.map.kernel = size == 1 ? d->kernels->lookup_8 : d->kernels->lookup_16,
+                    .inputs = {variable},
+                    .is_table = true};
+    if (has_table && size == 1) {
+        return table;
     }
-    if (size == 1 ||
-        (r->map.kernel == NULL && pynn_elements(variable) >= LEAST_ELEMENTS_FOR_WIDE_TABLE)) {
-        *r = (recipe){.map.kernel = size == 1 ? d->kernels->lookup_8 : d->kernels->lookup_16,
-                      .inputs = {variable},
-                      .is_table = true};
-    }
+    recipe direct = direct_recipe(d, node);
+    return direct.map.kernel == NULL && has_table &&
+                   pynn_elements(variable) >= LEAST_ELEMENTS_FOR_WIDE_TABLE
+               ? table
+               : direct;
 }
 
 static bool is_unbounded(const recipe *r)
@@ -158,9 +163,8 @@ static bool choose_recipes(draft *d)
     for (int32_t i = 0; i < d->count; i++) {
         const pynn_node *node = &d->nodes[i];
         recipe *r = &d->recipes[i];
-        *r = pynn_node_is_elementwise(node) ? direct_recipe(d, node) : reduction_recipe(d, node);
+        *r = pynn_node_is_elementwise(node) ? elementwise_recipe(d, i) : reduction_recipe(d, node);
         take_shortcut(d, r);
-        prefer_table(d, i, r);
     }
     for (int32_t i = d->count - 1; i >= 0; i--) {
         const recipe *r = &d->recipes[i];

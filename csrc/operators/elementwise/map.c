@@ -201,7 +201,11 @@ static pynn_binary_map two_input_map(const pynn_node *node, bool real, bool swap
     p->low = bounds.low;
     p->high = bounds.high;
     pynn_binary_map map = binary_map(binary, real, swapped, p);
-    return real || scale_binary(node, map, swapped, p) ? map : PYNN_BINARY_MAPS;
+    if (!real && !scale_binary(node, map, swapped, p)) {
+        return PYNN_BINARY_MAPS;
+    }
+    bool bytes = pynn_dtype_in(node->outputs[0]->dtype, PYNN_8_BIT);
+    return map == PYNN_MAP_PRODUCT && bytes && pynn_fit_product(p) ? PYNN_MAP_FITTED_PRODUCT : map;
 }
 
 /* False if the conversion between these types computes otherwise than the layer. */
@@ -222,6 +226,25 @@ static bool scale_conversion(const pynn_node *node, pynn_lane_type from, pynn_la
     return pynn_rescale_fits(UINT16_MAX, p->output);
 }
 
+/* Squares and cubes, as in the decompositions of GELU and of normalizations. */
+static pynn_unary_map power_map(const pynn_node *node)
+{
+    const pynn_binary *binary = node->descriptor;
+    const pynn_tensor *exponent = node->inputs[1];
+    if (binary->activation != PYNN_CLAMP_NONE || exponent->dtype != PYNN_FLOAT32 ||
+        !pynn_is_scalar_constant(exponent)) {
+        return PYNN_UNARY_MAPS;
+    }
+    float value = *(const float *)exponent->data;
+    return value == 2 ? PYNN_MAP_SQUARE : value == 3 ? PYNN_MAP_CUBE : PYNN_UNARY_MAPS;
+}
+
+static bool is_power(const pynn_node *node)
+{
+    return pynn_node_is(node, &pynn_type_elementwise_binary) &&
+           ((const pynn_binary *)node->descriptor)->function == PYNN_BINARY_POWER;
+}
+
 pynn_map pynn_map_of(const pynn_node *node, const pynn_elementwise_kernels *kernels, bool swapped)
 {
     pynn_map map = {.parameters = pynn_map_defaults(node->outputs[0])};
@@ -234,8 +257,9 @@ pynn_map pynn_map_of(const pynn_node *node, const pynn_elementwise_kernels *kern
     pynn_lane_type second;
     if (is_conversion(node)) {
         map.kernel = scale_conversion(node, from, to, p) ? kernels->convert[from][to] : NULL;
-    } else if (node->input_count == 1 && from == PYNN_LANE_F32 && to == from) {
-        pynn_unary_map unary = pynn_node_is(node, &pynn_type_activation)
+    } else if ((node->input_count == 1 || is_power(node)) && from == PYNN_LANE_F32 && to == from) {
+        pynn_unary_map unary = is_power(node) ? power_map(node)
+                               : pynn_node_is(node, &pynn_type_activation)
                                    ? activation_map(node->descriptor, p)
                                    : unary_map(node->descriptor);
         map.kernel = unary < PYNN_UNARY_MAPS ? kernels->unary[unary] : NULL;

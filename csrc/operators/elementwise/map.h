@@ -17,6 +17,11 @@ bool pynn_lane_of(const pynn_tensor *tensor, pynn_lane_type *type);
  * of `output`. */
 pynn_map_parameters pynn_map_defaults(const pynn_tensor *output);
 
+static inline bool pynn_is_scalar_constant(const pynn_tensor *tensor)
+{
+    return tensor->data != NULL && pynn_elements(tensor) == 1;
+}
+
 /* Whether each element of the layer's one output depends only on the matching elements of its one
  * or two inputs. */
 bool pynn_node_is_elementwise(const pynn_node *node);

@@ -113,15 +113,8 @@ static void normalize_lengths(const part *p, const void *descriptor)
 static part part_at(const normalization_plan *plan, const pynn_node *node, size_t first,
                     size_t width, size_t rows, size_t columns, bool lines_are_rows)
 {
-    pynn_map_tile tile = {
-        .rows = rows,
-        .columns = columns,
-        .a = (const float *)node->inputs[0]->data + first,
-        .a_stride = width * sizeof(float),
-        .b_repeats = lines_are_rows,
-        .output = (float *)node->outputs[0]->data + first,
-        .output_stride = width * sizeof(float),
-    };
+    pynn_map_tile tile = pynn_float_tile(node, first, width, rows, columns);
+    tile.b_repeats = lines_are_rows;
     return (part){plan, tile, lines_are_rows ? rows : columns};
 }
 

@@ -1,36 +1,60 @@
-/* The operator for Softmax and LogSoftmax along the last axis: float32, and Softmax of 8 bits. */
+/* The operator for Softmax and LogSoftmax of float32, and for 8-bit Softmax along the last axis. */
 #include "layers/softmax.h"
 #include "operators/elementwise/work.h"
 
 #include <math.h>
 
-enum { ELEMENT_COST = 16 }; /* as bytes of a plain pass */
+enum {
+    ELEMENT_COST = 16, /* as bytes of a plain pass */
+    COLUMN_GROUP = 64,
+};
 
 typedef struct {
     pynn_axis_view view;
-    pynn_map map; /* the whole of a float row, or the scaling of exponentials */
+    pynn_range_task *task;
+    size_t items;
+    size_t item_elements;
+
+    pynn_softmax_kernel *kernel;
+    float beta;
+    bool logarithm;
 
     int64_t (*exponentials)(const void *row, size_t count, const int32_t *table, int32_t *results);
     const int32_t *table;
+    pynn_map scaling;
     size_t output_size;
     size_t thread_bytes;
 } softmax_plan;
+
+/* Does the part that starts at element `first`, of a matrix whose rows are `width` long. */
+static void run_float_tile(const softmax_plan *plan, const pynn_node *node, size_t first,
+                           size_t width, size_t rows, size_t columns)
+{
+    pynn_map_tile tile = pynn_float_tile(node, first, width, rows, columns);
+    plan->kernel(&tile, plan->beta, plan->logarithm);
+}
 
 static void run_float_rows(const void *argument, const pynn_execution *execution, size_t first,
                            size_t end, int32_t thread)
 {
     (void)thread;
     const softmax_plan *plan = argument;
-    size_t stride = plan->view.count * sizeof(float);
-    pynn_map_tile tile = {
-        .rows = end - first,
-        .columns = plan->view.count,
-        .a = (const char *)execution->nodes->inputs[0]->data + first * stride,
-        .a_stride = stride,
-        .output = (char *)execution->nodes->outputs[0]->data + first * stride,
-        .output_stride = stride,
-    };
-    plan->map.kernel(&tile, &plan->map.parameters);
+    size_t count = plan->view.count;
+    run_float_tile(plan, execution->nodes, first * count, count, end - first, count);
+}
+
+static void run_float_columns(const void *argument, const pynn_execution *execution, size_t first,
+                              size_t end, int32_t thread)
+{
+    (void)thread;
+    const softmax_plan *plan = argument;
+    pynn_axis_view view = plan->view;
+    size_t groups = pynn_divide_up(view.inner, COLUMN_GROUP);
+    for (size_t item = first; item < end; item++) {
+        size_t column = item % groups * COLUMN_GROUP;
+        run_float_tile(plan, execution->nodes, item / groups * view.count * view.inner + column,
+                       view.inner, view.count, pynn_min(COLUMN_GROUP, view.inner - column));
+    }
 }
 
 static void run_integer_rows(const void *argument, const pynn_execution *execution, size_t first,
@@ -41,7 +65,7 @@ static void run_integer_rows(const void *argument, const pynn_execution *executi
     const char *input = execution->nodes->inputs[0]->data;
     char *output = execution->nodes->outputs[0]->data;
     void *exponentials = (char *)execution->scratch + thread * plan->thread_bytes;
-    pynn_map_parameters parameters = plan->map.parameters;
+    pynn_map_parameters parameters = plan->scaling.parameters;
     for (size_t row = first; row < end; row++) {
         int64_t sum = plan->exponentials(input + row * count, count, plan->table, exponentials);
         parameters.output = pynn_softmax_reciprocal(sum, (int32_t)(8 * plan->output_size));
@@ -50,28 +74,43 @@ static void run_integer_rows(const void *argument, const pynn_execution *executi
         }
         pynn_map_tile tile = {1, count, exponentials,
                               .output = output + row * count * plan->output_size};
-        plan->map.kernel(&tile, &parameters);
+        plan->scaling.kernel(&tile, &parameters);
     }
 }
 
 static void run(const void *argument, const pynn_execution *execution)
 {
     const softmax_plan *plan = argument;
-    pynn_share_items(plan, execution, plan->view.outer, plan->view.count * ELEMENT_COST,
-                     plan->table != NULL ? run_integer_rows : run_float_rows);
+    pynn_share_items(plan, execution, plan->items, plan->item_elements * ELEMENT_COST, plan->task);
 }
 
-/* Leaves the plan's kernel NULL if the layer does not compute in fixed point. */
+static void plan_floats(const pynn_elementwise_kernels *kernels, softmax_plan *plan)
+{
+    if (plan->view.inner == 1) {
+        plan->task = run_float_rows;
+        plan->kernel = kernels->softmax_rows;
+    } else {
+        plan->task = run_float_columns;
+        plan->kernel = kernels->softmax_columns;
+        plan->items *= pynn_divide_up(plan->view.inner, COLUMN_GROUP);
+        plan->item_elements *= pynn_min(plan->view.inner, COLUMN_GROUP);
+    }
+}
+
+/* Leaves the plan's task NULL if the layer does not compute in fixed point. */
 static pynn_status plan_integers(const pynn_offer *offer, pynn_lane_type from, pynn_lane_type to,
                                  softmax_plan *plan, pynn_error *error)
 {
     const pynn_elementwise_kernels *kernels = offer->backend->elementwise;
     int32_t table[256];
-    if (kernels->exponentials[from] == NULL || !pynn_softmax_exponentials(offer->nodes, table)) {
+    if (kernels->exponentials[from] == NULL || pynn_lane_is_float(to) ||
+        !pynn_softmax_exponentials(offer->nodes, table)) {
         return PYNN_OK;
     }
-    plan->map.kernel = kernels->convert[PYNN_LANE_I32][to];
+    plan->task = run_integer_rows;
     plan->exponentials = kernels->exponentials[from];
+    plan->scaling = (pynn_map){kernels->convert[PYNN_LANE_I32][to],
+                               pynn_map_defaults(offer->nodes->outputs[0])};
     plan->output_size = pynn_lane_size(to);
     plan->thread_bytes = pynn_round_up(plan->view.count * sizeof(int32_t), PYNN_ALIGNMENT);
     plan->table = pynn_region_copy(offer->region, table, 1, sizeof table, error);
@@ -95,19 +134,15 @@ pynn_status pynn_plan_softmax(const pynn_offer *offer, pynn_operation *operation
         !pynn_lane_of(node->outputs[0], &to)) {
         return PYNN_OK;
     }
-    softmax_plan plan = {pynn_axis_view_of(&input->shape, axis, axis + 1),
-                         {.parameters = pynn_map_defaults(node->outputs[0])}};
-    if (plan.view.inner != 1) {
-        return PYNN_OK;
-    }
-    const pynn_elementwise_kernels *kernels = offer->backend->elementwise;
+    pynn_axis_view view = pynn_axis_view_of(&input->shape, axis, axis + 1);
+    softmax_plan plan = {view, .items = view.outer, .item_elements = view.count, .beta = d->beta,
+                         .logarithm = logarithm};
     if (from == PYNN_LANE_F32 && to == from && d->beta > 0 && isfinite(d->beta)) {
-        plan.map.kernel = logarithm ? kernels->log_softmax : kernels->softmax;
-        plan.map.parameters.alpha = d->beta;
-    } else if (!logarithm) {
+        plan_floats(offer->backend->elementwise, &plan);
+    } else if (view.inner == 1) {
         PYNN_TRY(plan_integers(offer, from, to, &plan, error));
     }
-    if (plan.map.kernel == NULL) {
+    if (plan.task == NULL) {
         return PYNN_OK;
     }
     operation->run = run;

@@ -12,11 +12,6 @@ int32_t pynn_producer_of(const pynn_node *nodes, int32_t count, const pynn_tenso
     return -1;
 }
 
-static bool is_scalar_constant(const pynn_tensor *tensor)
-{
-    return tensor->data != NULL && pynn_elements(tensor) == 1;
-}
-
 static const pynn_tensor *variable_of(const pynn_node *nodes, int32_t index,
                                       const pynn_tensor *const *variables)
 {
@@ -27,7 +22,7 @@ static const pynn_tensor *variable_of(const pynn_node *nodes, int32_t index,
     const pynn_tensor *variable = NULL;
     for (int32_t i = 0; i < node->input_count; i++) {
         const pynn_tensor *source = node->inputs[i];
-        if (is_scalar_constant(source)) {
+        if (pynn_is_scalar_constant(source)) {
             continue;
         }
         int32_t producer = pynn_producer_of(nodes, index, source);
@@ -87,7 +82,7 @@ static pynn_status run_on_lists(const pynn_node *nodes, int32_t index, const pyn
     const pynn_tensor *inputs[2];
     for (int32_t i = 0; i < node.input_count; i++) {
         int32_t producer = pynn_producer_of(nodes, index, node.inputs[i]);
-        if (is_scalar_constant(node.inputs[i])) {
+        if (pynn_is_scalar_constant(node.inputs[i])) {
             scalars[i] = *node.inputs[i];
             scalars[i].shape = (pynn_shape){1, {1}};
             inputs[i] = &scalars[i];

@@ -96,6 +96,19 @@ void pynn_map_apply(const pynn_map *map, const pynn_map_tile *tile, size_t input
     map->kernel(tile, &map->parameters);
 }
 
+pynn_map_tile pynn_float_tile(const pynn_node *node, size_t first, size_t width, size_t rows,
+                              size_t columns)
+{
+    return (pynn_map_tile){
+        .rows = rows,
+        .columns = columns,
+        .a = (const float *)node->inputs[0]->data + first,
+        .a_stride = width * sizeof(float),
+        .output = (float *)node->outputs[0]->data + first,
+        .output_stride = width * sizeof(float),
+    };
+}
+
 pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,
                                 pynn_operation *operation, pynn_error *error)
 {

@@ -94,35 +94,43 @@ static void test_folds(const pynn_elementwise_kernels *kernels, pynn_lane_type t
     lane_matrix_free(&a);
 }
 
-static void test_softmax(const pynn_elementwise_kernels *kernels, bool logarithm, size_t width)
+static void check_softmax(const pynn_elementwise_kernels *kernels, const lane_matrix *a,
+                          bool by_rows, bool logarithm)
 {
     const float beta = 0.75F;
-    lane_matrix a = lane_matrix_new(PYNN_LANE_F32, 5, width);
-    lane_matrix output = lane_matrix_new(PYNN_LANE_F32, a.rows, width);
-    const float specials[] = {NAN, INFINITY, -INFINITY, 1000};
-    for (size_t row = 0; row < PYNN_COUNT_OF(specials); row++) {
-        lane_set(&a, row, width - 1, specials[row]);
-    }
-    pynn_map_tile tile = lane_tile(&a, NULL, &output);
-    (logarithm ? kernels->log_softmax : kernels->softmax)(&tile,
-                                                          &(pynn_map_parameters){.alpha = beta});
-    for (size_t row = 0; row < a.rows; row++) {
-        double largest = expected_fold(&a, true, row, PYNN_FOLD_MAX);
+    lane_matrix output = lane_matrix_new(PYNN_LANE_F32, a->rows, a->columns);
+    pynn_map_tile tile = lane_tile(a, NULL, &output);
+    (by_rows ? kernels->softmax_rows : kernels->softmax_columns)(&tile, beta, logarithm);
+    size_t length = by_rows ? a->columns : a->rows;
+    for (size_t line = 0; line < (by_rows ? a->rows : a->columns); line++) {
+        double largest = expected_fold(a, by_rows, line, PYNN_FOLD_MAX);
         double sum = 0;
-        for (size_t i = 0; i < width; i++) {
-            sum += exp(beta * (lane_get(&a, row, i) - largest));
+        for (size_t i = 0; i < length; i++) {
+            sum += exp(beta * (along(a, by_rows, line, i) - largest));
         }
-        for (size_t i = 0; i < width; i++) {
-            double exponent = beta * (lane_get(&a, row, i) - largest) - log(sum);
+        for (size_t i = 0; i < length; i++) {
+            double exponent = beta * (along(a, by_rows, line, i) - largest) - log(sum);
             double expected = logarithm ? exponent : exp(exponent);
-            double found = lane_get(&output, row, i);
+            double found = along(&output, by_rows, line, i);
             CHECK(lane_close(found, expected, 2e-6, logarithm ? 1e-6 : 1e-37),
-                  "%s row %zu of width %zu: %.9g, expected %.9g", kernels->name, row, width, found,
-                  expected);
+                  "%s line %zu of %zu x %zu: %.9g, expected %.9g", kernels->name, line, a->rows,
+                  a->columns, found, expected);
         }
+    }
+    lane_matrix_free(&output);
+}
+
+static void test_softmax(const pynn_elementwise_kernels *kernels, size_t rows, size_t width)
+{
+    lane_matrix a = lane_matrix_new(PYNN_LANE_F32, rows, width);
+    const float specials[] = {NAN, INFINITY, -INFINITY, 1000};
+    for (size_t i = 0; i < PYNN_COUNT_OF(specials) && i + 1 < rows; i++) {
+        lane_set(&a, i, width - 1 - i % width, specials[i]);
+    }
+    for (int variant = 0; variant < 4; variant++) {
+        check_softmax(kernels, &a, variant & 1, variant >> 1);
     }
     lane_matrix_free(&a);
-    lane_matrix_free(&output);
 }
 
 static void test_exponentials(const pynn_elementwise_kernels *kernels, pynn_lane_type type,
@@ -156,8 +164,7 @@ static void test_width(const pynn_elementwise_kernels *kernels, size_t rows, siz
             test_folds(kernels, type, rows, width);
         }
     }
-    test_softmax(kernels, false, width);
-    test_softmax(kernels, true, width);
+    test_softmax(kernels, rows, width);
     test_exponentials(kernels, PYNN_LANE_I8, width);
     test_exponentials(kernels, PYNN_LANE_U8, width);
 }
@@ -176,6 +183,7 @@ int main(void)
             test_width(kernels, 15 + j % 3, lane_widths[j]);
         }
         test_width(kernels, 1, SEVERAL_RUNS);
+        test_softmax(kernels, 600, 3);
     }
     return 0;
 }

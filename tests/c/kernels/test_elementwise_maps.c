@@ -29,6 +29,7 @@ static double expected_unary(pynn_unary_map map, const pynn_map_parameters *p, d
         [PYNN_MAP_ABS] = fabs(x),
         [PYNN_MAP_NEGATE] = -x,
         [PYNN_MAP_SQUARE] = x * x,
+        [PYNN_MAP_CUBE] = x * x * x,
         [PYNN_MAP_SQRT] = sqrt(x),
         [PYNN_MAP_RSQRT] = 1 / sqrt(x),
         [PYNN_MAP_EXP] = exp(x),
@@ -105,6 +106,7 @@ static double expected_integer(pynn_binary_map map, const pynn_map_parameters *p
                                           (p->negate[1] ? -common_y : common_y),
                                       p->output));
     case PYNN_MAP_PRODUCT:
+    case PYNN_MAP_FITTED_PRODUCT:
         return stored(p, pynn_rescale(x * y, p->output));
     case PYNN_MAP_SQUARED_DIFFERENCE:
         return stored(p, pynn_rescale((common_x - common_y) * (common_x - common_y), p->output));
@@ -158,6 +160,11 @@ static pynn_map_parameters binary_parameters(pynn_lane_type type, pynn_binary_ma
         p.inputs[0] = random_multiplier(-2, -1);
         p.inputs[1] = random_multiplier(-2, -1);
         p.output = random_multiplier(-20, -12);
+    } else if (map == PYNN_MAP_FITTED_PRODUCT) {
+        for (int tries = 0; !pynn_fit_product(&p); tries++) {
+            CHECK(tries < 20, "hardly any product can be fitted");
+            p.output = random_multiplier(-9, 0);
+        }
     } else if (!bytes) {
         p.output = random_multiplier(-16, -10);
     }
@@ -205,8 +212,8 @@ static void test_binary(const pynn_elementwise_kernels *kernels, pynn_lane_type 
     }
 }
 
-static void test_estimated_sums_are_exact_for_every_pair(const pynn_elementwise_kernels *kernels,
-                                                         pynn_lane_type type)
+static void test_shortcuts_are_exact_for_every_pair(const pynn_elementwise_kernels *kernels,
+                                                    pynn_lane_type type)
 {
     lane_matrix a = lane_matrix_new(type, 256, 256);
     lane_matrix b = lane_matrix_new(type, 256, 1);
@@ -214,8 +221,9 @@ static void test_estimated_sums_are_exact_for_every_pair(const pynn_elementwise_
         lane_set(&a, i >> 8, i & 255, (double)(i & 255));
         lane_set(&b, i >> 8, 0, (double)(i >> 8));
     }
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 6; i++) {
         check_binary(kernels, PYNN_MAP_SUM, &a, &b);
+        check_binary(kernels, PYNN_MAP_FITTED_PRODUCT, &a, &b);
     }
     lane_matrix_free(&a);
     lane_matrix_free(&b);
@@ -303,8 +311,8 @@ int main(void)
             test_lookup(kernels, &tables[0], lane_widths[j]);
             test_lookup(kernels, &tables[1], lane_widths[j]);
         }
-        test_estimated_sums_are_exact_for_every_pair(kernels, PYNN_LANE_I8);
-        test_estimated_sums_are_exact_for_every_pair(kernels, PYNN_LANE_U8);
+        test_shortcuts_are_exact_for_every_pair(kernels, PYNN_LANE_I8);
+        test_shortcuts_are_exact_for_every_pair(kernels, PYNN_LANE_U8);
     }
     lane_matrix_free(&tables[0]);
     lane_matrix_free(&tables[1]);
