@@ -40,7 +40,7 @@ typedef struct {
     uint32_t rows;    /* of the widest tile; a multiple of it is fastest */
     uint32_t lanes;
     uint32_t vectors;
-    uint32_t group; /* a power of two up to 16; 1 for floats */
+    uint32_t group; /* a power of two up to 16 */
 } pynn_matrix_tile;
 
 enum { PYNN_MAX_PANEL = 64 }; /* the most that `lanes * vectors` may be */
@@ -53,6 +53,15 @@ typedef struct {
     float low;
     float high;
 } pynn_float_finish;
+
+/* It reads no element beyond a segment's depth. */
+typedef void pynn_float_multiply(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
+                                 const pynn_float_finish *finish);
+
+typedef struct {
+    pynn_matrix_tile tile;
+    pynn_float_multiply *multiply;
+} pynn_float_product;
 
 /* One tile of outputs in an image, of which `rows` x `columns` exist. Strides count floats. */
 typedef struct {
@@ -80,10 +89,10 @@ typedef struct {
 } pynn_winograd_kernels;
 
 typedef struct {
-    pynn_matrix_tile tile;
-    void (*multiply)(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
-                     const pynn_float_finish *finish);
+    pynn_matrix_tile tile; /* with a group of 1 */
+    pynn_float_multiply *multiply;
     pynn_winograd_kernels winograd[2]; /* of sizes 2 and 4 */
+    const pynn_float_product *narrow;  /* NULL, or faster for a layer that fits one of its panels */
 } pynn_float_matrix;
 
 /* ---- 8-bit integers ---- */
@@ -147,5 +156,6 @@ struct pynn_matrix_kernels {
 extern const pynn_float_matrix pynn_float_matrix_portable;
 extern const pynn_float_matrix pynn_float_matrix_avx2;
 extern const pynn_float_matrix pynn_float_matrix_avx512;
+extern const pynn_float_product pynn_narrow_float_product_avx512;
 
 #endif

@@ -11,4 +11,5 @@ const pynn_float_matrix pynn_float_matrix_avx512 = {
     .tile = MATRIX_TILE("float32_gemm_6x64_avx512"),
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
+    .narrow = &pynn_narrow_float_product_avx512,
 };

@@ -2,14 +2,9 @@
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_FLOAT_H
 #define PYNN_KERNELS_GENERIC_MATRIX_FLOAT_H
 
-#include "kernels/matrix.h"
-
 #define MATRIX_GROUP 1
-typedef pynn_float_finish matrix_finish;
 
-#include "kernels/generic/matrix_tiles.h"
-
-typedef vf32 tile_sums[MOST_ROWS][MATRIX_VECTORS];
+#include "kernels/generic/matrix_float_finish.h"
 
 VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int vectors)
 {
@@ -29,7 +24,7 @@ VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int v
                 weights += VECTOR_LANES;
             }
             if (vectors > 1) {
-                fetch_ahead(&walk->ahead);
+                fetch_ahead(walk);
             }
             UNROLLED
             for (int r = 0; r < rows; r++) {
@@ -56,31 +51,7 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
         }
     }
     add_products(walk, sums, rows, vectors);
-
-    size_t channels = walk->panel->channels;
-    size_t stride = walk->panel->output_stride / sizeof(float);
-    if (walk->finish->addend != NULL) {
-        const float *addend = walk->finish->addend + walk->row * stride;
-        UNROLLED
-        for (int r = 0; r < rows; r++) {
-            UNROLLED
-            for (int v = 0; v < vectors; v++) {
-                sums[r][v] += vf32_load_part(addend + r * stride + (size_t)v * VECTOR_LANES,
-                                             lanes_in(channels, v, vectors));
-            }
-        }
-    }
-    vf32 low = vf32_splat(walk->finish->low);
-    vf32 high = vf32_splat(walk->finish->high);
-    float *output = (float *)walk->panel->output + walk->row * stride;
-    UNROLLED
-    for (int r = 0; r < rows; r++) {
-        UNROLLED
-        for (int v = 0; v < vectors; v++) {
-            vf32_store_part(output + r * stride + (size_t)v * VECTOR_LANES,
-                            vf32_clamp(sums[r][v], low, high), lanes_in(channels, v, vectors));
-        }
-    }
+    finish_tile(walk, sums, rows, vectors);
 }
 
 #endif

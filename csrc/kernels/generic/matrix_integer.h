@@ -36,7 +36,7 @@ VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int v
                 weights += VECTOR_LANES;
             }
             if (vectors > 1) {
-                fetch_ahead(&walk->ahead);
+                fetch_ahead(walk);
             }
             UNROLLED
             for (int r = 0; r < rows; r++) {

@@ -3,13 +3,18 @@
  *
  *     MATRIX_VECTORS           the vectors across a full panel, from 2 to 4
  *     MATRIX_ROWS(vectors)     the rows of a tile that many vectors wide, from 5 to 8
- *     MATRIX_GROUP             the elements of a row that one 32-bit lane multiplies
+ *     MATRIX_GROUP             the elements of a row that one step multiplies
  *     matrix_finish            the type of the kernel's last argument */
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_TILES_H
 #define PYNN_KERNELS_GENERIC_MATRIX_TILES_H
 
 #include "kernels/generic/unrolled.h"
 #include "kernels/matrix.h"
+
+/* The channels that one vector of weights serves. */
+#ifndef MATRIX_LANES
+#define MATRIX_LANES VECTOR_LANES
+#endif
 
 enum { MOST_ROWS = 8, CACHE_LINE = 64 };
 
@@ -18,18 +23,19 @@ typedef struct {
     const pynn_matrix_panel *panel;
     const matrix_finish *finish;
     size_t row;
-    /* Each step of the inner loop fetches one line, so the first few tiles bring in the next panel
-     * while they compute. Otherwise the first tile of every panel would wait for memory. */
+    /* Each step of the inner loop prefetches, at a pace that brings in the next panel while this
+     * one computes. Otherwise the first tile of every panel would wait for memory. */
     uintptr_t ahead;
+    uintptr_t pace;
 } tile_walk;
 
 /* Multiplies `rows` rows, from walk->row on. */
 VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors);
 
-VECTOR_INLINE void fetch_ahead(uintptr_t *ahead)
+VECTOR_INLINE void fetch_ahead(tile_walk *walk)
 {
-    __builtin_prefetch((const void *)*ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-    *ahead += CACHE_LINE;
+    __builtin_prefetch((const void *)walk->ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    walk->ahead += walk->pace;
 }
 
 VECTOR_INLINE void find_rows(const tile_walk *walk, int rows, const uint8_t *starts[MOST_ROWS])
@@ -49,17 +55,14 @@ VECTOR_INLINE size_t lanes_in(size_t channels, int v, int vectors)
 VECTOR_INLINE void walk_tiles(tile_walk *walk, int vectors)
 {
     size_t end = walk->input->rows;
-    size_t steps = walk->input->segments * pynn_divide_up(walk->input->depth, MATRIX_GROUP);
-    uintptr_t upcoming = (uintptr_t)walk->panel->upcoming;
-    uintptr_t panel_bytes = steps * (size_t)vectors * sizeof(vf32);
-    /* Two tiles of 4 rows are faster than a full one and a tiny one. */
     size_t full = MATRIX_ROWS(vectors);
+    uint32_t tiles = (uint32_t)pynn_divide_up(end, full);
+    uint32_t step_bytes = (uint32_t)vectors * sizeof(vf32);
+    walk->pace = tiles * CACHE_LINE < step_bytes ? CACHE_LINE : (step_bytes + tiles - 1) / tiles;
+    /* Two tiles of 4 rows are faster than a full one and a tiny one. */
     size_t spared = full < 8 && end % full == 8 - full ? full : 0;
     for (; walk->row + full + spared <= end; walk->row += full) {
         multiply_tile(walk, MATRIX_ROWS(vectors), vectors);
-        if (walk->ahead - upcoming >= panel_bytes) {
-            walk->ahead = (uintptr_t)walk->panel->weights;
-        }
     }
     for (; walk->row + 4 <= end; walk->row += 4) {
         multiply_tile(walk, 4, vectors);
@@ -91,7 +94,7 @@ WALK_TILES(4)
 static void multiply(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
                      const matrix_finish *finish)
 {
-    size_t vectors = pynn_divide_up(panel->channels, VECTOR_LANES);
+    size_t vectors = pynn_divide_up(panel->channels, MATRIX_LANES);
     if (vectors == 1) {
         walk_tiles_1(input, panel, finish);
     } else if (vectors == 2 || MATRIX_VECTORS == 2) {
@@ -104,6 +107,6 @@ static void multiply(const pynn_matrix_rows *input, const pynn_matrix_panel *pan
 }
 
 #define MATRIX_TILE(tile_name)                                                                     \
-    {(tile_name), MATRIX_ROWS(MATRIX_VECTORS), VECTOR_LANES, MATRIX_VECTORS, MATRIX_GROUP}
+    {(tile_name), MATRIX_ROWS(MATRIX_VECTORS), MATRIX_LANES, MATRIX_VECTORS, MATRIX_GROUP}
 
 #endif

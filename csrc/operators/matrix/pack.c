@@ -30,6 +30,7 @@ static void gather_floats(const float *from, ptrdiff_t step, size_t count, run *
     for (size_t i = 0; i < count; i++) {
         to->reals[i] = from[(ptrdiff_t)i * step];
     }
+    memset(to->reals + count, 0, (BLOCK_DEPTH - count) * sizeof(float));
 }
 
 static void gather_integers(const packer *k, const int8_t *from, size_t count, run *to)
@@ -62,7 +63,7 @@ static const void *fetch(const packer *k, const void *from, size_t count, run *b
 {
     if (k->product->kind != PYNN_PRODUCT_FLOAT) {
         gather_integers(k, from, count, buffer);
-    } else if (k->view->depth_step == 1) {
+    } else if (k->view->depth_step == 1 && count % k->product->tile->group == 0) {
         return from;
     } else {
         gather_floats(from, k->view->depth_step, count, buffer);
@@ -113,7 +114,8 @@ static uint8_t *pack_block(const packer *k, const uint8_t *from, size_t count, u
     size_t group_bytes = k->product->tile->group * k->packed_size;
     size_t stride = k->width * group_bytes;
     ptrdiff_t channel_bytes = k->view->channel_step * (ptrdiff_t)k->source_size;
-    if (k->product->kind == PYNN_PRODUCT_FLOAT && k->view->channel_step == 1) {
+    if (k->product->kind == PYNN_PRODUCT_FLOAT && k->view->channel_step == 1 &&
+        group_bytes == sizeof(float)) {
         for (size_t i = 0; i < count; i++, to += stride) {
             memcpy(to, (const float *)from + (ptrdiff_t)i * k->view->depth_step,
                    k->channels * sizeof(float));

@@ -1,6 +1,11 @@
 #include "operators/matrix/product.h"
 
+#include <math.h>
 #include <string.h>
+
+enum { SLICE_BYTES = 128 << 10 }; /* two fit the second-level cache of most cores */
+
+_Alignas(PYNN_ALIGNMENT) const float pynn_no_biases[PYNN_MAX_PANEL] = {0};
 
 pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
                                      bool float_product)
@@ -75,7 +80,7 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
         return describe_integers(node, activation, product);
     }
     product->kind = PYNN_PRODUCT_FLOAT;
-    product->tile = &kernels->real->tile;
+
     product->staged_size = sizeof(float);
     product->planes = 1;
     product->bounds = pynn_clamp_bounds(activation);
@@ -83,11 +88,23 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
            (bias == NULL || bias->dtype == PYNN_FLOAT32);
 }
 
+static void choose_float_kernel(pynn_product *p, size_t channels, size_t depth)
+{
+    const pynn_float_matrix *real = p->kernels->real;
+    const pynn_float_product *narrow = real->narrow;
+    bool fits = narrow != NULL && depth >= narrow->tile.group &&
+                channels <= (size_t)narrow->tile.lanes * narrow->tile.vectors;
+    p->tile = fits ? &narrow->tile : &real->tile;
+    p->multiply_floats = fits ? narrow->multiply : real->multiply;
+}
+
 bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_t depth)
 {
     size_t weight_size = sizeof(float);
     size_t scale_size = 0;
-    if (p->kind != PYNN_PRODUCT_FLOAT) {
+    if (p->kind == PYNN_PRODUCT_FLOAT) {
+        choose_float_kernel(p, channels, depth);
+    } else {
         const pynn_integer_matrix *integer = p->kernels->integer;
         weight_size = integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
         scale_size = p->kind == PYNN_PRODUCT_BYTES   ? integer->scale_bytes
@@ -101,6 +118,10 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
     p->channels = channels;
     p->segments = segments;
     p->depth = depth;
+    size_t slice = SLICE_BYTES / (p->panel_channels * sizeof(float));
+    p->slice_depth =
+        pynn_round_up(pynn_divide_up(depth, pynn_divide_up(depth, slice)), p->tile->group);
+    p->slice_segments = depth < slice ? slice / depth : 1;
 
     size_t channel_bytes = segments * pynn_round_up(depth, p->tile->group) * weight_size;
     size_t last_width = pynn_round_up(pynn_panel_channels(p, p->panels - 1), p->tile->lanes);
@@ -207,13 +228,52 @@ static pynn_matrix_panel panel_at(const pynn_product *p, const pynn_product_call
     };
 }
 
+/* Multiplies by a long panel in slices that stay in the cache while all rows pass over them. The
+ * output carries the sums from one slice to the next. */
+static void multiply_slices(const pynn_product *p, const pynn_matrix_rows *rows,
+                            const pynn_matrix_panel *whole, const pynn_float_finish *finish)
+{
+    size_t step_bytes = pynn_round_up(whole->channels, p->tile->lanes) * sizeof(float);
+    pynn_matrix_panel panel = *whole;
+    pynn_float_finish partial = {finish->addend, -INFINITY, INFINITY};
+    for (size_t segment = 0; segment < p->segments; segment += p->slice_segments) {
+        for (size_t done = 0; done < p->depth; done += p->slice_depth) {
+            pynn_matrix_rows slice = {
+                (const float *)rows->data + done,
+                rows->row_offsets,
+                rows->segment_offsets + segment,
+                rows->rows,
+                (size_t)pynn_min((int64_t)p->slice_segments, (int64_t)(p->segments - segment)),
+                (size_t)pynn_min((int64_t)p->slice_depth, (int64_t)(p->depth - done))};
+            const void *next =
+                (const uint8_t *)panel.weights +
+                slice.segments * pynn_round_up(slice.depth, p->tile->group) * step_bytes;
+            panel.upcoming = next;
+            if (segment + slice.segments == p->segments && done + slice.depth == p->depth) {
+                partial = (pynn_float_finish){partial.addend, finish->low, finish->high};
+                panel.upcoming = whole->upcoming;
+            }
+            p->multiply_floats(&slice, &panel, &partial);
+            panel.weights = next;
+            panel.biases = pynn_no_biases;
+            partial.addend = panel.output;
+        }
+    }
+}
+
 static void run_floats(const pynn_product *p, const pynn_product_call *call)
 {
+    bool sliced = p->slice_segments * p->slice_depth < p->segments * p->depth &&
+                  call->rows.rows > p->tile->rows;
     pynn_float_finish finish = {NULL, p->bounds.low, p->bounds.high};
     for (size_t index = call->first_panel; index < call->end_panel; index++) {
         pynn_matrix_panel panel = panel_at(p, call, index);
         finish.addend = call->addend != NULL ? call->addend + index * p->panel_channels : NULL;
-        p->kernels->real->multiply(&call->rows, &panel, &finish);
+        if (sliced) {
+            multiply_slices(p, &call->rows, &panel, &finish);
+        } else {
+            p->multiply_floats(&call->rows, &panel, &finish);
+        }
     }
 }
 

@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     const pynn_matrix_kernels *kernels;
     const pynn_matrix_tile *tile;
+    pynn_float_multiply *multiply_floats;
     pynn_product_kind kind;
     pynn_dtype input;
     pynn_dtype weights;
@@ -45,6 +46,8 @@ typedef struct {
     size_t channels;
     size_t segments;
     size_t depth;
+    size_t slice_segments; /* of float weights, as many as are multiplied at once */
+    size_t slice_depth;
     size_t panels;
     size_t panel_channels; /* of all but the last */
     size_t scales_offset;
@@ -52,6 +55,8 @@ typedef struct {
     size_t panel_bytes;
     size_t packed_bytes;
 } pynn_product;
+
+extern const float pynn_no_biases[PYNN_MAX_PANEL];
 
 /* How a layer with an 8-bit output clamps, and what its multipliers need. */
 pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,

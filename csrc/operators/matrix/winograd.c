@@ -82,7 +82,7 @@ static void taps_to_points(size_t size, four a, four b, four c, four points[MOST
 
 /* Transforms one input channel of up to four filters, which start at `from`. */
 static void transform_filters(size_t size, const float *from, size_t count, size_t inputs,
-                              float *to, size_t stride)
+                              float *to, size_t stride, size_t group)
 {
     four taps[TAPS * TAPS] = {0};
     for (size_t filter = 0; filter < count; filter++) {
@@ -98,7 +98,12 @@ static void transform_filters(size_t size, const float *from, size_t count, size
         four points[MOST_POINTS];
         taps_to_points(size, columns[0][y], columns[1][y], columns[2][y], points);
         for (size_t x = 0; x < size + 2; x++, to += stride) {
-            memcpy(to, &points[x], sizeof points[x]);
+            for (size_t filter = 0; group > 1 && filter < 4; filter++) {
+                to[filter * group] = points[x][filter];
+            }
+            if (group == 1) {
+                memcpy(to, &points[x], sizeof points[x]);
+            }
         }
     }
 }
@@ -108,7 +113,8 @@ static void transform_filters(size_t size, const float *from, size_t count, size
 static size_t point_floats(const pynn_product *product, size_t panel)
 {
     size_t width = pynn_round_up(pynn_panel_channels(product, panel), product->tile->lanes);
-    return pynn_round_up(width * product->depth, LINE_FLOATS) + LINE_FLOATS;
+    return pynn_round_up(width * pynn_round_up(product->depth, product->tile->group), LINE_FLOATS) +
+           LINE_FLOATS;
 }
 
 static size_t panel_start(const winograd_plan *plan, size_t panel)
@@ -125,14 +131,17 @@ static void pack_filters(const void *argument, void *packed)
         size_t channels = pynn_panel_channels(p, panel);
         size_t width = pynn_round_up(channels, p->tile->lanes);
         size_t stride = point_floats(p, panel);
-        float *to = (float *)packed + panel_start(job->plan, panel);
-        for (size_t input = 0; input < p->depth; input++) {
-            for (size_t c = 0; c < width; c += 4, to += 4) {
-                size_t count = (size_t)pynn_clamp((int64_t)channels - (int64_t)c, 0, 4);
-                size_t filter = panel * p->panel_channels + (count > 0 ? c : 0);
-                transform_filters(job->plan->kernels->size,
-                                  weights + filter * TAPS * TAPS * p->depth + input, count,
-                                  p->depth, to, stride);
+        size_t group = p->tile->group;
+        float *start = (float *)packed + panel_start(job->plan, panel);
+        for (size_t input = 0; input < pynn_round_up(p->depth, group); input++) {
+            float *to = start + input / group * group * width + input % group;
+            for (size_t c = 0; c < width; c += 4) {
+                size_t count = c < channels && input < p->depth
+                                   ? (size_t)pynn_min((int64_t)(channels - c), 4)
+                                   : 0;
+                size_t first = (panel * p->panel_channels + c) * TAPS * TAPS * p->depth + input;
+                transform_filters(job->plan->kernels->size, weights + (count > 0 ? first : 0),
+                                  count, p->depth, to + c * group, stride, group);
             }
         }
     }
@@ -179,20 +188,19 @@ static void convolve_tile(const winograd_job *job, size_t pixel, size_t first_ch
 static void multiply_points(const winograd_plan *plan, const float *inputs, size_t tiles,
                             size_t panel, float *outputs)
 {
-    static _Alignas(PYNN_ALIGNMENT) const float no_biases[PYNN_MAX_PANEL];
+
     static const uint32_t start = 0;
     const pynn_product *p = &plan->product;
     const float *filters = plan->filters + panel_start(plan, panel);
     size_t stride = point_floats(p, panel);
     size_t width = pynn_round_up(pynn_panel_channels(p, panel), p->tile->lanes);
     for (size_t point = 0; point < plan->points; point++, filters += stride) {
-        p->kernels->real->multiply(&(pynn_matrix_rows){inputs + point * plan->input_stride,
-                                                       plan->tile_offsets, &start, tiles, 1,
-                                                       p->depth},
-                                   &(pynn_matrix_panel){filters, no_biases, filters + stride, width,
-                                                        outputs + point * plan->output_stride,
-                                                        p->panel_channels * sizeof(float)},
-                                   &(pynn_float_finish){NULL, -INFINITY, INFINITY});
+        p->multiply_floats(&(pynn_matrix_rows){inputs + point * plan->input_stride,
+                                               plan->tile_offsets, &start, tiles, 1, p->depth},
+                           &(pynn_matrix_panel){filters, pynn_no_biases, filters + stride, width,
+                                                outputs + point * plan->output_stride,
+                                                p->panel_channels * sizeof(float)},
+                           &(pynn_float_finish){NULL, -INFINITY, INFINITY});
     }
 }
 
@@ -286,7 +294,7 @@ static void run(const void *argument, const pynn_execution *execution)
  * from beyond the caches meanwhile. */
 static double with_weights(double steps, double bytes)
 {
-    double fetching = bytes * 0.5;
+    double fetching = bytes * (bytes > 1 << 20 ? 0.45 : 0.2);
     return fmax(steps, fetching) + 0.25 * fmin(steps, fetching);
 }
 
@@ -324,32 +332,30 @@ static pynn_window tiles_along(const pynn_window *window, size_t size)
 
 static pynn_status divide(const pynn_offer *offer, winograd_plan *plan, pynn_error *error)
 {
-    enum { STRIP_BYTES = 192 << 10, CACHED_FILTER_BYTES = 768 << 10, LEAST_TILES = 24 };
+    enum { STRIP_TILES = 56, CACHED_FILTER_BYTES = 768 << 10 };
     const pynn_product *p = &plan->product;
     pynn_strips *s = &plan->strips;
     *s = (pynn_strips){tiles_along(&plan->geometry.rows, plan->kernels->size),
                        tiles_along(&plan->geometry.columns, plan->kernels->size), p->depth};
     size_t threads = (size_t)offer->threads;
     size_t all_tiles = (size_t)s->rows.output * (size_t)s->columns.output;
-    size_t tiles = STRIP_BYTES / (plan->points * (p->depth + p->panel_channels) * sizeof(float));
     bool cached = plan->points * p->packed_bytes <= CACHED_FILTER_BYTES;
-    tiles = (size_t)pynn_max((int64_t)tiles, cached ? LEAST_TILES + 6 : 2 * LEAST_TILES + 12);
     size_t multiple = 1;
     plan->parts = 1;
     if ((size_t)plan->geometry.input.batch % threads != 0) {
-        if (all_tiles < threads * (cached ? LEAST_TILES / 2 : 2 * LEAST_TILES)) {
+        if (all_tiles < threads * (cached ? STRIP_TILES / 4 : STRIP_TILES)) {
             plan->parts = threads < p->panels ? threads : p->panels;
         }
         multiple = pynn_divide_up(threads, plan->parts);
     }
-    return pynn_strips_plan(s, p, tiles, multiple, offer->region, error);
+    return pynn_strips_plan(s, p, STRIP_TILES, multiple, offer->region, error);
 }
 
 static pynn_status lay_out_scratch(const pynn_offer *offer, winograd_plan *plan, pynn_error *error)
 {
     const pynn_product *p = &plan->product;
     size_t tiles = plan->strips.height * plan->strips.width;
-    plan->tile_floats = pynn_round_up(p->depth, p->tile->lanes);
+    plan->tile_floats = pynn_round_up(p->depth, p->kernels->real->tile.lanes);
     /* An odd number of lines apart, the points fall in different sets of the cache. */
     plan->input_stride = (pynn_divide_up(tiles * plan->tile_floats, LINE_FLOATS) | 1) * LINE_FLOATS;
     plan->output_stride =
@@ -373,7 +379,7 @@ pynn_status pynn_winograd_plan(const pynn_offer *offer, const pynn_product *prod
 {
     pynn_convolution_geometry g = pynn_convolution_geometry_of(offer->nodes);
     const pynn_winograd_kernels *kernels = product->kernels->real->winograd;
-    size_t lanes = product->tile->lanes;
+    size_t lanes = product->kernels->real->tile.lanes;
     kernels += cost(&g, lanes, kernels[1].size) < cost(&g, lanes, kernels[0].size);
     if (offer->method != PYNN_METHOD_WINOGRAD &&
         cost(&g, lanes, kernels->size) > 0.9 * cost(&g, lanes, 0)) {

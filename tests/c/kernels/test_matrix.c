@@ -51,10 +51,10 @@ static int32_t random_between(int32_t low, int32_t high)
     return kind == 0 ? low : kind == 1 ? high : random_integer(low, high);
 }
 
-/* Lays the rows out backward, with rubbish where a group is incomplete. */
+/* Lays the rows out backward, with rubbish where a group of integers is incomplete. */
 static void make_rows(const problem *p, size_t size, int32_t low, int32_t high, operands *o)
 {
-    size_t run = pynn_round_up(p->depth, p->tile->group);
+    size_t run = size == sizeof(float) ? p->depth : pynn_round_up(p->depth, p->tile->group);
     o->data_bytes = p->rows * p->segments * run * size;
     void *data = guarded_alloc(o->data_bytes);
     memset(data, UNTOUCHED, o->data_bytes);
@@ -125,7 +125,7 @@ static int32_t dot(const problem *p, size_t r, size_t c)
           (double)(got), (double)(expected))
 
 /* Small whole numbers make every order of summation exact. */
-static void test_floats(const pynn_float_matrix *kernels, const problem *p)
+static void test_floats(pynn_float_multiply *multiply, const problem *p)
 {
     operands o;
     make_rows(p, sizeof(float), -9, 9, &o);
@@ -141,7 +141,7 @@ static void test_floats(const pynn_float_matrix *kernels, const problem *p)
     }
     float bound = random_integer(0, 1) ? 90 : INFINITY;
     pynn_float_finish finish = {random_integer(0, 1) ? addend : NULL, -bound, bound};
-    kernels->multiply(&o.rows, &o.panel, &finish);
+    multiply(&o.rows, &o.panel, &finish);
     for (size_t r = 0; r < p->rows; r++) {
         for (size_t c = 0; c < p->channels; c++) {
             size_t at = r * o.panel.output_stride / sizeof(float) + c;
@@ -304,7 +304,11 @@ int main(void)
             for (size_t channels = 1; channels <= PYNN_MAX_PANEL; channels++) {
                 if (is_worth_testing(&real->tile, rows, channels)) {
                     problem p = random_problem(&real->tile, rows, channels);
-                    test_floats(real, &p);
+                    test_floats(real->multiply, &p);
+                }
+                if (real->narrow != NULL && is_worth_testing(&real->narrow->tile, rows, channels)) {
+                    problem p = random_problem(&real->narrow->tile, rows, channels);
+                    test_floats(real->narrow->multiply, &p);
                 }
                 for (int i = 0; i < 3 && is_worth_testing(&integer->tile, rows, channels); i++) {
                     problem p = random_problem(&integer->tile, rows, channels);
