@@ -8,7 +8,6 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from pynn import _extension
-from pynn._custom import CustomOp
 from pynn._errors import (
     Error,
     FormatError,
@@ -17,12 +16,6 @@ from pynn._errors import (
     UnsupportedError,
     ValidationError,
 )
-from pynn._graph import InputSlot, Layer, OutputSlot
-from pynn._model import Model, Stream, backends, load
-from pynn._network import Network, read
-from pynn._ports import Port
-from pynn._quantization import Quantization
-from pynn._tensor import Tensor, TensorInfo
 
 __version__ = _extension.version
 
@@ -53,26 +46,41 @@ __all__ = [
     "read",
 ]
 
-# What running a model does not need is imported on first use.
-_LAZY = {
-    "Metadata": "pynn._metadata",
-    "Profile": "pynn._profile",
-    "layers": "pynn.layers",
-    "preprocess": "pynn._preprocess",
+# Each module is imported when one of its names is first used.
+_MODULES = {
+    "pynn._custom": ("CustomOp",),
+    "pynn._graph": ("InputSlot", "Layer", "OutputSlot"),
+    "pynn._metadata": ("Metadata",),
+    "pynn._model": ("Model", "Stream", "backends", "load"),
+    "pynn._network": ("Network", "read"),
+    "pynn._ports": ("Port",),
+    "pynn._preprocess": ("preprocess",),
+    "pynn._profile": ("Profile",),
+    "pynn._quantization": ("Quantization",),
+    "pynn._tensor": ("Tensor", "TensorInfo"),
 }
 
 if _TYPE_CHECKING:
     from pynn import layers
+    from pynn._custom import CustomOp
+    from pynn._graph import InputSlot, Layer, OutputSlot
     from pynn._metadata import Metadata
+    from pynn._model import Model, Stream, backends, load
+    from pynn._network import Network, read
+    from pynn._ports import Port
     from pynn._preprocess import preprocess
     from pynn._profile import Profile
+    from pynn._quantization import Quantization
+    from pynn._tensor import Tensor, TensorInfo
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'pynn' has no attribute {name!r}")
-        module = _import_module(_LAZY[name])
-        return module if module.__name__ == f"pynn.{name}" else getattr(module, name)
+        if name == "layers":
+            return _import_module("pynn.layers")
+        for module, names in _MODULES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(_import_module(module), name))
+        raise AttributeError(f"module 'pynn' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+        return sorted({*globals(), *__all__})

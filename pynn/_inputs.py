@@ -9,7 +9,7 @@ import numpy as np
 
 from pynn._dtypes import FLOATS, Array, dense, from_bfloat16, numpy_dtype, to_bfloat16
 from pynn._errors import InputError
-from pynn._pictures import is_pillow_image, pixels_for
+from pynn._extras import is_pillow_image
 from pynn._ports import Port, names_of
 from pynn._tensor import Shape, Tensor, TensorInfo, as_array
 
@@ -126,12 +126,12 @@ def _shape_remedy(array: Array, shape: Shape, any_batch: bool) -> str | None:
 
 def _convert(value: Any, info: TensorInfo, any_batch: bool) -> Array:
     if is_pillow_image(value):
+        from pynn._pictures import pixels_for
+
         value = pixels_for(value, info.shape)
     array = to_type(value, info)
-    if _fits(array.shape, info.shape, any_batch):
+    if _fits(array.shape, info.shape, any_batch) or _fits((1, *array.shape), info.shape, False):
         return array
-    if _fits((1, *array.shape), info.shape, any_batch=False):
-        return array[np.newaxis]
     remedy = _shape_remedy(array, info.shape, any_batch)
     remedy = f"; {remedy}" if remedy else ""
     raise InputError(f"expected shape {info.shape}, found {array.shape}{remedy}")

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
 from pynn import _core
-from pynn._custom import Adapter
 from pynn._errors import InputError
 from pynn._network import Network, TensorKey
 from pynn._ports import by_position, make_ports, names_of
@@ -121,14 +120,20 @@ def resolve(network: Network, options: Options) -> dict[str, Any]:
     }
 
 
+def _custom_ops(ops: dict[str, Any]) -> tuple[tuple[bytes, Any, Any], ...]:
+    from pynn._custom import Adapter
+
+    adapters = {encode_name(name): Adapter(name, op) for name, op in ops.items()}
+    return tuple((name, op.infer, op.run) for name, op in adapters.items())
+
+
 def for_core(network: Network, resolved: dict[str, Any]) -> dict[str, Any]:
     """The binding's keywords, for the network that `resolve` saw or any copy of it."""
     signature = resolved["signature"]
     layers = entry_point(network, signature)._handle.layers() if resolved["outputs"] else []
     slots = {layer: layers[layer].outputs() for layer in dict(resolved["outputs"])}
-    adapters = {encode_name(name): Adapter(name, op) for name, op in resolved["custom_ops"].items()}
     return resolved | {
         "signature": None if signature is None else encode_name(signature),
         "outputs": tuple(slots[layer][index] for layer, index in resolved["outputs"]),
-        "custom_ops": tuple((name, op.infer, op.run) for name, op in adapters.items()),
+        "custom_ops": _custom_ops(resolved["custom_ops"]) if resolved["custom_ops"] else (),
     }

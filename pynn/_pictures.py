@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import io
 import os
-import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pynn._dtypes import Array
 from pynn._errors import InputError
-from pynn._extras import require
+from pynn._extras import is_pillow_image, require
 from pynn._tensor import Shape, as_array
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
@@ -38,12 +37,6 @@ class Geometry(NamedTuple):
         if first is not None and first in _MODES:
             return cls(middle, last, first, -3)
         return None
-
-
-def is_pillow_image(value: object) -> bool:
-    """Whether `value` is a Pillow image, without importing Pillow."""
-    pillow = sys.modules.get("PIL.Image")
-    return pillow is not None and isinstance(value, pillow.Image)
 
 
 def _eight_bit(values: Array) -> Array:

@@ -80,6 +80,8 @@ def by_position(
     values: Mapping[Any, _Value], ports: Sequence[Port], role: str, *, complete: bool = True
 ) -> dict[int, _Value]:
     """`values` keyed and ordered by the positions of their ports."""
+    if list(values) == [port.name for port in ports]:
+        return dict(enumerate(values.values()))
     index = positions(ports)
     placed: dict[int, _Value] = {}
     for key, value in values.items():

@@ -107,6 +107,15 @@ static shape_match match_shape(const pynn_shape *given, const pynn_shape *port, 
     return match;
 }
 
+static void restore_leading_one(pynn_shape *given, const pynn_shape *port)
+{
+    if (given->rank + 1 == port->rank && (port->dims[0] == 1 || port->dims[0] == PYNN_UNKNOWN)) {
+        memmove(given->dims + 1, given->dims, (size_t)given->rank * sizeof *given->dims);
+        given->dims[0] = 1;
+        given->rank++;
+    }
+}
+
 /* Whether the inputs fit as they are. Once converted, their shapes are for the core to judge. */
 static bool view_inputs(call *c, PyObject *arrays, bool converted)
 {
@@ -127,6 +136,7 @@ static bool view_inputs(call *c, PyObject *arrays, bool converted)
                             !py_array_view(c->runner->state, array, &c->inputs[i])) {
             return false;
         }
+        restore_leading_one(&c->inputs[i].shape, &port->shape);
         shape_match match =
             match_shape(&c->inputs[i].shape, &port->shape, pynn_model_takes_batches(model));
         if (match == SHAPE_DIFFERS && !converted) {
