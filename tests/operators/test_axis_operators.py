@@ -120,3 +120,10 @@ def test_normalizations(layout, shape):
         case.add(layers.L2Normalization(200, layout=layout), x),
         tolerance=1e-5,
     )
+
+
+@pytest.mark.parametrize(("channels", "size"), [(1, 5), (3, 11), (20, 1), (67, 5), (2100, 3)])
+def test_local_response_normalization(channels, size):
+    case = Case(special=True)
+    x = case.input((2, 9, 7, channels))
+    case.check(case.add(layers.Normalization(size, alpha=0.1, beta=0.75, k=2), x))

@@ -90,7 +90,8 @@ def test_conversions(dtype):
 def test_squares_and_cubes():
     case = Case(special=True)
     x = case.input((5, 29))
-    case.check(*(case.binary("power", x, np.array([n], np.float32)) for n in (2, 3)))
+    powers = [case.binary("power", x, np.array([n], np.float32)) for n in (2, 3, 3)]
+    case.check(*powers[:2], case.add(layers.Activation("bounded_relu", 5, -3), powers[2]))
 
 
 def test_float16_widens_exactly():

@@ -130,6 +130,16 @@ static bool is_unbounded(const recipe *r)
     return r->map.parameters.low == -INFINITY && r->map.parameters.high == INFINITY;
 }
 
+static bool is_float_binary(const pynn_elementwise_kernels *kernels, const recipe *r)
+{
+    for (pynn_binary_map map = 0; map < PYNN_BINARY_MAPS; map++) {
+        if (r->map.kernel == kernels->binary[PYNN_LANE_F32][map]) {
+            return r->map.kernel != NULL;
+        }
+    }
+    return false;
+}
+
 /* Makes x * sigmoid(x) one map, and a clamp a part of the binary map before it. */
 static void take_shortcut(const draft *d, recipe *r)
 {
@@ -147,7 +157,7 @@ static void take_shortcut(const draft *d, recipe *r)
             *r = before;
             return;
         }
-        if (r->map.kernel == k->unary[PYNN_MAP_CLAMP] && before.inputs[1] != NULL &&
+        if (r->map.kernel == k->unary[PYNN_MAP_CLAMP] && is_float_binary(k, &before) &&
             is_unbounded(&before)) {
             before.map.parameters.low = r->map.parameters.low;
             before.map.parameters.high = r->map.parameters.high;

@@ -1,6 +1,7 @@
 /* The operator for batch, instance and L2 normalization of float32. Each works on parts of the
  * tensor that stay in cache, and scales whole lines: rows of a part, or else its columns. */
 #include "layers/normalization.h"
+#include "operators/elementwise/local_response.h"
 #include "operators/elementwise/work.h"
 
 #include <math.h>
@@ -221,6 +222,9 @@ pynn_status pynn_plan_normalization(const pynn_offer *offer, pynn_operation *ope
                                     pynn_error *error)
 {
     const pynn_node *node = offer->nodes;
+    if (node->type == &pynn_type_normalization) {
+        return pynn_plan_local_response(offer, operation, error);
+    }
     bool is_batch = node->type == &pynn_type_batch_normalization;
     bool is_instance = node->type == &pynn_type_instance_normalization;
     if ((!is_batch && !is_instance && node->type != &pynn_type_l2_normalization) ||
