@@ -1,0 +1,52 @@
+# Each target sets up what it needs in .venv and build/. They need Python 3.11+ and a C compiler.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(abspath $(VENV))/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+WERROR ?= OFF
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+C_FILES = $(shell find csrc tests tools docs -name '*.[ch]')
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint format install clean
+
+demo: install
+	@$(PIP) pillow
+	@$(BIN)/pynn demo
+
+test: install $(VENV)/test.ready
+	$(BIN)/ctest --test-dir build/native --parallel $(JOBS) --output-on-failure
+	$(BIN)/pytest -q -n $(JOBS)
+
+lint: install $(VENV)/test.ready $(VENV)/lint.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/python tools/run_clang_tidy.py build/native
+
+format: $(VENV)/lint.ready
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(C_FILES)
+
+# Incremental, and builds the C tests beside the extension.
+install: $(VENV)/build.ready
+	$(PIP) --no-build-isolation --no-deps -Cbuild-dir=build/native \
+	    -Ccmake.define.PYNN_TESTS=$(if $(filter demo,$(MAKECMDGOALS)),OFF,ON) \
+	    -Ccmake.define.PYNN_WERROR=$(WERROR) .
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) "pip>=25.1"
+
+# One for each dependency group of pyproject.toml.
+$(VENV)/%.ready: pyproject.toml $(VENV)/pyvenv.cfg
+	$(PIP) --group $*
+	@touch $@
+
+clean:
+	rm -rf build $(VENV)
+
+include $(wildcard tools/*/*.mk)

@@ -1,0 +1,53 @@
+"""Shapes that follow from the inputs' shapes are planned; those from values are not."""
+
+import numpy as np
+import pytest
+
+import pynn
+from pynn import layers
+
+
+def test_arithmetic_on_shapes_is_folded_for_each_plan():
+    net = pynn.Network()
+    x = net.input("x", (None, None))
+    flipped = net.add(layers.ReverseV2((0,)), net.add(layers.Shape(), x))
+    net.output("y", net.add(layers.Reshape(), x, flipped))
+    model = net.compile()
+    for rows in [*range(1, 12), 1]:  # more shapes than plans are kept
+        array = np.arange(rows * 3, dtype=np.float32).reshape(rows, 3)
+        np.testing.assert_array_equal(model(array), array.reshape(3, rows), strict=True)
+        assert [step.types for step in model.profile(array).steps] == [("Reshape",)]
+
+
+def test_layers_after_a_shape_from_values_still_get_fast_kernels():
+    net = pynn.Network()
+    x = net.input("x", (5, 3))
+    chosen = net.add(layers.Where(), net.input("mask", (5,), "bool"))
+    weights = np.arange(6, dtype=np.float32).reshape(3, 2)
+    rows = net.add(layers.GatherNd(), x, chosen)
+    net.output("y", net.add(layers.FullyConnected(), rows, weights))
+    model = net.compile()
+    array = np.arange(15, dtype=np.float32).reshape(5, 3)
+    for mask in np.array([[0, 0, 0, 0, 0], [1, 1, 1, 1, 1], [1, 0, 1, 0, 0]], bool):
+        np.testing.assert_array_equal(model(array, mask), array[mask] @ weights, strict=True)
+    assert model.profile(array, mask).steps[-1].kernel != "reference"
+
+
+def test_a_bad_shape_at_run_time_is_an_input_error_and_the_model_goes_on():
+    net = pynn.Network()
+    net.output("y", net.add(layers.Reshape(), net.input("x", (6,)), net.input("s", (2,), "int32")))
+    model = net.compile()
+    with pytest.raises(pynn.InputError, match="Reshape"):
+        model(np.zeros(6), [4, 2])
+    assert model(np.zeros(6), [3, 2]).shape == (3, 2)
+
+
+def test_cached_plans_make_way_under_a_memory_limit():
+    net = pynn.Network()
+    y = net.add(layers.Tile((4,)), net.input("x", (None,)))
+    net.output("y", net.add(layers.Reduce("max"), y))
+    model = net.compile(memory_limit=2_500_000)
+    for size in range(100_000, 100_010):
+        assert model(np.arange(size, dtype=np.float32)).item() == size - 1
+    with pytest.raises(pynn.LimitError, match="memory_limit"):
+        model(np.zeros(200_000, np.float32))
