@@ -1,0 +1,249 @@
+/* The operators that reshape, move, index and generate data. */
+#include "formats/tflite/mappers.h"
+#include "layers/blocks.h"
+#include "layers/concat.h"
+#include "layers/gather.h"
+#include "layers/generate.h"
+#include "layers/pad.h"
+#include "layers/reorder.h"
+#include "layers/reshape.h"
+#include "layers/scatter.h"
+#include "layers/slice.h"
+#include "layers/split.h"
+#include "layers/tile.h"
+#include "layers/transpose.h"
+
+enum { RESHAPE_SHAPE };
+enum { SQUEEZE_AXES };
+enum { CONCATENATION_AXIS, CONCATENATION_ACTIVATION };
+enum { PACK_AXIS = 1 };
+enum { UNPACK_AXIS = 1 };
+enum { MIRROR_PAD_SYMMETRIC };
+enum {
+    SLICE_BEGIN_MASK,
+    SLICE_END_MASK,
+    SLICE_ELLIPSIS,
+    SLICE_NEW_AXIS,
+    SLICE_SHRINK,
+    SLICE_OFFSET
+};
+enum { REVERSE_SEQUENCE_AXIS, REVERSE_SEQUENCE_BATCH_AXIS };
+enum { DEPTH_BLOCK_SIZE };
+enum { GATHER_AXIS, GATHER_BATCH_DIMS };
+enum { ONE_HOT_AXIS };
+
+static int32_t option(const pynn_tflite_operator *op, int32_t field)
+{
+    return pynn_fb_int32(op->options, field, 0);
+}
+
+/* The target is the second operand if that is a vector; else it is in the options; else it is the
+ * shape of the output. */
+pynn_status pynn_tflite_map_reshape(pynn_tflite_operator *op)
+{
+    pynn_reshape reshape = {0};
+    int32_t target = pynn_tflite_operand(op, 1);
+    bool has_option = pynn_fb_has(op->options, RESHAPE_SHAPE);
+    if (target >= 0) {
+        const pynn_tflite_tensor *tensor = &op->graph->tensors[target];
+        if (tensor->computed || !has_option ||
+            pynn_fb_payload(tensor->table, TENSOR_SHAPE, sizeof(int32_t)).count == 1) {
+            PYNN_TRY(pynn_tflite_absorb_list(op, 1, &reshape.shape));
+            return pynn_tflite_emit(op, &reshape);
+        }
+    }
+    PYNN_TRY(pynn_tflite_expect_outputs(op, 1));
+    pynn_fb_table output = op->graph->tensors[op->outputs.values[0]].table;
+    PYNN_TRY(pynn_fb_ints(has_option ? op->options : output,
+                          has_option ? RESHAPE_SHAPE : TENSOR_SHAPE, op->region, &reshape.shape,
+                          op->error));
+    /* Early converters wrote a scalar's shape as [0]. */
+    if (has_option && reshape.shape.count == 1 && reshape.shape.values[0] == 0) {
+        reshape.shape.count = 0;
+    }
+    return pynn_tflite_emit_wired(op, &reshape, NULL, 1);
+}
+
+pynn_status pynn_tflite_map_squeeze(pynn_tflite_operator *op)
+{
+    pynn_squeeze squeeze;
+    PYNN_TRY(pynn_fb_ints(op->options, SQUEEZE_AXES, op->region, &squeeze.axes, op->error));
+    return pynn_tflite_emit(op, &squeeze);
+}
+
+pynn_status pynn_tflite_map_expand_dims(pynn_tflite_operator *op)
+{
+    pynn_expand_dims expand = {0};
+    PYNN_TRY(pynn_tflite_absorb(op, 1, 1, &expand.axis));
+    return pynn_tflite_emit(op, &expand);
+}
+
+pynn_status pynn_tflite_map_transpose(pynn_tflite_operator *op)
+{
+    pynn_transpose transpose = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &transpose.mappings));
+    return pynn_tflite_emit(op, &transpose);
+}
+
+pynn_status pynn_tflite_map_concatenation(pynn_tflite_operator *op)
+{
+    if (pynn_fb_int8(op->options, CONCATENATION_ACTIVATION, FUSED_NONE) != FUSED_NONE) {
+        return pynn_tflite_invalid(op, "it cannot have a fused activation");
+    }
+    return pynn_tflite_emit(op, &(pynn_concat){.axis = option(op, CONCATENATION_AXIS)});
+}
+
+pynn_status pynn_tflite_map_pack(pynn_tflite_operator *op)
+{
+    return pynn_tflite_emit(op, &(pynn_stack){option(op, PACK_AXIS)});
+}
+
+pynn_status pynn_tflite_map_unpack(pynn_tflite_operator *op)
+{
+    return pynn_tflite_emit(op, &(pynn_unstack){op->outputs.count, option(op, UNPACK_AXIS)});
+}
+
+pynn_status pynn_tflite_map_split(pynn_tflite_operator *op)
+{
+    enum { AXIS, DATA };
+    static const int32_t positions[] = {DATA, AXIS};
+    pynn_split split = {.count = op->outputs.count};
+    PYNN_TRY(pynn_tflite_absorb(op, AXIS, 1, &split.axis));
+    return pynn_tflite_emit_wired(op, &split, positions, PYNN_COUNT_OF(positions));
+}
+
+pynn_status pynn_tflite_map_split_v(pynn_tflite_operator *op)
+{
+    enum { DATA, SIZES, AXIS };
+    static const int32_t positions[] = {DATA, AXIS, SIZES};
+    pynn_split split = {.count = op->outputs.count};
+    PYNN_TRY(pynn_tflite_absorb(op, AXIS, 1, &split.axis));
+    PYNN_TRY(pynn_tflite_absorb_list(op, SIZES, &split.sizes));
+    return pynn_tflite_emit_wired(op, &split, positions, PYNN_COUNT_OF(positions));
+}
+
+pynn_status pynn_tflite_map_pad(pynn_tflite_operator *op)
+{
+    pynn_pad pad = {.mode = PYNN_PAD_CONSTANT};
+    if (op->mapping->options == MIRROR_PAD_OPTIONS) {
+        bool symmetric = pynn_fb_bool(op->options, MIRROR_PAD_SYMMETRIC, false);
+        pad.mode = symmetric ? PYNN_PAD_SYMMETRIC : PYNN_PAD_REFLECT;
+    }
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_PAD_PADDING, &pad.padding));
+    return pynn_tflite_emit(op, &pad);
+}
+
+pynn_status pynn_tflite_map_slice(pynn_tflite_operator *op)
+{
+    pynn_slice slice = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_SLICE_BEGIN, &slice.begin));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_SLICE_SIZE, &slice.size));
+    return pynn_tflite_emit(op, &slice);
+}
+
+pynn_status pynn_tflite_map_strided_slice(pynn_tflite_operator *op)
+{
+    pynn_strided_slice slice = {
+        .begin_mask = option(op, SLICE_BEGIN_MASK),
+        .end_mask = option(op, SLICE_END_MASK),
+        .shrink_axis_mask = option(op, SLICE_SHRINK),
+        .ellipsis_mask = option(op, SLICE_ELLIPSIS),
+        .new_axis_mask = option(op, SLICE_NEW_AXIS),
+        .offset = pynn_fb_bool(op->options, SLICE_OFFSET, false),
+    };
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_STRIDED_SLICE_BEGIN, &slice.begin));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_STRIDED_SLICE_END, &slice.end));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_STRIDED_SLICE_STRIDE, &slice.stride));
+    return pynn_tflite_emit(op, &slice);
+}
+
+pynn_status pynn_tflite_map_update_slice(pynn_tflite_operator *op)
+{
+    pynn_update_slice update = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_UPDATE_SLICE_BEGIN, &update.begin));
+    return pynn_tflite_emit(op, &update);
+}
+
+pynn_status pynn_tflite_map_tile(pynn_tflite_operator *op)
+{
+    pynn_tile tile = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &tile.multiples));
+    return pynn_tflite_emit(op, &tile);
+}
+
+pynn_status pynn_tflite_map_broadcast_to(pynn_tflite_operator *op)
+{
+    pynn_broadcast_to broadcast = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &broadcast.shape));
+    return pynn_tflite_emit(op, &broadcast);
+}
+
+pynn_status pynn_tflite_map_reverse(pynn_tflite_operator *op)
+{
+    pynn_reverse_v2 reverse = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &reverse.axes));
+    return pynn_tflite_emit(op, &reverse);
+}
+
+pynn_status pynn_tflite_map_reverse_sequence(pynn_tflite_operator *op)
+{
+    pynn_reverse_sequence reverse = {option(op, REVERSE_SEQUENCE_AXIS),
+                                     option(op, REVERSE_SEQUENCE_BATCH_AXIS)};
+    return pynn_tflite_emit(op, &reverse);
+}
+
+pynn_status pynn_tflite_map_depth_blocks(pynn_tflite_operator *op)
+{
+    return pynn_tflite_emit(op, &(pynn_depth_blocks){option(op, DEPTH_BLOCK_SIZE), PYNN_NHWC});
+}
+
+pynn_status pynn_tflite_map_batch_blocks(pynn_tflite_operator *op)
+{
+    pynn_batch_blocks blocks = {.layout = PYNN_NHWC};
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_BLOCKS_BLOCK, &blocks.block));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_BLOCKS_MARGINS, &blocks.margins));
+    return pynn_tflite_emit(op, &blocks);
+}
+
+pynn_status pynn_tflite_map_gather(pynn_tflite_operator *op)
+{
+    return pynn_tflite_emit(op,
+                            &(pynn_gather){option(op, GATHER_AXIS), option(op, GATHER_BATCH_DIMS)});
+}
+
+pynn_status pynn_tflite_map_embedding_lookup(pynn_tflite_operator *op)
+{
+    enum { IDS, TABLE };
+    static const int32_t positions[] = {TABLE, IDS};
+    return pynn_tflite_emit_wired(op, &(pynn_gather){0}, positions, PYNN_COUNT_OF(positions));
+}
+
+pynn_status pynn_tflite_map_scatter_nd(pynn_tflite_operator *op)
+{
+    enum { NO_DATA = -1, INDICES, UPDATES, SHAPE };
+    static const int32_t positions[] = {NO_DATA, INDICES, UPDATES, SHAPE};
+    pynn_scatter_nd scatter = {.function = PYNN_SCATTER_ADD, .stored_values = true};
+    PYNN_TRY(pynn_tflite_absorb_list(op, SHAPE, &scatter.shape));
+    return pynn_tflite_emit_wired(op, &scatter, positions, PYNN_COUNT_OF(positions));
+}
+
+pynn_status pynn_tflite_map_sparse_to_dense(pynn_tflite_operator *op)
+{
+    pynn_sparse_to_dense scatter = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_SPARSE_SHAPE, &scatter.shape));
+    return pynn_tflite_emit(op, &scatter);
+}
+
+pynn_status pynn_tflite_map_fill(pynn_tflite_operator *op)
+{
+    pynn_fill fill = {0};
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_FILL_SHAPE, &fill.shape));
+    return pynn_tflite_emit(op, &fill);
+}
+
+pynn_status pynn_tflite_map_one_hot(pynn_tflite_operator *op)
+{
+    pynn_one_hot one_hot = {.axis = option(op, ONE_HOT_AXIS)};
+    PYNN_TRY(pynn_tflite_absorb(op, PYNN_ONE_HOT_DEPTH, 1, &one_hot.depth));
+    return pynn_tflite_emit(op, &one_hot);
+}
