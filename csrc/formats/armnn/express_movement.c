@@ -335,6 +335,9 @@ static void scatter_nd(pynn_armnn_draft *draft, const pynn_node *node)
 {
     const pynn_scatter_nd *d = node->descriptor;
     const pynn_tensor *shape = node->inputs[PYNN_SCATTER_SHAPE];
+    if (d->stored_values && pynn_is_quantized(node->outputs[0])) {
+        pynn_armnn_refuse(draft, "the format scatters real values, not stored integers");
+    }
     const pynn_tensor *inputs[PYNN_SCATTER_SHAPE + 1] = {
         node->inputs[PYNN_SCATTER_DATA],
         pynn_armnn_convert(draft, node->inputs[PYNN_SCATTER_INDICES], PYNN_INT32),

@@ -87,6 +87,7 @@ static const pynn_tensor *share_of(pynn_armnn_draft *draft, const pynn_tensor *w
     if (share.quantization.count > 1) {
         share.quantization.count /= parts;
         share.quantization.scales += part * share.quantization.count;
+        share.quantization.zero_points += part * share.quantization.count;
     }
     return pynn_armnn_new_value(draft, &share, pynn_armnn_value_of(whole)->name);
 }

@@ -106,25 +106,30 @@ static pynn_status add_layer(pynn_armnn_reader *reader, pynn_armnn_entry *entry)
     return status == PYNN_OK ? declare_outputs(reader, entry) : status;
 }
 
-/* Arm NN has (1,) where slicing or indexing leaves no axis, and pynn a scalar. */
-static pynn_status keep_one_axis(pynn_armnn_reader *reader, pynn_armnn_entry *entry)
+static bool is_one_number(const pynn_shape *shape)
+{
+    return shape->rank == 0 || (shape->rank == 1 && shape->dims[0] == 1);
+}
+
+/* Arm NN hardly tells a scalar from the shape (1,), so either may be declared for the other. */
+static pynn_status reconcile_scalar(pynn_armnn_reader *reader, pynn_armnn_entry *entry)
 {
     const pynn_node *node = &entry->layer->node;
-    if (node->output_count != 1 || node->outputs[0]->shape.rank != 1 ||
-        node->outputs[0]->shape.dims[0] != 1) {
+    if (node->output_count != 1 || !is_one_number(&node->outputs[0]->shape)) {
         return PYNN_OK;
     }
     pynn_shape inferred;
     pynn_error ignored;
-    if (pynn_node_infer(node, &inferred, &ignored) != PYNN_OK || inferred.rank != 0) {
+    if (pynn_node_infer(node, &inferred, &ignored) != PYNN_OK || !is_one_number(&inferred) ||
+        inferred.rank == node->outputs[0]->shape.rank) {
         return PYNN_OK;
     }
     pynn_slot *slot = entry->layer->outputs;
     pynn_tensor info = slot->declared;
     pynn_layer *reshape = NULL;
     PYNN_TRY(pynn_network_add(reader->network, &pynn_type_reshape,
-                              &(pynn_reshape){{1, info.shape.dims}}, NULL, 1, entry->name, &reshape,
-                              reader->error));
+                              &(pynn_reshape){{info.shape.rank, info.shape.dims}}, NULL, 1,
+                              entry->name, &reshape, reader->error));
     PYNN_TRY(pynn_slot_declare(reshape->outputs, &info, reader->error));
     pynn_slot_redirect(slot, reshape->outputs);
     entry->reshaped = reshape->outputs;
@@ -318,7 +323,7 @@ static pynn_status read_graph(pynn_armnn_reader *reader)
     for (pynn_armnn_entry *entry = reader->entries; entry < end; entry++) {
         if (entry->layer != NULL) {
             PYNN_TRY(connect(reader, entry));
-            PYNN_TRY(keep_one_axis(reader, entry));
+            PYNN_TRY(reconcile_scalar(reader, entry));
         }
     }
     return add_bindings(reader, graph, TAG_OUTPUT);

@@ -16,6 +16,7 @@ enum {
     FOLDING_GROWTH = 4,
     FOLDING_ALLOWANCE = 4096,
     MOST_FANNED_OUTPUTS = 64,
+    LONGEST_LINES = 420, /* of one refusal and the closing count */
 };
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     pynn_tensor ***outputs; /* by layer id */
     bool fixes_batch;
     int32_t refusal_count;
+    int32_t unlisted_count;
     pynn_error *refusals; /* grows with each refused layer */
 } writer;
 
@@ -69,19 +71,7 @@ static pynn_status infer(pynn_armnn_draft *draft, const pynn_node *node)
     pynn_shape *shapes = pynn_armnn_alloc(draft, (size_t)node->output_count, sizeof *shapes);
     PYNN_TRY(draft->status);
     PYNN_TRY(pynn_node_infer(node, shapes, draft->error));
-    for (int32_t i = 0; i < node->output_count; i++) {
-        pynn_tensor *output = node->outputs[i];
-        if (output->dtype == PYNN_DTYPE_UNKNOWN && node->input_count > 0 &&
-            node->inputs[0] != NULL) {
-            *output =
-                (pynn_tensor){node->inputs[0]->dtype, output->shape, node->inputs[0]->quantization};
-        } else if (output->dtype != PYNN_DTYPE_UNKNOWN) {
-            continue;
-        }
-        if (node->type->infer_type != NULL) {
-            node->type->infer_type(node, i, output);
-        }
-    }
+    pynn_node_infer_types(node);
     for (int32_t i = 0; i < node->output_count; i++) {
         pynn_shape *shape = &node->outputs[i]->shape;
         if (!pynn_shape_merge(shape, &shapes[i], shape)) {
@@ -172,6 +162,15 @@ static void express(writer *w, const pynn_layer *layer, const pynn_node *node)
     }
 }
 
+/* Counts a refusal, and says whether the message can take its line. */
+static bool has_room(writer *w)
+{
+    bool room = strlen(w->refusals->message) + LONGEST_LINES < sizeof w->refusals->message;
+    w->refusal_count++;
+    w->unlisted_count += !room;
+    return room;
+}
+
 /* Adds the draft's refusal, if it has one, to the list, and readies it for the next layer. What
  * follows a refused layer may lack its types, so its being invalid is then no news. */
 static pynn_status settle(writer *w, const pynn_node *node)
@@ -185,9 +184,10 @@ static pynn_status settle(writer *w, const pynn_node *node)
                            ? ((const pynn_custom *)node->descriptor)->name
                            : node->type->name;
     pynn_error_add_operator(w->refusals, type);
-    pynn_error_append(w->refusals, "\n  %.80s layer '%.80s': %s", type, node->name,
-                      w->draft.error->message);
-    w->refusal_count++;
+    if (has_room(w)) {
+        pynn_error_append(w->refusals, "\n  %.80s layer '%.80s': %.200s", type, node->name,
+                          w->draft.error->message);
+    }
     return PYNN_OK;
 }
 
@@ -305,12 +305,11 @@ static void refuse_signatures(writer *w)
 {
     for (size_t i = 0; i < w->network->signature_count; i++) {
         const pynn_signature *signature = &w->network->signatures[i];
-        if (signature->subgraph != 0) {
+        if (signature->subgraph != 0 && has_room(w)) {
             pynn_error_append(
                 w->refusals,
                 "\n  signature '%.80s': the format has one entry point; extract the part to save",
                 signature->name);
-            w->refusal_count++;
         }
     }
 }
@@ -321,6 +320,9 @@ static pynn_status write_file(writer *w, pynn_buffer **file)
               w->draft.for_20_08 ? " for release 20.08" : "");
     refuse_signatures(w);
     PYNN_TRY(draft_layers(w));
+    if (w->unlisted_count > 0) {
+        pynn_error_append(w->refusals, "\n  and %d more", w->unlisted_count);
+    }
     if (w->refusal_count > 0) {
         *w->draft.error = *w->refusals;
         return PYNN_ERROR_UNSUPPORTED;
