@@ -16,7 +16,6 @@
 #include <numpy/arrayobject.h>
 
 #include "base/memory.h"
-#include "python/pending.h"
 
 #include <string.h>
 

@@ -45,7 +45,8 @@ static bool compile(py_runner *runner, pynn_network *network, const pynn_options
         return false;
     }
     runner->model = model;
-    return true;
+    return PyErr_Occurred() ==
+           NULL; /* a shape rule may have raised where the core can do without */
 }
 
 /* Releases the GIL, so no other thread may be able to reach the network. */

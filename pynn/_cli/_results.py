@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import pynn
-from pynn._cli._common import concerning
+from pynn._cli._common import concerning, note
 from pynn._cli._samples import Sample
 from pynn._dtypes import Array
 from pynn._labels import Labels, for_classifier, for_detector, parse_labels
@@ -32,6 +32,14 @@ def read_labels(path: str) -> Labels:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise pynn.InputError(f"line {line} is not UTF-8; save the file as UTF-8") from None
+
+
+def _own_labels(model: pynn.Model) -> Labels:
+    try:
+        return Labels(model.metadata.labels)
+    except pynn.Error as error:
+        note(f"going on without labels: {error}")
+        return Labels(())
 
 
 def _real(array: Array, port: pynn.Port) -> Array:
@@ -153,7 +161,7 @@ class Interpreter:
     ) -> None:
         self._model = model
         self._label_path = label_path
-        self._labels = read_labels(label_path) if label_path else Labels(model.metadata.labels)
+        self._labels = read_labels(label_path) if label_path else _own_labels(model)
         self._top = top
         self._threshold = threshold
         self.detector_outputs = _detector_outputs(model)

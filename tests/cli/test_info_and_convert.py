@@ -1,0 +1,68 @@
+"""pynn info, pynn convert, and the command as a whole."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pynn
+from pynn import layers
+
+
+def test_info_shows_ends_layers_parameters_and_memory(command):
+    net = pynn.Network()
+    x = net.input("x", (1, 4), "int8", pynn.Quantization(0.5, 3))
+    y = net.add(layers.Dequantize(), x, name="real")
+    net.output("y", net.add(layers.FullyConnected(), y, np.ones((4, 2)), np.ones(2), name="dense"))
+    net.save("dense.armnn")
+    info = command("info", "dense.armnn", "--json").json()
+    assert info["inputs"] == [
+        {
+            "name": "x",
+            "shape": [1, 4],
+            "dtype": "int8",
+            "quantization": {"scale": 0.5, "zero_point": 3, "axis": None},
+        }
+    ]
+    assert [(row["name"], row["parameters"]) for row in info["layers"]] == [
+        ("real", 0),
+        ("dense", 10),
+    ]
+    assert info["memory"]["constants"] == 40
+    text = command("info", "dense.armnn", "--layers").out
+    for expected in (
+        "scale 0.5, zero point 3",
+        "float32 (1, 2)",
+        "2 layers, 10 parameters",
+        "40 B",
+    ):
+        assert expected in text
+
+
+def test_info_describes_a_model_that_cannot_run_and_says_why(command):
+    net = pynn.Network()
+    x = net.input("x", (1,))
+    net.output("y", net.add(layers.Merge(), x, x))
+    net.save("merge.armnn")
+    outcome = command("info", "merge.armnn")
+    assert outcome.status == 1
+    assert "float32 (1,)" in outcome.out
+    assert "Merge" in outcome.err
+
+
+@pytest.mark.parametrize("options", [(), ("--release", "20.08")])
+def test_converted_model_gives_the_same_result(command, options):
+    assert command("convert", "colours.armnn", "new.armnn", *options).status == 0
+    results = [command("run", name, "red.png").out for name in ("colours.armnn", "new.armnn")]
+    assert results[0] == results[1] != ""
+
+
+def test_convert_refuses_other_formats(command):
+    assert "only .armnn" in command("convert", "colours.armnn", "new.tflite").failure()
+    assert not Path("new.tflite").exists()
+
+
+def test_help_lists_the_commands(command):
+    assert {"run", "info", "convert"} <= set(command("--help").out.split())
+    assert command("--version").out == f"pynn {pynn.__version__}\n"
+    assert "invalid choice" in command("fly").failure()
