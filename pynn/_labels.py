@@ -12,6 +12,8 @@ from pynn._errors import InputError, LimitError
 
 _MOST_LABELS = 1_000_000
 _NUMBERED = re.compile(r"\{?\"?([0-9]{1,9})\"?(\s*[:,;=|)]|\.(?![0-9])|\s)\s*(.*)")
+_NAME_COLUMNS = ("displayname", "classname", "labelname", "name", "label", "class")
+_NUMBER_COLUMNS = ("index", "classid", "labelid", "id", "number")
 _BACKGROUND = re.compile(r"|\?+|_*(background|dummy|unlabell?ed|bg|n/a)_*", re.IGNORECASE)
 
 
@@ -27,6 +29,8 @@ def _by_number(entries: list[tuple[int, str]]) -> Labels:
     for number, name in entries:
         if names.setdefault(number, name) != name:
             raise InputError(f"class {number} is both {names[number]!r} and {name!r}")
+    if min(names, default=0) < 0:
+        raise InputError(f"a label has the negative number {min(names)}")
     if max(names, default=0) >= _MOST_LABELS:
         raise LimitError(f"a label has number {max(names)}; the limit is {_MOST_LABELS}")
     return Labels(tuple(names.get(i, "") for i in range(max(names, default=-1) + 1)), True)
@@ -54,7 +58,7 @@ def _unquoted(name: str) -> str:
 def _from_numbered(lines: list[str]) -> Labels | None:
     """Lines such as "3 cat" or "3: cat", perhaps below a header. None if they are not that."""
     matches = [_NUMBERED.fullmatch(line) for line in lines]
-    has_header = len(matches) > 2 and matches[0] is None
+    has_header = len(lines) > 2 and not any(character.isdigit() for character in lines[0])
     found = [match for match in matches[has_header:] if match]
     if not found or len(found) < len(lines) - has_header:
         return None
@@ -63,19 +67,35 @@ def _from_numbered(lines: list[str]) -> Labels | None:
     counts = min(numbers) == 0 or (min(numbers) == 1 and max(numbers) < 2 * len(numbers))
     if found[0][2] == " " and not (counts and len(set(numbers)) == len(numbers)):
         return None
-    separator = found[0][2][-1]
-    if has_header and separator in ",;\t" and lines[0].count(separator) > 1:
-        try:
-            names = [next(csv.reader([m[0]], delimiter=separator))[-1].strip() for m in found]
-        except csv.Error as error:
-            raise InputError(f"its table cannot be read: {error}") from None
-    else:
-        names = [_unquoted(match[3]) for match in found]
-    return _by_number(list(zip(numbers, names, strict=True)))
+    return _by_number([(int(match[1]), _unquoted(match[3])) for match in found])
+
+
+def _from_table(text: str) -> Labels | None:
+    """A table whose header has a column of names, and perhaps one of numbers. Otherwise None."""
+    first_line = re.split("[\r\n]", text, maxsplit=1)[0]
+    separator = max(",;\t|", key=first_line.count)
+    header = [re.sub("[^a-z]", "", cell) for cell in first_line.lower().split(separator)]
+    names, numbers = (
+        next((header.index(title) for title in titles if title in header), None)
+        for titles in (_NAME_COLUMNS, _NUMBER_COLUMNS)
+    )
+    if names is None or len(header) < 2:
+        return None
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = (row for row in reader if any(cell.strip() for cell in row))
+        next(rows)
+        if numbers is None:
+            return Labels(tuple(row[names].strip() for row in rows))
+        entries = [(int(row[numbers]), row[names].strip()) for row in rows]
+    except (csv.Error, IndexError, ValueError):
+        message = f"line {reader.line_num} lacks the name or whole number that the header promises"
+        raise InputError(message) from None
+    return _by_number(entries)
 
 
 def parse_labels(text: str) -> Labels:
-    """One name a line, numbered lines, a table with the name last, or JSON."""
+    """One name a line, numbered lines, a table with a header, or JSON."""
     if "\0" in text:
         raise InputError("it is not UTF-8 text; save it as that, with one label a line")
     if text.count("\n") > _MOST_LABELS or text.count("\r") > _MOST_LABELS:
@@ -87,6 +107,8 @@ def parse_labels(text: str) -> Labels:
             pass  # a first label in brackets, or a Python dict with an entry on each line
         else:
             return _from_json(document)
+    if (table := _from_table(text.strip())) is not None:
+        return table
     lines = [line.strip() for line in io.StringIO(text.rstrip(), newline=None)]
     return _from_numbered([line for line in lines if line]) or Labels(tuple(lines))
 
@@ -110,7 +132,7 @@ def for_classifier(labels: Labels, classes: int) -> tuple[str, ...]:
         return filled
     if len(filled) == classes - 1 and not _has_background(filled):
         return ("background", *filled)
-    if labels.numbered and len(names) < classes:
+    if labels.numbered and filled and len(names) < classes:
         return names + ("",) * (classes - len(names))
     raise InputError(
         f"there are {len(filled)} labels for the model's {classes} classes; give one for each, "

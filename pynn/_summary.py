@@ -49,7 +49,7 @@ def _metadata_dict(model: Model) -> dict[str, Any]:
             "mean": metadata.mean,
             "deviation": metadata.deviation,
             "labels": len(metadata.labels),
-            "files": list(metadata.files),
+            "files": tuple(metadata.files),
         }
     except Error as error:
         return {"error": str(error)}
@@ -141,7 +141,8 @@ class Summary(Report):
             for role in ("Input", "Output")
             for name, info in self._ports(role)
         ]
-        lines = [f"{self._types.total():,} layers, {self._parameters:,} parameters"]
+        count = self._types.total()
+        lines = [f"{count:,} layer{'s' * (count != 1)}, {self._parameters:,} parameters"]
         if self._network.signatures:
             lines.append(f"signatures: {', '.join(self._network.signatures)}")
         if (model := self._model) is not None:
@@ -149,6 +150,10 @@ class Summary(Report):
             lines.append(f"memory: {constants} of constants, {packed} packed, {arena} for a call")
             state = ", keeping state between calls" if model.stateful else ""
             lines.append(f"runs on {model.backend} with {model.threads} thread(s){state}")
-            facts = [f"{key} {value}" for key, value in _metadata_dict(model).items() if value]
+            facts = [
+                f"{key} {', '.join(map(str, value)) if isinstance(value, tuple) else value}"
+                for key, value in _metadata_dict(model).items()
+                if value
+            ]
             lines += [f"metadata: {'; '.join(facts)}"] if facts else []
         return [Table(("", "name", "tensor", "quantization"), ports), self._layer_table(), *lines]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 _LISTED_NAMES = 12
+_HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # the spaces and joiners of ordinary writing
 
 
 def encode_name(name: str) -> bytes:
@@ -16,7 +17,7 @@ def printable(text: str) -> str:
     """`text` with escapes for control characters, direction marks and undecodable bytes."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else _escape(c) for c in text)
+    return "".join(c if c.isprintable() or c in _HARMLESS else _escape(c) for c in text)
 
 
 def printable_message(message: str) -> str:

@@ -18,6 +18,7 @@ from pynn._text import printable
 
 _DEFAULT_TOP = 5
 _LISTED_VALUES = 8
+_WIDEST_NAME = 40  # longer ones do not widen the column
 _LARGEST_LABEL_FILE = 64 << 20
 
 
@@ -104,7 +105,7 @@ class Result(Report):
 
     def _class_lines(self, top: list[dict[str, Any]]) -> list[str]:
         names = [printable(name_of(entry)) for entry in top]
-        width = max(map(len, names), default=0)
+        width = max((len(name) for name in names if len(name) <= _WIDEST_NAME), default=0)
         return [
             (f"sample {entry['sample']}: " if "sample" in entry else "")
             + f"{name:<{width}}  {entry['score']:.4f}"

@@ -24,6 +24,8 @@ def labels_of(command, text):
         "1. red\n2. green\n3. blue\n",
         "0\t__background__\n1\tred\n2\tgreen\n3\tblue\n",
         'index,mid,display_name\n0,/m/1,red\n1,/m/2,"green"\n2,/m/3,blue\n',
+        "Name;ID;note;\nblue;2;x;\n;;;\nred;0;x;\ngreen;1;x;\n",
+        "Colours\n0 red\n1 green\n2 blue\n",
         "{0: 'red',\n 1: 'green',\n 2: 'blue'}",
         '["red", "green", "blue"]',
         '{"0": ["n01", "red"], "1": ["n02", "green"], "2": ["n03", "blue"]}',
@@ -54,6 +56,7 @@ def test_gaps_and_names_with_numbers_keep_their_places(command, text, expected):
     [
         ("a\nb\nc\nd\n", "4 labels for the model's 3 classes"),
         ("", "0 labels"),
+        ("id,name\n0,a\none,b\n2,c\n", "line 3 lacks"),
         ("0: a\n0: b\n1: c\n", "class 0 is both 'a' and 'b'"),
         ("0: a\n999999999: b\n", "limit"),
     ],
