@@ -136,6 +136,18 @@ const pynn_tensor *pynn_armnn_raise_rank(pynn_armnn_draft *draft, const pynn_ten
     return pynn_armnn_reshape(draft, value, shape);
 }
 
+const pynn_tensor *pynn_armnn_with_number(pynn_armnn_draft *draft, pynn_armnn_tag tag,
+                                          const pynn_tensor *value, float number)
+{
+    const pynn_tensor *constant = pynn_armnn_new_constant(draft, value->dtype, (pynn_shape){0}, "");
+    if (constant->data != NULL) {
+        pynn_store_real(constant, 0, number);
+    }
+    const pynn_tensor *inputs[] = {value,
+                                   pynn_armnn_raise_rank(draft, constant, value->shape.rank)};
+    return pynn_armnn_apply(draft, tag, pynn_armnn_mapping_of(tag)->preset, inputs, 2, value);
+}
+
 const pynn_tensor *pynn_armnn_clamp(pynn_armnn_draft *draft, const pynn_tensor *value,
                                     pynn_clamp_kind kind)
 {
@@ -150,6 +162,12 @@ const pynn_tensor *pynn_armnn_clamp(pynn_armnn_draft *draft, const pynn_tensor *
         }
     }
     pynn_bounds bounds = pynn_clamp_bounds(kind);
+    if (pynn_dtype_in(value->dtype, PYNN_INDICES) && !pynn_is_quantized(value)) {
+        value = pynn_armnn_with_number(draft, TAG_MAXIMUM, value, bounds.low);
+        return kind == PYNN_CLAMP_RELU
+                   ? value
+                   : pynn_armnn_with_number(draft, TAG_MINIMUM, value, bounds.high);
+    }
     pynn_activation activation = {PYNN_ACTIVATION_BOUNDED_RELU, bounds.high, bounds.low,
                                   .precise = true};
     if (kind == PYNN_CLAMP_RELU) {

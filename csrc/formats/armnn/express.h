@@ -63,6 +63,10 @@ const pynn_tensor *pynn_armnn_raise_rank(pynn_armnn_draft *draft, const pynn_ten
 const pynn_tensor *pynn_armnn_clamp(pynn_armnn_draft *draft, const pynn_tensor *value,
                                     pynn_clamp_kind kind);
 
+/* Combines a value that is not quantized with a number, by a layer such as Maximum. */
+const pynn_tensor *pynn_armnn_with_number(pynn_armnn_draft *draft, pynn_armnn_tag tag,
+                                          const pynn_tensor *value, float number);
+
 /* Moves one axis to another place, and keeps the order of the rest. */
 const pynn_tensor *pynn_armnn_move_axis(pynn_armnn_draft *draft, const pynn_tensor *value,
                                         int32_t from, int32_t to);

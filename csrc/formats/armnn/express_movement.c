@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "layers/blocks.h"
 #include "layers/common/copy.h"
+#include "layers/common/rearrange.h"
 #include "layers/concat.h"
 #include "layers/gather.h"
 #include "layers/generate.h"
@@ -65,9 +66,12 @@ static void fill(pynn_armnn_draft *draft, const pynn_node *node)
     if (!need_constant(draft, node, PYNN_FILL_VALUE)) {
         return;
     }
-    if (draft->for_20_08 || node->outputs[0]->shape.rank == 0) {
-        /* That release's reader fills with 1 whatever the value, so the result is a constant. */
-        if (pynn_armnn_need_shape(draft, node->outputs[0])) {
+    const pynn_tensor *output = node->outputs[0];
+    if (output->shape.rank == 0 ||
+        (draft->for_20_08 &&
+         (pynn_is_quantized(output) ||
+          !pynn_dtype_in(output->dtype, PYNN_FLOATS | PYNN_DTYPE(PYNN_INT32))))) {
+        if (pynn_armnn_need_shape(draft, output)) {
             pynn_armnn_evaluate(draft, node);
         }
         return;
@@ -76,7 +80,16 @@ static void fill(pynn_armnn_draft *draft, const pynn_node *node)
     const pynn_tensor *shape = node->inputs[PYNN_FILL_SHAPE];
     shape = shape != NULL ? pynn_armnn_convert(draft, shape, PYNN_INT32)
                           : pynn_armnn_list_constant(draft, d.shape);
-    pynn_armnn_replace(draft, node, TAG_FILL, &d, &shape, 1);
+    if (!draft->for_20_08) {
+        pynn_armnn_replace(draft, node, TAG_FILL, &d, &shape, 1);
+        return;
+    }
+    /* That release's reader fills with 1 whatever the value. */
+    const pynn_tensor *ones =
+        pynn_armnn_apply(draft, TAG_FILL, &(pynn_fill){.value = 1}, &shape, 1, output);
+    float factor = output->dtype == PYNN_INT32 ? truncf(d.value) : d.value;
+    pynn_armnn_give(draft, node, 0,
+                    pynn_armnn_with_number(draft, TAG_MULTIPLICATION, ones, factor));
 }
 
 static void transpose(pynn_armnn_draft *draft, const pynn_node *node)
@@ -278,7 +291,22 @@ static void batch_blocks(pynn_armnn_draft *draft, const pynn_node *node)
     d.block = pynn_armnn_parameter(draft, node, PYNN_BLOCKS_BLOCK, d.block);
     d.margins = pynn_armnn_parameter(draft, node, PYNN_BLOCKS_MARGINS, d.margins);
     d.margins = d.margins.count > 0 ? d.margins : (pynn_ints){2 * d.block.count, none};
-    pynn_armnn_restate(draft, node, &d);
+    const pynn_tensor *input = node->inputs[PYNN_BLOCKS_DATA];
+    if (!draft->for_20_08 || (input->shape.rank == 4 && d.block.count == 2)) {
+        pynn_armnn_restate(draft, node, &d);
+    } else if (input->shape.rank == 3 && d.block.count == 1) {
+        /* That release has only images, so this becomes one of height 1. */
+        pynn_shape shape = input->shape;
+        pynn_armnn_note(
+            draft, pynn_insert_axis(node, &shape, d.layout == PYNN_NHWC ? 1 : 2, 1, draft->error));
+        int32_t block[] = {1, d.block.values[0]};
+        int32_t margins[] = {0, 0, d.margins.values[0], d.margins.values[1]};
+        input = pynn_armnn_reshape(draft, input, shape);
+        pynn_armnn_replace(draft, node, pynn_armnn_tag_of(node->type),
+                           &(pynn_batch_blocks){{2, block}, {4, margins}, d.layout}, &input, 1);
+    } else {
+        pynn_armnn_refuse(draft, "the format has it only for one or two spatial axes");
+    }
 }
 
 /* Gives a Gather's or GatherNd's result, which it may be declared to dequantize. */

@@ -191,7 +191,7 @@ def test_an_input_slot_may_override_the_shape_of_its_source():
         layer("Output", 3, [2]),
     ]
     result = pynn.load(build(layers, [0, 1], [3]))(X, np.float32([10, 20]))
-    assert_array_equal(result, X + [[10], [20]])
+    assert_array_equal(result, X + np.float32([[10], [20]]))
 
 
 def test_slicing_away_every_axis_leaves_one():

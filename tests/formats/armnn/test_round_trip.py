@@ -266,6 +266,7 @@ CASES = {
         kind.__name__: case(kind("relu"), int8(3, 4), quantized(4), **WIDE)
         for kind in [L.Addition, L.Subtraction, L.Multiplication, L.Maximum, L.Minimum]
     },
+    "int32 with a clamp": case(L.Multiplication("relu6"), In((9, 2), "int32"), np.int32([-4, 9])),
     "Division": case(L.Division(), MATRIX, 3.0),
     "add_n": case(L.AddN(), MATRIX, MATRIX, MATRIX, exact=False),
     **{
@@ -338,6 +339,7 @@ CASES = {
     "space_to_depth": case(L.SpaceToDepth(2), IMAGE),
     "depth_to_space": case(L.DepthToSpace(2, "NCHW"), PLANES),
     "space_to_batch": case(L.SpaceToBatchNd((3, 2)), IMAGE),
+    "space_to_batch of one axis": case(L.SpaceToBatchNd((2,), ((1, 0),)), In((2, 5, 3))),
     "batch_to_space": case(L.BatchToSpaceNd((1, 2), ((1, 0), (0, 2))), IMAGE),
     "gather": case(L.Gather(-2), PLANES, In((2, 3), "int32")),
     "gather one": case(L.Gather(), MATRIX, np.int64(2)),
