@@ -137,8 +137,8 @@ typedef void pynn_search_kernel(const pynn_map_tile *tile, bool smallest);
 /* The softmax, or its logarithm, of float32 `a` times a positive `alpha`. It may work in place. */
 typedef void pynn_softmax_kernel(const pynn_map_tile *tile, float alpha, bool logarithm);
 
-/* A fold or search along rows writes one element for each, `output_stride` apart. One along
- * columns writes one row. Entries for combinations that nothing needs are NULL. */
+/* A fold or search writes a dense list of results, one for each row or for each column. Entries for
+ * combinations that nothing needs are NULL. */
 struct pynn_elementwise_kernels {
     const char *name;
     pynn_map_kernel *unary[PYNN_UNARY_MAPS];
@@ -147,6 +147,8 @@ struct pynn_elementwise_kernels {
     /* From the first type to the second: rescale(x, output) between integers; x * alpha from an
      * integer to a float; a / alpha with ties away from 0, and 0 for NaN, the other way. */
     pynn_map_kernel *convert[PYNN_LANE_TYPES][PYNN_LANE_TYPES];
+
+    pynn_map_kernel *magnitude; /* of complex64, as float32 */
 
     /* table[a], for unsigned elements of 8 and of 16 bits. */
     pynn_map_kernel *lookup_8;

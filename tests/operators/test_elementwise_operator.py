@@ -94,6 +94,13 @@ def test_squares_and_cubes():
     case.check(*powers[:2], case.add(layers.Activation("bounded_relu", 5, -3), powers[2]))
 
 
+def test_the_magnitude_of_complex_numbers():
+    case = Case(special=True)
+    case.values.append(case.array((7, 66), special=True).view(np.complex64))
+    x = case.network.input("input1", (7, 33), "complex64")
+    case.check(case.add(layers.ElementwiseUnary("abs"), x), tolerance=0)
+
+
 def test_float16_widens_exactly():
     case = Case("float16", special=True)
     case.check(case.network.add(layers.ConvertFp16ToFp32(), case.input((77,))), tolerance=0)

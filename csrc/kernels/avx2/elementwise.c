@@ -43,6 +43,13 @@ VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits)
     return _mm256_movemask_epi8((__m256i)((v & bits) == 0)) != 0;
 }
 
+VECTOR_INLINE vi32 larger_of_pairs(vi32 a, vi32 b)
+{
+    vi32 larger = vi32_max((vi32)_mm256_shuffle_ps((vf32)a, (vf32)b, _MM_SHUFFLE(2, 0, 2, 0)),
+                           (vi32)_mm256_shuffle_ps((vf32)a, (vf32)b, _MM_SHUFFLE(3, 1, 3, 1)));
+    return (vi32)_mm256_permute4x64_epi64((__m256i)larger, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
 VECTOR_INLINE int32_t largest_lane(vi32 v)
 {
     __m128i four =

@@ -44,6 +44,13 @@ VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits)
     return _mm512_testn_epi32_mask((__m512i)v, (__m512i)bits) != 0;
 }
 
+VECTOR_INLINE vi32 larger_of_pairs(vi32 a, vi32 b)
+{
+    vi32 even = vi32_lane_numbers() * 2;
+    return vi32_max((vi32)_mm512_permutex2var_epi32((__m512i)a, (__m512i)even, (__m512i)b),
+                    (vi32)_mm512_permutex2var_epi32((__m512i)a, (__m512i)(even + 1), (__m512i)b));
+}
+
 VECTOR_INLINE int32_t largest_lane(vi32 v)
 {
     return _mm512_reduce_max_epi32((__m512i)v);

@@ -97,4 +97,25 @@ FLOAT_BINARY(reverse_maximum, vf32_if_less(x, y, y, x))
 FLOAT_BINARY(reverse_minimum, vf32_if_less(y, x, y, x))
 /* clang-format on */
 
+/* Squares in double precision cannot overflow. An infinite part wins over NaN. */
+static void magnitude_c64(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+{
+    (void)parameters;
+    pynn_map_tile t = *tile;
+    for (size_t row = 0; row < t.rows; row++) {
+        const float *parts = row_of_a(&t, row);
+        float *output = row_of_output(&t, row);
+        for (size_t i = 0; i < t.columns; i++) {
+            double real = parts[2 * i];
+            double imaginary = parts[2 * i + 1];
+            output[i] = (float)sqrt(real * real + imaginary * imaginary);
+        }
+        for (size_t i = 0; i < t.columns; i++) {
+            bool infinite =
+                (fabsf(parts[2 * i]) == INFINITY) | (fabsf(parts[2 * i + 1]) == INFINITY);
+            output[i] = infinite ? INFINITY : output[i];
+        }
+    }
+}
+
 #endif

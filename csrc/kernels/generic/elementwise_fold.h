@@ -99,7 +99,7 @@ VECTOR_INLINE void fold_rows(pynn_map_tile tile, pynn_lane_type type, pynn_fold 
 {
     for (size_t row = 0; row < tile.rows; row++) {
         int32_t bits = fold_row(type, fold, row_of_a(&tile, row), tile.columns)[0];
-        memcpy(row_of_output(&tile, row), &bits, sizeof bits);
+        memcpy((int32_t *)tile.output + row, &bits, sizeof bits);
     }
 }
 
@@ -175,31 +175,57 @@ VECTOR_INLINE int32_t search_row(pynn_lane_type type, const void *row, size_t co
     return ~largest_lane(vi32_select(best == largest_lane(best), ~places, lowest));
 }
 
-/* For a row of at most 2^16 narrow integers, a key has room for the place too. */
-VECTOR_INLINE int32_t search_short_row(pynn_lane_type type, const void *row, size_t count,
-                                       int32_t flip)
+/* A narrow integer's key has room for its place too, complemented so that the first one wins. This
+ * raises `best` to the keys of `count` columns from `first` on, in each of VECTOR_LANES rows. */
+VECTOR_INLINE void raise_keys(const pynn_map_tile *tile, pynn_lane_type type, size_t row,
+                              size_t first, size_t count, int32_t flip, vi32 best[VECTOR_LANES])
 {
-    vi32 low_bits = (UINT16_MAX - vi32_lane_numbers()) ^ (flip & ~UINT16_MAX);
-    vi32 best = vi32_splat(INT32_MIN);
-    size_t last = count - VECTOR_LANES;
-    for (size_t i = 0; i < last; i += VECTOR_LANES) {
-        vi32 v = load_lanes(type, row, i, VECTOR_LANES);
-        best = vi32_max(best, vi32_shift_left(v, 16) ^ (low_bits - (int32_t)i));
+    vi32 low_bits = (UINT16_MAX - (int32_t)first - vi32_lane_numbers()) ^ (flip & ~UINT16_MAX);
+    low_bits = vi32_select(vi32_lane_numbers() < (int32_t)count, low_bits, vi32_splat(INT32_MIN));
+#pragma GCC unroll 16
+    for (size_t i = 0; i < VECTOR_LANES; i++) {
+        vi32 v = load_lanes(type, row_of_a(tile, row + i), first, count);
+        best[i] = vi32_max(best[i], vi32_shift_left(v, 16) ^ low_bits);
     }
-    vi32 v = load_lanes(type, row, last, VECTOR_LANES);
-    best = vi32_max(best, vi32_shift_left(v, 16) ^ (low_bits - (int32_t)last));
-    return ~largest_lane(best) & UINT16_MAX;
+}
+
+/* The places in VECTOR_LANES rows of at most UINT16_MAX narrow integers. */
+VECTOR_INLINE vi32 search_row_group(const pynn_map_tile *tile, pynn_lane_type type, size_t row,
+                                    int32_t flip)
+{
+    vi32 best[VECTOR_LANES];
+    for (size_t i = 0; i < VECTOR_LANES; i++) {
+        best[i] = vi32_splat(INT32_MIN);
+    }
+    if (tile->columns < VECTOR_LANES) {
+        raise_keys(tile, type, row, 0, tile->columns, flip, best);
+    } else {
+        for (size_t i = 0; i < tile->columns; i += VECTOR_LANES) {
+            raise_keys(tile, type, row, pynn_min(i, tile->columns - VECTOR_LANES), VECTOR_LANES,
+                       flip, best);
+        }
+    }
+#pragma GCC unroll 4
+    for (size_t left = VECTOR_LANES / 2; left > 0; left /= 2) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < left; i++) {
+            best[i] = larger_of_pairs(best[2 * i], best[2 * i + 1]);
+        }
+    }
+    return ~best[0] & UINT16_MAX;
 }
 
 VECTOR_INLINE void search_rows(pynn_map_tile tile, pynn_lane_type type, int32_t flip)
 {
-    bool is_short =
-        pynn_lane_size(type) <= 2 && tile.columns >= VECTOR_LANES && tile.columns <= UINT16_MAX;
-    for (size_t row = 0; row < tile.rows; row++) {
-        const void *a = row_of_a(&tile, row);
-        *(int32_t *)row_of_output(&tile, row) = is_short
-                                                    ? search_short_row(type, a, tile.columns, flip)
-                                                    : search_row(type, a, tile.columns, flip);
+    int32_t *output = tile.output;
+    size_t row = 0;
+    if (pynn_lane_size(type) <= 2 && tile.columns <= UINT16_MAX) {
+        for (; row + VECTOR_LANES <= tile.rows; row += VECTOR_LANES) {
+            vi32_store(output + row, search_row_group(&tile, type, row, flip));
+        }
+    }
+    for (; row < tile.rows; row++) {
+        output[row] = search_row(type, row_of_a(&tile, row), tile.columns, flip);
     }
 }
 

@@ -24,6 +24,9 @@ VECTOR_INLINE vi32 scale_down(vi32 v, vi32 mantissa, vi32 shift);
 VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits);
 VECTOR_INLINE int32_t largest_lane(vi32 v);
 
+/* The larger of each two neighbouring lanes: of a, and then of b. */
+VECTOR_INLINE vi32 larger_of_pairs(vi32 a, vi32 b);
+
 /* From a table of 256. */
 VECTOR_INLINE vi32 gather(const int32_t *table, vi32 indices);
 

@@ -79,6 +79,7 @@
         [PYNN_LANE_I16] = {[PYNN_LANE_F32] = i16_to_f32, NARROWING_ENTRIES(i16)}, \
         [PYNN_LANE_I32] = {[PYNN_LANE_F32] = i32_to_f32, NARROWING_ENTRIES(i32)}, \
     }, \
+    .magnitude = magnitude_c64, \
     .lookup_8 = lookup_8, \
     .lookup_16 = lookup_16, \
     FOLD_ENTRIES(f32, F32), \

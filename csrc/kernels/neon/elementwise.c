@@ -45,6 +45,11 @@ VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits)
     return vminvq_u32((vu32)(v & bits)) == 0;
 }
 
+VECTOR_INLINE vi32 larger_of_pairs(vi32 a, vi32 b)
+{
+    return vpmaxq_s32(a, b);
+}
+
 VECTOR_INLINE int32_t largest_lane(vi32 v)
 {
     return vmaxvq_s32(v);

@@ -40,6 +40,11 @@ VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits)
     return (clear[0] | clear[1]) != 0;
 }
 
+VECTOR_INLINE vi32 larger_of_pairs(vi32 a, vi32 b)
+{
+    return vi32_max((vi32){a[0], a[2], b[0], b[2]}, (vi32){a[1], a[3], b[1], b[3]});
+}
+
 VECTOR_INLINE int32_t largest_lane(vi32 v)
 {
     return (int32_t)pynn_max(pynn_max(v[0], v[1]), pynn_max(v[2], v[3]));

@@ -41,7 +41,6 @@ static void run_step(const chain_strip *strip, const pynn_chain_step *step)
     if (step->fold != NULL) {
         input_size = sizeof(int32_t);
         tile.output = strip->buffers + (size_t)PYNN_CHAIN_BUFFERS * PYNN_CHAIN_BUFFER_BYTES;
-        tile.output_stride = input_size;
         step->fold(&tile);
         tile.a = tile.output;
         tile.a_stride = input_size;

@@ -245,6 +245,13 @@ static bool is_power(const pynn_node *node)
            ((const pynn_binary *)node->descriptor)->function == PYNN_BINARY_POWER;
 }
 
+static bool is_magnitude(const pynn_node *node)
+{
+    return pynn_node_is(node, &pynn_type_elementwise_unary) &&
+           ((const pynn_unary *)node->descriptor)->function == PYNN_UNARY_ABS &&
+           node->inputs[0]->dtype == PYNN_COMPLEX64 && node->outputs[0]->dtype == PYNN_FLOAT32;
+}
+
 pynn_map pynn_map_of(const pynn_node *node, const pynn_elementwise_kernels *kernels, bool swapped)
 {
     pynn_map map = {.parameters = pynn_map_defaults(node->outputs[0])};
@@ -252,6 +259,7 @@ pynn_map pynn_map_of(const pynn_node *node, const pynn_elementwise_kernels *kern
     pynn_lane_type from;
     pynn_lane_type to;
     if (!pynn_lane_of(node->inputs[0], &from) || !pynn_lane_of(node->outputs[0], &to)) {
+        map.kernel = is_magnitude(node) ? kernels->magnitude : NULL;
         return map;
     }
     pynn_lane_type second;

@@ -61,8 +61,7 @@ static void sum_lines(const part *p, bool from_input, size_t divisor, float sums
     double totals[PART_LINES] = {0};
     for (size_t row = 0; row < p->tile.rows; row += RUN) {
         fold(&(pynn_map_tile){pynn_min(RUN, p->tile.rows - row), p->tile.columns,
-                              data + row * p->tile.a_stride, p->tile.a_stride, .output = sums,
-                              .output_stride = sizeof(float)});
+                              data + row * p->tile.a_stride, p->tile.a_stride, .output = sums});
         for (size_t i = 0; i < p->lines; i++) {
             totals[i] += sums[i];
         }

@@ -31,7 +31,6 @@ static void reduce_tile(const reduction_plan *plan, const pynn_execution *execut
     const pynn_tensor *output = execution->nodes->outputs[0];
     int32_t results[BATCH];
     tile.output = results;
-    tile.output_stride = sizeof results[0];
     if (plan->search == NULL) {
         fold(&tile);
         pynn_map_tile row = {1, count, results,

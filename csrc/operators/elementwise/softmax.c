@@ -7,6 +7,8 @@
 enum {
     ELEMENT_COST = 16, /* as bytes of a plain pass */
     COLUMN_GROUP = 64,
+    ROW_GROUP = 8,
+    ROW_GROUP_ELEMENTS = 4096,
 };
 
 typedef struct {
@@ -23,7 +25,8 @@ typedef struct {
     const int32_t *table;
     pynn_map scaling;
     size_t output_size;
-    size_t thread_bytes;
+    size_t group_rows;
+    size_t thread_elements;
 } softmax_plan;
 
 /* Does the part that starts at element `first`, of a matrix whose rows are `width` long. */
@@ -57,6 +60,7 @@ static void run_float_columns(const void *argument, const pynn_execution *execut
     }
 }
 
+/* Each stage goes through a few rows, whose long chains of dependent instructions then overlap. */
 static void run_integer_rows(const void *argument, const pynn_execution *execution, size_t first,
                              size_t end, int32_t thread)
 {
@@ -64,17 +68,28 @@ static void run_integer_rows(const void *argument, const pynn_execution *executi
     size_t count = plan->view.count;
     const char *input = execution->nodes->inputs[0]->data;
     char *output = execution->nodes->outputs[0]->data;
-    void *exponentials = (char *)execution->scratch + thread * plan->thread_bytes;
-    pynn_map_parameters parameters = plan->scaling.parameters;
-    for (size_t row = first; row < end; row++) {
-        int64_t sum = plan->exponentials(input + row * count, count, plan->table, exponentials);
-        parameters.output = pynn_softmax_reciprocal(sum, (int32_t)(8 * plan->output_size));
-        if (parameters.output.shift < -31) {
-            parameters.output = (pynn_multiplier){0};
+    int32_t *exponentials = (int32_t *)execution->scratch + thread * plan->thread_elements;
+    pynn_map_parameters parameters[ROW_GROUP];
+    for (size_t i = 0; i < ROW_GROUP && first + i < end; i++) {
+        parameters[i] = plan->scaling.parameters;
+    }
+    for (size_t row = first; row < end; row += plan->group_rows) {
+        size_t rows = pynn_min(plan->group_rows, end - row);
+        int64_t sums[ROW_GROUP];
+        for (size_t i = 0; i < rows; i++) {
+            sums[i] = plan->exponentials(input + (row + i) * count, count, plan->table,
+                                         exponentials + i * count);
         }
-        pynn_map_tile tile = {1, count, exponentials,
-                              .output = output + row * count * plan->output_size};
-        plan->scaling.kernel(&tile, &parameters);
+        for (size_t i = 0; i < rows; i++) {
+            pynn_multiplier reciprocal =
+                pynn_softmax_reciprocal(sums[i], (int32_t)(8 * plan->output_size));
+            parameters[i].output = reciprocal.shift < -31 ? (pynn_multiplier){0} : reciprocal;
+        }
+        for (size_t i = 0; i < rows; i++) {
+            pynn_map_tile tile = {1, count, exponentials + i * count,
+                                  .output = output + (row + i) * count * plan->output_size};
+            plan->scaling.kernel(&tile, &parameters[i]);
+        }
     }
 }
 
@@ -112,7 +127,9 @@ static pynn_status plan_integers(const pynn_offer *offer, pynn_lane_type from, p
     plan->scaling = (pynn_map){kernels->convert[PYNN_LANE_I32][to],
                                pynn_map_defaults(offer->nodes->outputs[0])};
     plan->output_size = pynn_lane_size(to);
-    plan->thread_bytes = pynn_round_up(plan->view.count * sizeof(int32_t), PYNN_ALIGNMENT);
+    plan->group_rows = pynn_clamp(ROW_GROUP_ELEMENTS / plan->view.count, 1, ROW_GROUP);
+    plan->thread_elements =
+        pynn_round_up(plan->group_rows * plan->view.count, PYNN_ALIGNMENT / sizeof(int32_t));
     plan->table = pynn_region_copy(offer->region, table, 1, sizeof table, error);
     PYNN_TRY_POINTER(plan->table, error);
     return PYNN_OK;
@@ -148,7 +165,7 @@ pynn_status pynn_plan_softmax(const pynn_offer *offer, pynn_operation *operation
     operation->run = run;
     operation->plan = pynn_region_copy(offer->region, &plan, 1, sizeof plan, error);
     PYNN_TRY_POINTER(operation->plan, error);
-    operation->scratch_bytes = plan.thread_bytes * offer->threads;
+    operation->scratch_bytes = plan.thread_elements * sizeof(int32_t) * offer->threads;
     operation->overwrites = pynn_lane_size(from) == pynn_lane_size(to) ? input : NULL;
     return pynn_name_operation(offer, input, logarithm ? "log_softmax" : "softmax", operation,
                                error);

@@ -37,14 +37,14 @@ static void check_fold(const pynn_elementwise_kernels *kernels, const lane_matri
                        pynn_fold fold)
 {
     bool real = a->type == PYNN_LANE_F32;
-    lane_matrix output = lane_matrix_new(real ? PYNN_LANE_F32 : PYNN_LANE_I32,
-                                         by_rows ? a->rows : 1, by_rows ? 1 : a->columns);
+    lane_matrix output =
+        lane_matrix_new(real ? PYNN_LANE_F32 : PYNN_LANE_I32, 1, by_rows ? a->rows : a->columns);
     pynn_map_tile tile = lane_tile(a, NULL, &output);
     (by_rows ? kernels->fold_rows : kernels->fold_columns)[a->type][fold](&tile);
     double tolerance =
         real && fold == PYNN_FOLD_SUM ? 1e-6 * (double)(by_rows ? a->columns : a->rows) : 0;
-    for (size_t line = 0; line < output.rows * output.columns; line++) {
-        double found = along(&output, by_rows, line, 0);
+    for (size_t line = 0; line < output.columns; line++) {
+        double found = lane_get(&output, 0, line);
         double expected = expected_fold(a, by_rows, line, fold);
         CHECK(lane_close(found, expected, 0, tolerance),
               "%s type %d fold %d of %zu x %zu: %g, expected %g", kernels->name, a->type, fold,
@@ -56,12 +56,11 @@ static void check_fold(const pynn_elementwise_kernels *kernels, const lane_matri
 static void check_search(const pynn_elementwise_kernels *kernels, const lane_matrix *a,
                          bool by_rows, bool smallest)
 {
-    lane_matrix output =
-        lane_matrix_new(PYNN_LANE_I32, by_rows ? a->rows : 1, by_rows ? 1 : a->columns);
+    lane_matrix output = lane_matrix_new(PYNN_LANE_I32, 1, by_rows ? a->rows : a->columns);
     pynn_map_tile tile = lane_tile(a, NULL, &output);
     (by_rows ? kernels->search_rows : kernels->search_columns)[a->type](&tile, smallest);
-    for (size_t line = 0; line < output.rows * output.columns; line++) {
-        double found = along(&output, by_rows, line, 0);
+    for (size_t line = 0; line < output.columns; line++) {
+        double found = lane_get(&output, 0, line);
         size_t expected = expected_place(a, by_rows, line, smallest);
         CHECK(found == (double)expected, "%s type %d search of %zu x %zu: %g, expected %zu",
               kernels->name, a->type, a->rows, a->columns, found, expected);

@@ -281,8 +281,29 @@ static void test_lookup(const pynn_elementwise_kernels *kernels, const lane_matr
     lane_matrix_free(&output);
 }
 
+static void test_magnitude(const pynn_elementwise_kernels *kernels, size_t width)
+{
+    lane_matrix a = lane_matrix_new(PYNN_LANE_F32, ROWS, 2 * width);
+    lane_matrix output = lane_matrix_new(PYNN_LANE_F32, ROWS, width);
+    lane_add_special_values(&a, 2);
+    pynn_map_tile tile = lane_tile(&a, NULL, &output);
+    tile.columns = width;
+    kernels->magnitude(&tile, NULL);
+    for (size_t i = 0; i < ROWS * width; i++) {
+        size_t row = i / width;
+        double expected =
+            hypot(lane_get(&a, row, i % width * 2), lane_get(&a, row, i % width * 2 + 1));
+        double found = lane_get(&output, row, i % width);
+        CHECK(lane_close(found, expected, 1e-7, 1e-44), "%s: %g, expected %g", kernels->name, found,
+              expected);
+    }
+    lane_matrix_free(&a);
+    lane_matrix_free(&output);
+}
+
 static void test_width(const pynn_elementwise_kernels *kernels, size_t width)
 {
+    test_magnitude(kernels, width);
     for (pynn_unary_map map = 0; map < PYNN_UNARY_MAPS; map++) {
         test_unary(kernels, map, width);
     }
