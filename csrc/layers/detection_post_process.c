@@ -10,6 +10,7 @@
 #include "layers/detection.h"
 #include "tensor/elements.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { BOXES, CLASSES, SCORES, COUNT, OUTPUTS };
@@ -111,6 +112,7 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     for (int32_t i = 0; i < OUTPUTS; i++) {
         PYNN_TRY(pynn_expect_output_dtype(node, i, PYNN_DTYPE(PYNN_FLOAT32), error));
     }
+    PYNN_TRY(pynn_expect_scales(node, node->inputs[PYNN_DETECTION_SCORES], error));
     return pynn_reals_check_all(node, error);
 }
 
@@ -139,16 +141,85 @@ typedef struct {
     const pynn_detection_post_process *descriptor;
     int32_t boxes;
     int32_t columns;
-    const float *scores; /* of box 0, from the first class on */
+    const pynn_tensor *scores;
     pynn_candidates queue;
     int32_t kept; /* the survivors of the last suppression, best first */
     int32_t *kept_indices;
     pynn_box *kept_boxes;
 } detector;
 
+static int32_t score_index(const detector *state, int32_t box, int32_t label)
+{
+    return (box + 1) * state->columns - state->descriptor->num_classes + label;
+}
+
 static float score_of(const detector *state, int32_t box, int32_t label)
 {
-    return state->scores[box * state->columns + label];
+    return (float)pynn_load_real(state->scores, score_index(state, box, label));
+}
+
+/* Most of a detector's work is the search for each box's best score. These two take BLOCK or more
+ * values in blocks, which compilers turn into vectors; the last block overlaps the one before. */
+enum { BLOCK = 16 };
+
+/* Flipping the top bit of an int8 gives the uint8 that is 128 greater. */
+static uint8_t greatest_byte(const uint8_t *bytes, int32_t count, uint8_t flip)
+{
+    uint8_t best = 0;
+    uint8_t bests[BLOCK] = {0};
+    for (int32_t left = count; left > 0; left -= BLOCK) {
+        const uint8_t *block = bytes + pynn_max(left - BLOCK, 0);
+        for (int32_t i = 0; i < BLOCK; i++) {
+            uint8_t value = block[i] ^ flip;
+            bests[i] = value > bests[i] ? value : bests[i];
+        }
+    }
+    for (int32_t i = 0; i < BLOCK; i++) {
+        best = bests[i] > best ? bests[i] : best;
+    }
+    return best ^ flip;
+}
+
+static float greatest_float(const float *values, int32_t count)
+{
+    float best = -INFINITY;
+    float bests[BLOCK];
+    for (int32_t i = 0; i < BLOCK; i++) {
+        bests[i] = best;
+    }
+    for (int32_t left = count; left > 0; left -= BLOCK) {
+        const float *block = values + pynn_max(left - BLOCK, 0);
+        for (int32_t i = 0; i < BLOCK; i++) {
+            bests[i] = block[i] > bests[i] ? block[i] : bests[i];
+        }
+    }
+    for (int32_t i = 0; i < BLOCK; i++) {
+        best = bests[i] > best ? bests[i] : best;
+    }
+    return best;
+}
+
+/* Passes over NaN. The scale is positive, so the greatest stored value is the greatest score. */
+static float best_score(const detector *state, int32_t box)
+{
+    pynn_tensor scores = *state->scores;
+    int32_t count = state->descriptor->num_classes;
+    int32_t first = score_index(state, box, 0);
+    if (count >= BLOCK && scores.dtype == PYNN_FLOAT32) {
+        return greatest_float((const float *)scores.data + first, count);
+    }
+    if (count >= BLOCK && pynn_dtype_in(scores.dtype, PYNN_8_BIT)) {
+        uint8_t best = greatest_byte((const uint8_t *)scores.data + first, count,
+                                     scores.dtype == PYNN_INT8 ? 128 : 0);
+        scores.data = &best;
+        return (float)pynn_load_real(&scores, 0);
+    }
+    float best = -INFINITY;
+    for (int32_t label = 0; label < count; label++) {
+        float score = score_of(state, box, label);
+        best = score > best ? score : best;
+    }
+    return best;
 }
 
 static void propose(detector *state, int32_t box, float score)
@@ -196,11 +267,13 @@ static pynn_status detect_regular(detector *state, pynn_context *context, pynn_e
     const pynn_detection_post_process *d = state->descriptor;
     int32_t limit =
         (int32_t)pynn_min(pynn_min(d->detections_per_class, d->max_detections), state->boxes);
+    const float *scores;
+    PYNN_TRY(pynn_reals_view(state->scores, context->scratch, &scores, error));
     pynn_candidates survivors;
     PYNN_TRY(pynn_candidates_begin(limit * d->num_classes, context, &survivors, error));
     for (int32_t label = 0; label < d->num_classes; label++) {
         for (int32_t box = 0; box < state->boxes; box++) {
-            propose(state, box, score_of(state, box, label));
+            propose(state, box, scores[score_index(state, box, label)]);
         }
         PYNN_TRY(suppress(state, limit, context, error));
         for (int32_t i = 0; i < state->kept; i++) {
@@ -222,12 +295,7 @@ static pynn_status detect_fast(detector *state, pynn_context *context, pynn_erro
 {
     const pynn_detection_post_process *d = state->descriptor;
     for (int32_t box = 0; box < state->boxes; box++) {
-        float best = score_of(state, box, 0);
-        for (int32_t label = 1; label < d->num_classes; label++) {
-            float score = score_of(state, box, label);
-            best = score > best ? score : best;
-        }
-        propose(state, box, best);
+        propose(state, box, best_score(state, box));
     }
     PYNN_TRY(suppress(state, d->max_detections, context, error));
     pynn_candidates labels;
@@ -256,12 +324,11 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
             memset(node->outputs[i]->data, 0, pynn_tensor_bytes(node->outputs[i]));
         }
     }
-    detector state = {node, d, scores->shape.dims[1], scores->shape.dims[2]};
+    detector state = {node, d, scores->shape.dims[1], scores->shape.dims[2], scores};
     if (state.boxes == 0) {
         return PYNN_OK;
     }
-    PYNN_TRY(pynn_reals_view(scores, context->scratch, &state.scores, error));
-    state.scores += state.columns - d->num_classes;
+
     PYNN_TRY(pynn_candidates_begin(state.boxes, context, &state.queue, error));
     size_t most = pynn_min(state.boxes, d->max_detections);
     state.kept_indices = pynn_scratch(context, most, sizeof *state.kept_indices, error);

@@ -1,9 +1,11 @@
-/* Rfft2d is NumPy's rfft2: a real transform of each row, then a complex one of each column. Both
- * are radix-2 transforms in double precision. */
+/* Rfft2d is NumPy's rfft2: a real transform of each row, then a complex one of each column. */
 #include "layers/rfft2d.h"
 
-#include "base/math.h"
+#include "base/fft.h"
+#include "base/integers.h"
 #include "layers/common/expect.h"
+
+#include <string.h>
 
 static const pynn_field fields[] = {PYNN_FIELD(pynn_rfft2d, length, SPATIAL, .axes = 2), {0}};
 
@@ -53,132 +55,32 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     return pynn_expect_output_dtype(node, 0, PYNN_DTYPE(PYNN_COMPLEX64), error);
 }
 
-typedef struct {
-    double real;
-    double imaginary;
-} complex_number;
-
-static complex_number times(complex_number a, complex_number b)
-{
-    return (complex_number){a.real * b.real - a.imaginary * b.imaginary,
-                            a.real * b.imaginary + a.imaginary * b.real};
-}
-
-/* What serves every transform of up to `longest` points. */
-typedef struct {
-    size_t longest;
-    complex_number *roots; /* exp(-2 pi i k / longest), for k up to longest / 2 */
-    complex_number *values;
-} fft_work;
-
-static pynn_status begin(size_t longest, pynn_context *context, fft_work *work, pynn_error *error)
-{
-    work->longest = longest;
-    work->roots = pynn_scratch(context, longest / 2 + 1, sizeof(complex_number), error);
-    PYNN_TRY_POINTER(work->roots, error);
-    work->values = pynn_scratch(context, longest, sizeof(complex_number), error);
-    PYNN_TRY_POINTER(work->values, error);
-    for (size_t k = 0; k <= longest / 4; k++) {
-        double angle = 2 * PYNN_PI * (double)k / (double)longest;
-        complex_number root = {pynn_cos(angle), -pynn_sin(angle)};
-        work->roots[longest / 2 - k] = (complex_number){-root.real, root.imaginary};
-        work->roots[k] = root;
-    }
-    return PYNN_OK;
-}
-
-/* The successor of `index` when counting to `count` with the bits in reverse order. */
-static size_t next_reversed(size_t index, size_t count)
-{
-    size_t bit = count / 2;
-    for (; (index & bit) != 0; bit /= 2) {
-        index ^= bit;
-    }
-    return index | bit;
-}
-
-/* Transforms the first `count` values, which were put there in bit-reversed order. */
-static void transform(const fft_work *work, size_t count)
-{
-    for (size_t half = 1; half < count; half *= 2) {
-        size_t root_step = work->longest / (2 * half);
-        for (complex_number *low = work->values; low < work->values + count; low += 2 * half) {
-            for (size_t k = 0; k < half; k++) {
-                complex_number a = low[k];
-                complex_number b = times(low[half + k], work->roots[k * root_step]);
-                low[k] = (complex_number){a.real + b.real, a.imaginary + b.imaginary};
-                low[half + k] = (complex_number){a.real - b.real, a.imaginary - b.imaginary};
-            }
-        }
-    }
-}
-
-/* Transforms `given` samples from `first` on, cropped or padded to `length`. The even and the odd
- * samples go through one transform of half the length, as real and imaginary parts, and the
- * symmetry of a real signal's spectrum tells them apart again. */
-static void transform_row(const fft_work *work, const float *samples, size_t first, size_t given,
-                          size_t length, float *bins)
-{
-    if (length == 1) {
-        bins[0] = given > 0 ? samples[first] : 0;
-        bins[1] = 0;
-        return;
-    }
-    size_t half = length / 2;
-    for (size_t i = 0, at = 0; i < length; i += 2, at = next_reversed(at, half)) {
-        work->values[at] = (complex_number){i < given ? samples[first + i] : 0,
-                                            i + 1 < given ? samples[first + i + 1] : 0};
-    }
-    transform(work, half);
-    size_t root_step = work->longest / length;
-    for (size_t k = 0; k <= half; k++) {
-        complex_number a = work->values[k & (half - 1)];
-        complex_number b = work->values[(half - k) & (half - 1)];
-        complex_number even = {a.real + b.real, a.imaginary - b.imaginary};
-        complex_number odd = times((complex_number){a.imaginary + b.imaginary, b.real - a.real},
-                                   work->roots[k * root_step]);
-        bins[2 * k] = (float)(0.5 * (even.real + odd.real));
-        bins[2 * k + 1] = (float)(0.5 * (even.imaginary + odd.imaginary));
-    }
-}
-
-/* In place, on `count` complex numbers that start `step` floats apart. */
-static void transform_column(const fft_work *work, float *column, size_t count, size_t step)
-{
-    for (size_t i = 0, at = 0; i < count; i++, at = next_reversed(at, count)) {
-        work->values[at] = (complex_number){column[i * step], column[i * step + 1]};
-    }
-    transform(work, count);
-    for (size_t i = 0; i < count; i++) {
-        column[i * step] = (float)work->values[i].real;
-        column[i * step + 1] = (float)work->values[i].imaginary;
-    }
-}
-
 static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     const pynn_tensor *input = node->inputs[PYNN_RFFT2D_INPUT];
     pynn_parameter length;
     PYNN_TRY(read_length(node, &length, error));
-    size_t rows = length.values[0];
-    size_t columns = length.values[1];
-    size_t height = input->shape.dims[input->shape.rank - 2];
-    size_t width = input->shape.dims[input->shape.rank - 1];
-    size_t planes = pynn_shape_product(&input->shape, 0, input->shape.rank - 2);
-    size_t row_step = 2 * (columns / 2 + 1);
-    fft_work work;
-    PYNN_TRY(begin(rows > columns ? rows : columns, context, &work, error));
-    for (size_t plane = 0; plane < planes; plane++) {
-        float *spectrum = (float *)node->outputs[0]->data + plane * rows * row_step;
-        for (size_t y = 0; y < rows; y++) {
-            PYNN_TRY(pynn_poll(context, error));
-            transform_row(&work, input->data, (plane * height + y) * width, y < height ? width : 0,
-                          columns, spectrum + y * row_step);
-        }
-        for (size_t x = 0; rows > 1 && x < row_step; x += 2) {
-            PYNN_TRY(pynn_poll(context, error));
-            transform_column(&work, spectrum + x, rows, row_step);
-        }
+    size_t longest = pynn_max(length.values[0], length.values[1]);
+    pynn_fft_table table;
+    PYNN_TRY(pynn_fft_table_create(longest, context->scratch, &table, error));
+    void *scratch = pynn_scratch(context, longest, PYNN_FFT_LANES * sizeof(pynn_fft_root), error);
+    PYNN_TRY_POINTER(scratch, error);
+
+    int32_t height = input->shape.dims[input->shape.rank - 2];
+    size_t row_floats = pynn_fft_row_floats(length.values[1]);
+    pynn_fft_rows rows = {
+        .bins = node->outputs[0]->data,
+        .count = pynn_min(height, length.values[0]),
+        .width = input->shape.dims[input->shape.rank - 1],
+        .length = length.values[1],
+    };
+    memset(rows.bins, 0, pynn_tensor_bytes(node->outputs[0]));
+    for (size_t first = 0; first < (size_t)pynn_elements(input); first += height * rows.width) {
+        PYNN_TRY(pynn_poll(context, error));
+        rows.samples = (const float *)input->data + first;
+        pynn_fft_transform_rows(&table, &rows, scratch);
+        pynn_fft_transform_columns(&table, rows.bins, length.values[0], row_floats / 2, scratch);
+        rows.bins += length.values[0] * row_floats;
     }
     return PYNN_OK;
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.movement import assert_same, inferred, ints, run
+from support.movement import assert_same, inferred, ints, quantized, run
 from support.neural import assert_close, normal
 
 import pynn
@@ -49,6 +49,21 @@ def test_regular_detection_suppresses_within_each_class():
 def test_equal_scores_keep_their_order():
     outputs = detect(DETECTOR, np.ones((1, 4, 2), np.float32))
     assert_detections(outputs, [0, 2, 3], [0, 0, 0], [1, 1, 1], 3)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16"])
+@pytest.mark.parametrize("classes", [15, 16, 37])
+def test_the_best_class_is_found_at_any_position(dtype, classes):
+    low = 0 if dtype == "uint8" else -128
+    stored = np.full((1, classes, classes + 1), low + 100)
+    stored[0, :, 0] = low + 255
+    stored[0, :, 1:] += np.diag(150 - np.arange(classes))
+    scores = np.float32(stored - low) if dtype == "float32" else quantized(stored, dtype, 1.0, low)
+    anchors = np.float32([[0, 2 * box, 1, 1] for box in range(classes)])
+    layer = layers.DetectionPostProcess(classes, classes, score_threshold=101)
+    outputs = run(layer, np.zeros((1, classes, 4), np.float32), scores, anchors)
+    assert_close(outputs[1][0], np.arange(classes))
+    assert_close(outputs[2][0], 250 - np.arange(classes))
 
 
 def test_encodings_move_and_scale_their_anchor():
