@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { FRACTION = 1 << 16 };
+enum { FRACTION = 1 << 16, LARGEST_PRODUCT = UINT8_MAX * UINT8_MAX };
 
 static double real_of(pynn_multiplier multiplier)
 {
@@ -59,39 +59,64 @@ static int32_t exact_product(const pynn_map_parameters *p, int32_t product)
     return clamp_result(p, pynn_rescale(product, p->output));
 }
 
-static int32_t fitted_product(const pynn_map_parameters *p, int32_t product)
+/* Whether a kernel gives `result`, with a fused multiply-add and without. */
+static bool fits(const pynn_map_parameters *p, int32_t product, int32_t result)
 {
-    float scaled = (float)product * p->alpha;
-    return clamp_result(p, (int32_t)(scaled + copysignf(p->beta, scaled)));
+    float x = (float)product;
+    float offset = copysignf(p->beta, x);
+    return clamp_result(p, (int32_t)fmaf(x, p->alpha, offset)) == result &&
+           clamp_result(p, (int32_t)(x * p->alpha + offset)) == result;
 }
 
-/* Neither function ever falls, so they agree between two products if they do on both sides of each
- * step of the exact one. Halving the interval finds those, to a depth of 17. */
-static bool fits_between(const pynn_map_parameters *p, int32_t low, int32_t high)
+/* The last product from `first` on that has the same exact result. */
+static int32_t end_of_step(const pynn_map_parameters *p, int32_t first)
 {
-    int32_t first = exact_product(p, low);
-    int32_t last = exact_product(p, high);
-    if (first == last || high - low == 1) {
-        return fitted_product(p, low) == first && fitted_product(p, high) == last;
+    int32_t result = exact_product(p, first);
+    if (result == exact_product(p, LARGEST_PRODUCT)) {
+        return LARGEST_PRODUCT;
     }
-    int32_t middle = low + (high - low) / 2;
-    return fits_between(p, low, middle) && fits_between(p, middle, high);
+    double guess = (result - p->output_zero_point + 0.5) / p->alpha;
+    int32_t last = (int32_t)fmin(fmax(guess, first), LARGEST_PRODUCT);
+    while (exact_product(p, last) > result) {
+        last--;
+    }
+    while (exact_product(p, last + 1) == result) {
+        last++;
+    }
+    return last;
 }
 
-/* Two roundings are nearly one that comes early, by half a unit of the first. */
+/* No result falls as the product rises, so the ends of each step of the exact one decide. */
+static bool fits_every_product(const pynn_map_parameters *p)
+{
+    for (int32_t first = -LARGEST_PRODUCT; first <= LARGEST_PRODUCT;) {
+        int32_t last = end_of_step(p, first);
+        int32_t result = exact_product(p, first);
+        if (!fits(p, first, result) || !fits(p, last, result)) {
+            return false;
+        }
+        first = last + 1;
+    }
+    return true;
+}
+
+/* Two roundings are nearly one that comes early, by half a unit of the first. Where float32
+ * puts a product on the wrong side of a step, a slightly different line usually does not. */
 bool pynn_fit_product(pynn_map_parameters *parameters)
 {
-    enum { LARGEST = UINT8_MAX * UINT8_MAX };
-    static const float nudges[] = {0,        -0x1p-18F, 0x1p-18F, -0x1p-16F,
-                                   0x1p-16F, -0x1p-14F, 0x1p-14F};
+    static const float nudges[] = {0,        -0x1p-18F, 0x1p-18F, -0x1p-17F,
+                                   0x1p-17F, -0x1p-16F, 0x1p-16F};
     pynn_map_parameters *p = parameters;
     if (p->output.shift > 0) {
         return false;
     }
-    p->alpha = (float)real_of(p->output);
-    for (size_t i = 0; i < PYNN_COUNT_OF(nudges); i++) {
-        p->beta = 0.5F + (p->output.shift < 0 ? ldexpf(0.5F, p->output.shift) : 0) + nudges[i];
-        if (fits_between(p, -LARGEST, LARGEST)) {
+    float alpha = (float)real_of(p->output);
+    const float alphas[] = {alpha, nextafterf(alpha, 0), nextafterf(alpha, 1)};
+    float beta = 0.5F + (p->output.shift < 0 ? ldexpf(0.5F, p->output.shift) : 0);
+    for (size_t i = 0; i < PYNN_COUNT_OF(nudges) * PYNN_COUNT_OF(alphas); i++) {
+        p->alpha = alphas[i % PYNN_COUNT_OF(alphas)];
+        p->beta = beta + nudges[i / PYNN_COUNT_OF(alphas)];
+        if (fits_every_product(p)) {
             return true;
         }
     }

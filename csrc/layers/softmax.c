@@ -6,7 +6,6 @@
 #include "layers/common/expect.h"
 #include "layers/common/fixed_functions.h"
 #include "layers/common/lines.h"
-#include "layers/common/map.h"
 
 #include <math.h>
 #include <string.h>
@@ -180,12 +179,6 @@ static void byte_row(const row *r, const byte_tables *tables)
 
 /* ---- int16 ---- */
 
-typedef struct {
-    pynn_multiplier scale;  /* from a difference of stored values to steps of `exponential` */
-    pynn_curve exponential; /* over [-10, 0] */
-    pynn_curve reciprocal;  /* 1 / (1 + x) over [0, 1] */
-} short_tables;
-
 static double exponential_at(const pynn_node *node, double x)
 {
     (void)node;
@@ -198,7 +191,7 @@ static double reciprocal_at(const pynn_node *node, double x)
     return 1 / (1 + x);
 }
 
-static bool fill_short_tables(const pynn_node *node, int32_t length, short_tables *tables)
+bool pynn_short_softmax_of(const pynn_node *node, int32_t length, pynn_short_softmax *tables)
 {
     const pynn_softmax *d = node->descriptor;
     if (is_logarithmic(node) || d->precise || d->beta < 0 || length > UINT16_MAX ||
@@ -212,28 +205,31 @@ static bool fill_short_tables(const pynn_node *node, int32_t length, short_table
     return true;
 }
 
-static int64_t short_exponential(const short_tables *tables, int64_t difference)
+static int64_t short_exponential(const pynn_short_softmax *tables, int64_t difference)
 {
     return pynn_curve_at(&tables->exponential,
                          pynn_rescale_any(difference, tables->scale) + INT16_MAX);
 }
 
-static void short_row(const row *r, const short_tables *tables)
+void pynn_short_softmax_line(const pynn_short_softmax *tables, const int16_t *input,
+                             int16_t *output, size_t count, size_t stride)
 {
-    const pynn_tensor *input = r->node->inputs[0];
-    int64_t largest = largest_stored(r);
+    int64_t largest = INT16_MIN;
+    for (size_t i = 0; i < count; i++) {
+        largest = pynn_max(largest, input[i * stride]);
+    }
     int64_t sum = 0;
-    for (int64_t i = r->first; i < r->end; i += r->stride) {
-        sum += short_exponential(tables, pynn_load_integer(input, i) - largest);
+    for (size_t i = 0; i < count; i++) {
+        output[i * stride] = (int16_t)short_exponential(tables, input[i * stride] - largest);
+        sum += output[i * stride];
     }
     /* sum = 2^exponent * mantissa / 65536, with the mantissa in [65536, 131072]. */
     int32_t exponent = 63 - __builtin_clzll((uint64_t)sum);
     int64_t mantissa = ((sum << (30 - exponent)) + (1 << 13)) >> 14;
     int64_t reciprocal = pynn_curve_at(&tables->reciprocal, mantissa - 65536 + INT16_MIN);
-    for (int64_t i = r->first; i < r->end; i += r->stride) {
-        int64_t product =
-            short_exponential(tables, pynn_load_integer(input, i) - largest) * reciprocal;
-        pynn_store_integer(r->node->outputs[0], i, pynn_rounding_shift((int32_t)product, exponent));
+    for (size_t i = 0; i < count; i++) {
+        int32_t result = pynn_rounding_shift((int32_t)(output[i * stride] * reciprocal), exponent);
+        output[i * stride] = (int16_t)pynn_clamp(result, INT16_MIN, INT16_MAX);
     }
 }
 
@@ -245,9 +241,9 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     PYNN_TRY(pynn_resolve_axis(node, d->axis, shape->rank, &axis, error));
     pynn_lines lines = pynn_lines_of(shape, axis);
     byte_tables bytes;
-    short_tables shorts;
+    pynn_short_softmax shorts;
     bool in_bytes = fill_byte_tables(node, &bytes);
-    bool in_shorts = fill_short_tables(node, lines.length, &shorts);
+    bool in_shorts = pynn_short_softmax_of(node, lines.length, &shorts);
     for (int32_t line = 0; line < lines.count; line++) {
         PYNN_TRY(pynn_poll(context, error));
         int64_t first = pynn_line_at(&lines, line, 0);
@@ -255,7 +251,9 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         if (in_bytes) {
             byte_row(&r, &bytes);
         } else if (in_shorts) {
-            short_row(&r, &shorts);
+            pynn_short_softmax_line(&shorts, (const int16_t *)node->inputs[0]->data + first,
+                                    (int16_t *)node->outputs[0]->data + first, lines.length,
+                                    lines.stride);
         } else {
             real_row(&r);
         }

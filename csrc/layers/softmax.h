@@ -3,6 +3,7 @@
 #define PYNN_LAYERS_SOFTMAX_H
 
 #include "base/fixed_point.h"
+#include "layers/common/map.h"
 #include "layers/list.h"
 
 typedef struct {
@@ -27,5 +28,18 @@ static inline int32_t pynn_softmax_term(int32_t exponential)
 {
     return pynn_rounding_shift(exponential, 12);
 }
+
+typedef struct {
+    pynn_multiplier scale;  /* from a difference of stored values to steps of `exponential` */
+    pynn_curve exponential; /* over [-10, 0] */
+    pynn_curve reciprocal;  /* 1 / (1 + x) over [0, 1] */
+} pynn_short_softmax;
+
+/* Whether a checked Softmax of int16 lines of `length` computes by tables. If so, fills them. */
+bool pynn_short_softmax_of(const pynn_node *node, int32_t length, pynn_short_softmax *tables);
+
+/* One line, whose elements are `stride` apart. It may work in place. */
+void pynn_short_softmax_line(const pynn_short_softmax *tables, const int16_t *input,
+                             int16_t *output, size_t count, size_t stride);
 
 #endif

@@ -52,7 +52,7 @@ def test_the_first_extreme_is_found(dtype, shape):
     )
 
 
-@pytest.mark.parametrize("dtype", ACTIVATION_TYPES[:3])
+@pytest.mark.parametrize("dtype", ACTIVATION_TYPES)
 @pytest.mark.parametrize("shape", [(50, 2), (1, 1001), (2, 40, 128), (2, 5000), (3, 1)], ids=str)
 def test_softmax(dtype, shape):
     case = Case(dtype)

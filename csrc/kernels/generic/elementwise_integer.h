@@ -53,8 +53,9 @@ VECTOR_INLINE vi32 fitted_product(const map_constants *k, vi32 a, vi32 b)
 {
     vf32 x = vf32_from_i32(a) - (float)k->p.zero_points[0];
     vf32 y = vf32_from_i32(b) - (float)k->p.zero_points[1];
-    vf32 scaled = x * y * k->p.alpha;
-    return vi32_truncate(scaled + with_sign_of(vf32_splat(k->p.beta), scaled));
+    vf32 product = x * y;
+    return vi32_truncate(
+        vf32_fma(product, vf32_splat(k->p.alpha), with_sign_of(vf32_splat(k->p.beta), product)));
 }
 
 VECTOR_INLINE vi32 integer_squared_difference(const map_constants *k, vi32 a, vi32 b)

@@ -45,6 +45,17 @@ VECTOR_INLINE map_constants map_constants_of(const pynn_map_parameters *p)
     };
 }
 
+VECTOR_INLINE void map_block(const map_constants *k, map_function *function, pynn_lane_type from,
+                             pynn_lane_type to, const void *a, const vi32 y[BLOCK_VECTORS],
+                             void *output, size_t index)
+{
+    vi32 x[BLOCK_VECTORS];
+    load_block(from, a, index, x);
+    vi32 z[BLOCK_VECTORS] = {function(k, x[0], y[0]), function(k, x[1], y[1]),
+                             function(k, x[2], y[2]), function(k, x[3], y[3])};
+    store_block(to, output, index, z, &k->p);
+}
+
 VECTOR_INLINE void map_rows(pynn_map_tile tile, const map_constants *k, map_function *function,
                             pynn_lane_type from, pynn_lane_type to, map_operands operands)
 {
@@ -55,15 +66,11 @@ VECTOR_INLINE void map_rows(pynn_map_tile tile, const map_constants *k, map_func
         vi32 repeated = vi32_splat(operands == REPEATED_B ? load_lanes(from, b, 0, 1)[0] : 0);
         size_t i = 0;
         for (; i + BLOCK <= tile.columns; i += BLOCK) {
-            vi32 x[BLOCK_VECTORS];
             vi32 y[BLOCK_VECTORS] = {repeated, repeated, repeated, repeated};
-            load_block(from, a, i, x);
             if (operands == WHOLE_B) {
                 load_block(from, b, i, y);
             }
-            vi32 z[BLOCK_VECTORS] = {function(k, x[0], y[0]), function(k, x[1], y[1]),
-                                     function(k, x[2], y[2]), function(k, x[3], y[3])};
-            store_block(to, output, i, z, &k->p);
+            map_block(k, function, from, to, a, y, output, i);
         }
         for (; i < tile.columns; i += VECTOR_LANES) {
             size_t count = lanes_left(i, tile.columns);
@@ -74,6 +81,31 @@ VECTOR_INLINE void map_rows(pynn_map_tile tile, const map_constants *k, map_func
     }
 }
 
+/* For a b that all rows share: takes each block of it down a few rows, so that what depends on b
+ * alone is computed once for them. Returns the columns that are left, which fill no block. */
+VECTOR_INLINE pynn_map_tile map_shared_blocks(pynn_map_tile tile, const map_constants *k,
+                                              map_function *function, pynn_lane_type type)
+{
+    enum { ROWS = 16 };
+    size_t whole = tile.columns / BLOCK * BLOCK;
+    for (size_t first = 0; first < tile.rows; first += ROWS) {
+        size_t end = (size_t)pynn_min(first + ROWS, tile.rows);
+        for (size_t i = 0; i < whole; i += BLOCK) {
+            vi32 y[BLOCK_VECTORS];
+            load_block(type, tile.b, i, y);
+            for (size_t row = first; row < end; row++) {
+                map_block(k, function, type, type, row_of_a(&tile, row), y,
+                          row_of_output(&tile, row), i);
+            }
+        }
+    }
+    tile.columns -= whole;
+    tile.a = element_at(type, tile.a, whole);
+    tile.b = element_at(type, tile.b, whole);
+    tile.output = (char *)tile.output + whole * pynn_lane_size(type);
+    return tile;
+}
+
 #define UNARY_KERNEL(name, function, from, to)                                                     \
     static void name(const pynn_map_tile *tile, const pynn_map_parameters *parameters)             \
     {                                                                                              \
@@ -81,15 +113,27 @@ VECTOR_INLINE void map_rows(pynn_map_tile tile, const map_constants *k, map_func
         map_rows(*tile, &k, function, PYNN_LANE_##from, PYNN_LANE_##to, NO_B);                     \
     }
 
+/* Only bytes take long enough to load and convert for a shared b to deserve its own loop. */
+VECTOR_INLINE void map_pairs(pynn_map_tile tile, const map_constants *k, map_function *function,
+                             pynn_lane_type type)
+{
+    if (tile.b_repeats) {
+        map_rows(tile, k, function, type, type, REPEATED_B);
+        return;
+    }
+    if (pynn_lane_size(type) == 1 && tile.b_stride == 0 && tile.rows > 1) {
+        tile = map_shared_blocks(tile, k, function, type);
+    }
+    if (tile.columns > 0) {
+        map_rows(tile, k, function, type, type, WHOLE_B);
+    }
+}
+
 #define BINARY_KERNEL(name, function, type)                                                        \
     static void name(const pynn_map_tile *tile, const pynn_map_parameters *parameters)             \
     {                                                                                              \
         map_constants k = map_constants_of(parameters);                                            \
-        if (tile->b_repeats) {                                                                     \
-            map_rows(*tile, &k, function, PYNN_LANE_##type, PYNN_LANE_##type, REPEATED_B);         \
-        } else {                                                                                   \
-            map_rows(*tile, &k, function, PYNN_LANE_##type, PYNN_LANE_##type, WHOLE_B);            \
-        }                                                                                          \
+        map_pairs(*tile, &k, function, PYNN_LANE_##type);                                          \
     }
 
 #endif

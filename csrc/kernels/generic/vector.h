@@ -32,7 +32,7 @@ VECTOR_INLINE void vi32_store_i8_part(int8_t *to, vi32 v, size_t count);
 VECTOR_INLINE void vi32_store_u8_part(uint8_t *to, vi32 v, size_t count);
 VECTOR_INLINE void vi32_store_i16_part(int16_t *to, vi32 v, size_t count);
 
-/* a * b + c, rounded once or twice: never for what feeds an integer result. */
+/* a * b + c, rounded once or twice: for an integer result, only where both give the same. */
 VECTOR_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c);
 
 /* NaN in `v` stays NaN. The bound is a number. */

@@ -1,4 +1,5 @@
-/* The operator for Softmax and LogSoftmax of float32, and for 8-bit Softmax along the last axis. */
+/* The operator for Softmax and LogSoftmax of float32, and for quantized Softmax along the last
+ * axis. */
 #include "layers/softmax.h"
 #include "operators/elementwise/work.h"
 
@@ -27,6 +28,8 @@ typedef struct {
     size_t output_size;
     size_t group_rows;
     size_t thread_elements;
+
+    const pynn_short_softmax *curves;
 } softmax_plan;
 
 /* Does the part that starts at element `first`, of a matrix whose rows are `width` long. */
@@ -61,8 +64,8 @@ static void run_float_columns(const void *argument, const pynn_execution *execut
 }
 
 /* Each stage goes through a few rows, whose long chains of dependent instructions then overlap. */
-static void run_integer_rows(const void *argument, const pynn_execution *execution, size_t first,
-                             size_t end, int32_t thread)
+static void run_byte_rows(const void *argument, const pynn_execution *execution, size_t first,
+                          size_t end, int32_t thread)
 {
     const softmax_plan *plan = argument;
     size_t count = plan->view.count;
@@ -93,6 +96,20 @@ static void run_integer_rows(const void *argument, const pynn_execution *executi
     }
 }
 
+/* The reference's own arithmetic, without fitting its curves on each run. */
+static void run_short_rows(const void *argument, const pynn_execution *execution, size_t first,
+                           size_t end, int32_t thread)
+{
+    (void)thread;
+    const softmax_plan *plan = argument;
+    size_t count = plan->view.count;
+    const int16_t *input = execution->nodes->inputs[0]->data;
+    int16_t *output = execution->nodes->outputs[0]->data;
+    for (size_t row = first; row < end; row++) {
+        pynn_short_softmax_line(plan->curves, input + row * count, output + row * count, count, 1);
+    }
+}
+
 static void run(const void *argument, const pynn_execution *execution)
 {
     const softmax_plan *plan = argument;
@@ -117,12 +134,19 @@ static pynn_status plan_integers(const pynn_offer *offer, pynn_lane_type from, p
                                  softmax_plan *plan, pynn_error *error)
 {
     const pynn_elementwise_kernels *kernels = offer->backend->elementwise;
+    pynn_short_softmax curves;
+    if (pynn_short_softmax_of(offer->nodes, (int32_t)plan->view.count, &curves)) {
+        plan->task = run_short_rows;
+        plan->curves = pynn_region_copy(offer->region, &curves, 1, sizeof curves, error);
+        PYNN_TRY_POINTER(plan->curves, error);
+        return PYNN_OK;
+    }
     int32_t table[256];
     if (kernels->exponentials[from] == NULL || pynn_lane_is_float(to) ||
         !pynn_softmax_exponentials(offer->nodes, table)) {
         return PYNN_OK;
     }
-    plan->task = run_integer_rows;
+    plan->task = run_byte_rows;
     plan->exponentials = kernels->exponentials[from];
     plan->scaling = (pynn_map){kernels->convert[PYNN_LANE_I32][to],
                                pynn_map_defaults(offer->nodes->outputs[0])};

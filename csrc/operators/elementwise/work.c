@@ -6,8 +6,7 @@
 enum {
     TASK_BYTES = 32 * 1024, /* a microsecond or so, which pays for handing it over */
     TASKS_PER_THREAD = 4,
-    WIDEST_VECTOR = 16, /* in elements */
-    WIDEST_BLOCK = 64,  /* what the kernels' main loops take at a time */
+    WIDEST_BLOCK = 64, /* the elements that the kernels' main loops take at a time */
     PATTERN_BYTES = 2048,
 };
 
@@ -42,11 +41,14 @@ void pynn_share_items(const void *plan, const pynn_execution *execution, size_t 
     pynn_parallel_for(execution->team, tasks, do_share, &shared);
 }
 
-/* How many rows it takes to fill whole blocks, or for longer rows whole vectors. */
-static size_t rows_to_join(size_t columns)
+/* How many rows it takes to fill whole blocks, or as near to that as is worth it. */
+static size_t rows_to_join(const pynn_map_tile *tile)
 {
-    size_t unit = columns < WIDEST_BLOCK ? WIDEST_BLOCK : WIDEST_VECTOR;
-    return unit >> __builtin_ctzll(columns | unit);
+    size_t joined = WIDEST_BLOCK >> __builtin_ctzll(tile->columns | WIDEST_BLOCK);
+    while (joined > 1 && (tile->rows < 4 * joined || joined * tile->a_stride > PATTERN_BYTES)) {
+        joined /= 2;
+    }
+    return joined;
 }
 
 /* For dense rows that all share one short row of b: repeats that to the length of `joined` rows. */
@@ -86,9 +88,8 @@ void pynn_map_apply(const pynn_map *map, const pynn_map_tile *tile, size_t input
             map->kernel(&flat, &map->parameters);
             return;
         }
-        size_t joined = rows_to_join(tile->columns);
-        if (tile->b_stride == 0 && joined > 1 && tile->rows >= 4 * joined &&
-            joined * row_bytes <= PATTERN_BYTES) {
+        size_t joined = tile->b_stride == 0 ? rows_to_join(tile) : 1;
+        if (joined > 1) {
             apply_with_pattern(map, *tile, joined);
             return;
         }
