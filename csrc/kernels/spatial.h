@@ -78,7 +78,8 @@ typedef struct {
 
 /* ---- Pooling ---- */
 
-enum { PYNN_MAX_BYTE_WINDOW = 8192 }; /* the largest window and divisor of an 8-bit average */
+/* The largest window and divisor of an 8-bit average, and the most rows that it may have. */
+enum { PYNN_MAX_BYTE_WINDOW = 8192, PYNN_MAX_BYTE_ROWS = 256 };
 
 /* Each pixel's window is `rows` by `columns` inputs, none of them padding. */
 typedef struct {
@@ -93,6 +94,7 @@ typedef struct {
     int32_t addend;  /* to an 8-bit sum: the zero points of counted padding */
     float low;       /* the clamp; for 8 bits, stored values */
     float high;
+    void *scratch; /* 8 * (channels + 4 * lanes) bytes, aligned to 64 */
     void *output;
 } pynn_pool_row;
 

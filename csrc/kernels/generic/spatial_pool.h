@@ -2,10 +2,12 @@
  *
  *     vi32 bytes_max(vi32 a, vi32 b, bool is_signed)
  *     vi32 bytes_min(vi32 a, vi32 b, bool is_signed)
- */
+ *
+ * Overlapping 3x3 windows reduce each column once, and carry it to the next pixel in scratch
+ * memory. Channels stay the inner loop, so that the image is still read in order. */
 #include "kernels/generic/spatial_reals.h"
 
-enum { VECTOR_BYTES = 4 * VECTOR_LANES, POOL_TILE = 4 };
+enum { VECTOR_BYTES = 4 * VECTOR_LANES, MOST_IN_16_BITS = 256 };
 
 typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -15,26 +17,15 @@ typedef struct {
     bool average;
     size_t rows;
     size_t columns;
+    size_t carried; /* columns that a window shares with the one before */
 } pool_form;
 
-VECTOR_INLINE vi32 load_bytes(const uint8_t *from, size_t count)
-{
-    vi32 v = {0};
-    if (__builtin_constant_p(count) || count % 4 != 0) {
-        memcpy(&v, from, count);
-        return v;
-    }
-    return vi32_load_part((const void *)from, count / 4);
-}
-
-VECTOR_INLINE void store_bytes(uint8_t *to, vi32 v, size_t count)
-{
-    if (__builtin_constant_p(count) || count % 4 != 0) {
-        memcpy(to, &v, count);
-    } else {
-        vi32_store_part((void *)to, v, count / 4);
-    }
-}
+/* The maximum or the sum of part of a window. A sum of bytes is two vectors of 16-bit lanes: that
+ * of both bytes as one number, and that of the upper byte alone. */
+typedef struct {
+    vi32 value;
+    vu16 highs;
+} partial;
 
 /* The constants of a row, as vectors. */
 typedef struct {
@@ -45,102 +36,54 @@ typedef struct {
     vi32 addend;
 } pool_constants;
 
-/* Each of these makes `tile` vectors of `count` channels, from element `from` to element `to`. */
-VECTOR_INLINE void pool_reals(const pynn_pool_row *row, pool_form f, const pool_constants *k,
-                              size_t from, size_t to, int tile, size_t count)
+VECTOR_INLINE bool sums_bytes(pool_form f)
 {
-    bool half = f.type == PYNN_SPATIAL_FLOAT16;
-    vf32 totals[POOL_TILE];
-    UNROLL_ALL
-    for (int t = 0; t < tile; t++) {
-        totals[t] = load_reals(row->input, (ptrdiff_t)from + t * VECTOR_LANES, count, half);
-    }
-    for (size_t y = 0; y < f.rows; y++) {
-        for (size_t x = y == 0; x < f.columns; x++) {
-            ptrdiff_t at = (ptrdiff_t)(from + y * row->row_step + x * row->channels);
-            UNROLL_ALL
-            for (int t = 0; t < tile; t++) {
-                vf32 v = load_reals(row->input, at + t * VECTOR_LANES, count, half);
-                totals[t] = f.average ? totals[t] + v : vf32_max(totals[t], v);
-            }
-        }
-    }
-    UNROLL_ALL
-    for (int t = 0; t < tile; t++) {
-        vf32 result = f.average ? totals[t] * k->reciprocal : totals[t];
-        store_reals(row->output, (ptrdiff_t)to + t * VECTOR_LANES,
-                    vf32_clamp(result, k->low, k->high), count, half);
-    }
+    return f.type > PYNN_SPATIAL_FLOAT16 && f.average;
 }
 
-VECTOR_INLINE void store_clamped_bytes(uint8_t *to, vi32 v, pool_form f, const pool_constants *k,
-                                       size_t count)
+VECTOR_INLINE partial load_partial(const pynn_pool_row *row, pool_form f, size_t at, size_t count)
 {
-    bool is_signed = f.type == PYNN_SPATIAL_INT8;
-    store_bytes(to, bytes_min(bytes_max(v, (vi32)k->low, is_signed), (vi32)k->high, is_signed),
-                count);
+    if (f.type <= PYNN_SPATIAL_FLOAT16) {
+        return (partial){
+            (vi32)load_reals(row->input, (ptrdiff_t)at, count, f.type == PYNN_SPATIAL_FLOAT16)};
+    }
+    const uint8_t *from = (const uint8_t *)row->input + at;
+    vi32 v = {0};
+    if (__builtin_constant_p(count) || count % 4 != 0) {
+        memcpy(&v, from, count);
+    } else {
+        v = vi32_load_part((const void *)from, count / 4);
+    }
+    vu16 pairs = (vu16)v ^ (uint16_t)(f.average && f.type == PYNN_SPATIAL_INT8 ? 0x8080 : 0);
+    return (partial){(vi32)pairs, pairs >> 8};
 }
 
-VECTOR_INLINE void max_bytes(const pynn_pool_row *row, pool_form f, const pool_constants *k,
-                             size_t from, size_t to, int tile, size_t count)
+VECTOR_INLINE partial combine(pool_form f, partial a, partial b)
 {
-    const uint8_t *input = (const uint8_t *)row->input + from;
-    vi32 totals[POOL_TILE];
-    UNROLL_ALL
-    for (int t = 0; t < tile; t++) {
-        totals[t] = load_bytes(input + t * VECTOR_BYTES, count);
+    if (f.type <= PYNN_SPATIAL_FLOAT16) {
+        return (partial){(vi32)(f.average ? (vf32)a.value + (vf32)b.value
+                                          : vf32_max((vf32)a.value, (vf32)b.value))};
     }
-    for (size_t y = 0; y < f.rows; y++) {
-        for (size_t x = y == 0; x < f.columns; x++) {
-            const uint8_t *at = input + y * row->row_step + x * row->channels;
-            UNROLL_ALL
-            for (int t = 0; t < tile; t++) {
-                totals[t] = bytes_max(totals[t], load_bytes(at + t * VECTOR_BYTES, count),
-                                      f.type == PYNN_SPATIAL_INT8);
-            }
-        }
+    if (f.average) {
+        return (partial){(vi32)((vu16)a.value + (vu16)b.value), a.highs + b.highs};
     }
-    UNROLL_ALL
-    for (int t = 0; t < tile; t++) {
-        store_clamped_bytes((uint8_t *)row->output + to + t * VECTOR_BYTES, totals[t], f, k, count);
-    }
+    return (partial){bytes_max(a.value, b.value, f.type == PYNN_SPATIAL_INT8)};
 }
 
-/* Moves 16-bit running sums to the 32-bit sums of each lane's four bytes. `pairs` has summed both
- * bytes of a 16-bit lane as one number, and `highs` the upper one alone. */
-VECTOR_INLINE void flush_sums(vu16 *pairs, vu16 *highs, vi32 sums[4])
+/* Adds a sum of bytes to the 32-bit sums of each lane's four bytes. */
+VECTOR_INLINE void widen_sums(partial p, vi32 sums[4])
 {
-    vu32 lows = (vu32)(*pairs - (*highs << 8));
+    vu32 lows = (vu32)((vu16)p.value - (p.highs << 8));
     sums[0] += (vi32)(lows & 0xffff);
-    sums[1] += (vi32)((vu32)*highs & 0xffff);
+    sums[1] += (vi32)((vu32)p.highs & 0xffff);
     sums[2] += (vi32)(lows >> 16);
-    sums[3] += (vi32)((vu32)*highs >> 16);
-    *pairs = *highs = (vu16){0};
+    sums[3] += (vi32)((vu32)p.highs >> 16);
 }
 
 /* The quotient is (|sum| + divisor / 2 + 0.5) / divisor, truncated. That is at least 0.5 / divisor
  * from a whole number, which within PYNN_MAX_BYTE_WINDOW exceeds the error of a float. */
-VECTOR_INLINE void average_bytes(const pynn_pool_row *row, pool_form f, const pool_constants *k,
-                                 size_t from, size_t to, size_t count)
+VECTOR_INLINE vi32 divide_sums(const vi32 sums[4], const pool_constants *k)
 {
-    enum { MOST_IN_16_BITS = 256 };
-    const uint8_t *input = (const uint8_t *)row->input + from;
-    vi32 sums[4] = {k->addend, k->addend, k->addend, k->addend};
-    vu16 pairs = {0};
-    vu16 highs = {0};
-    size_t summed = 0;
-    for (size_t y = 0; y < f.rows; y++) {
-        for (size_t x = 0; x < f.columns; x++) {
-            vu16 v = (vu16)load_bytes(input + y * row->row_step + x * row->channels, count);
-            v ^= (uint16_t)(f.type == PYNN_SPATIAL_INT8 ? 0x8080 : 0);
-            pairs += v;
-            highs += v >> 8;
-            if (++summed % MOST_IN_16_BITS == 0) {
-                flush_sums(&pairs, &highs, sums);
-            }
-        }
-    }
-    flush_sums(&pairs, &highs, sums);
     vu32 bytes = {0};
     UNROLL_ALL
     for (int i = 0; i < 4; i++) {
@@ -148,41 +91,126 @@ VECTOR_INLINE void average_bytes(const pynn_pool_row *row, pool_form f, const po
         vi32 quotient = vi32_truncate((vf32_from_i32(sums[i]) + rounding) * k->reciprocal);
         bytes |= ((vu32)quotient & 0xff) << 8 * i;
     }
-    store_clamped_bytes((uint8_t *)row->output + to, (vi32)bytes, f, k, count);
+    return (vi32)bytes;
 }
 
-VECTOR_INLINE void pool_tile(const pynn_pool_row *row, pool_form f, const pool_constants *k,
-                             size_t from, size_t to, int tile, size_t count)
+/* `sums` has what an 8-bit average has summed apart from `total`. */
+VECTOR_INLINE void store_window(const pynn_pool_row *row, pool_form f, const pool_constants *k,
+                                partial total, vi32 sums[4], size_t at, size_t count)
 {
     if (f.type <= PYNN_SPATIAL_FLOAT16) {
-        pool_reals(row, f, k, from, to, tile, count);
-    } else if (f.average) {
-        average_bytes(row, f, k, from, to, count);
+        vf32 result = f.average ? (vf32)total.value * k->reciprocal : (vf32)total.value;
+        store_reals(row->output, (ptrdiff_t)at, vf32_clamp(result, k->low, k->high), count,
+                    f.type == PYNN_SPATIAL_FLOAT16);
+        return;
+    }
+    if (f.average) {
+        widen_sums(total, sums);
+        total.value = divide_sums(sums, k);
+    }
+    bool is_signed = f.type == PYNN_SPATIAL_INT8;
+    vi32 bytes =
+        bytes_min(bytes_max(total.value, (vi32)k->low, is_signed), (vi32)k->high, is_signed);
+    uint8_t *to = (uint8_t *)row->output + at;
+    if (__builtin_constant_p(count) || count % 4 != 0) {
+        memcpy(to, &bytes, count);
     } else {
-        max_bytes(row, f, k, from, to, tile, count);
+        vi32_store_part((void *)to, bytes, count / 4);
     }
 }
 
+VECTOR_INLINE partial load_column(const pynn_pool_row *row, pool_form f, size_t at, size_t count)
+{
+    partial column = load_partial(row, f, at, count);
+    _Pragma("GCC unroll 3") for (size_t y = 1; y < f.rows; y++)
+    {
+        column = combine(f, column, load_partial(row, f, at + y * row->row_step, count));
+    }
+    return column;
+}
+
+VECTOR_INLINE partial load_window(const pynn_pool_row *row, pool_form f, vi32 sums[4], size_t from,
+                                  size_t count)
+{
+    partial total = load_column(row, f, from, count);
+    size_t summed = f.rows;
+    _Pragma("GCC unroll 2") for (size_t x = 1; x < f.columns; x++)
+    {
+        partial column = load_column(row, f, from + x * row->channels, count);
+        summed += f.rows;
+        if (sums_bytes(f) && summed > MOST_IN_16_BITS) {
+            widen_sums(total, sums);
+            total = column;
+            summed = f.rows;
+        } else {
+            total = combine(f, total, column);
+        }
+    }
+    return total;
+}
+
+/* Hands on `next`, and returns what was carried here. */
+VECTOR_INLINE partial exchange(pool_form f, vi32 *carry, partial next)
+{
+    partial carried = {carry[0], sums_bytes(f) ? (vu16)carry[1] : next.highs};
+    carry[0] = next.value;
+    if (sums_bytes(f)) {
+        carry[1] = (vi32)next.highs;
+    }
+    return carried;
+}
+
+/* One vector of `count` channels, from element `from` to element `to`. The first pixel of a row has
+ * nothing carried to it. */
+VECTOR_INLINE void pool_vector(const pynn_pool_row *row, pool_form f, const pool_constants *k,
+                               vi32 *carry, bool first, size_t from, size_t to, size_t count)
+{
+    vi32 sums[4] = {k->addend, k->addend, k->addend, k->addend};
+    partial total;
+    if (f.carried == 0) {
+        total = load_window(row, f, sums, from, count);
+    } else {
+        partial last = load_column(row, f, from + 2 * row->channels, count);
+        partial middle =
+            first || f.carried == 1 ? load_column(row, f, from + row->channels, count) : last;
+        if (f.carried == 2) {
+            partial kept = exchange(f, carry + (sums_bytes(f) ? 2 : 1), last);
+            middle = first ? middle : kept;
+        }
+        partial kept = exchange(f, carry, f.carried == 1 ? last : middle);
+        total =
+            combine(f, combine(f, middle, last), first ? load_column(row, f, from, count) : kept);
+    }
+    store_window(row, f, k, total, sums, to, count);
+}
+
 /* The last vector of a pixel overlaps the one before, rather than being partial. */
-VECTOR_INLINE void pool_pixels(const pynn_pool_row *row, pool_form f, const pool_constants *k)
+VECTOR_INLINE void pool_pixel(const pynn_pool_row *row, pool_form f, const pool_constants *k,
+                              size_t pixel, bool first)
 {
     const size_t width = f.type <= PYNN_SPATIAL_FLOAT16 ? VECTOR_LANES : VECTOR_BYTES;
-    bool tiled = f.type <= PYNN_SPATIAL_FLOAT16 || !f.average;
     size_t channels = row->channels;
-    for (size_t pixel = 0; pixel < row->pixels; pixel++) {
-        size_t from = pixel * row->pixel_step;
-        size_t to = pixel * channels;
-        size_t c = 0;
-        for (; tiled && c + POOL_TILE * width <= channels; c += POOL_TILE * width) {
-            pool_tile(row, f, k, from + c, to + c, POOL_TILE, width);
-        }
-        for (; c < channels && channels >= width; c += width) {
-            size_t start = c + width <= channels ? c : channels - width;
-            pool_tile(row, f, k, from + start, to + start, 1, width);
-        }
-        if (channels < width) {
-            pool_tile(row, f, k, from, to, 1, channels);
-        }
+    size_t from = pixel * row->pixel_step;
+    size_t to = pixel * channels;
+    vi32 *carry = row->scratch;
+    if (channels < width) {
+        pool_vector(row, f, k, carry, first, from, to, channels);
+        return;
+    }
+    for (size_t c = 0; c < channels - width; c += width) {
+        pool_vector(row, f, k, carry, first, from + c, to + c, width);
+        carry += f.carried * (sums_bytes(f) ? 2 : 1);
+    }
+    pool_vector(row, f, k, carry, first, from + channels - width, to + channels - width, width);
+}
+
+VECTOR_INLINE void pool_pixels(const pynn_pool_row *row, pool_form f, const pool_constants *k)
+{
+    if (f.carried > 0) {
+        pool_pixel(row, f, k, 0, true);
+    }
+    for (size_t pixel = f.carried > 0; pixel < row->pixels; pixel++) {
+        pool_pixel(row, f, k, pixel, false);
     }
 }
 
@@ -196,23 +224,26 @@ VECTOR_INLINE void pool_row(const pynn_pool_row *shared, pynn_spatial_type type,
     const pynn_pool_row row = *shared; /* a copy, which stores of bytes cannot alias */
     bool bytes = type > PYNN_SPATIAL_FLOAT16;
     int32_t half = row.divisor / 2;
+    int32_t flips =
+        average && type == PYNN_SPATIAL_INT8 ? 128 * (int32_t)(row.rows * row.columns) : 0;
     pool_constants k = {
         .low = bytes ? splat_byte(row.low) : vf32_splat(row.low),
         .high = bytes ? splat_byte(row.high) : vf32_splat(row.high),
         .reciprocal = vf32_splat(average ? 1 / (float)row.divisor : 1),
         .rounding = vf32_splat((float)half + 0.5F),
-        .addend = vi32_splat(average && type == PYNN_SPATIAL_INT8
-                                 ? row.addend - 128 * (int32_t)(row.rows * row.columns)
-                                 : row.addend),
+        .addend = vi32_splat(row.addend - flips),
     };
+    bool square3 = row.rows == 3 && row.columns == 3;
     if (row.rows == 2 && row.columns == 2) {
         pool_pixels(&row, (pool_form){type, average, 2, 2}, &k);
-    } else if (row.rows == 3 && row.columns == 3) {
-        pool_pixels(&row, (pool_form){type, average, 3, 3}, &k);
-    } else if (row.rows == 1 && row.columns == 3) {
-        pool_pixels(&row, (pool_form){type, average, 1, 3}, &k);
-    } else if (row.rows == 3 && row.columns == 1) {
-        pool_pixels(&row, (pool_form){type, average, 3, 1}, &k);
+    } else if (square3 && row.pixel_step == row.channels) {
+        pool_pixels(&row, (pool_form){type, average, 3, 3, 2}, &k);
+    } else if (square3 && row.pixel_step == 2 * row.channels) {
+        pool_pixels(&row, (pool_form){type, average, 3, 3, 1}, &k);
+    } else if (row.rows == 3 && row.columns == 2) {
+        pool_pixels(&row, (pool_form){type, average, 3, 2}, &k);
+    } else if (row.rows == 2 && row.columns == 3) {
+        pool_pixels(&row, (pool_form){type, average, 2, 3}, &k);
     } else {
         pool_pixels(&row, (pool_form){type, average, row.rows, row.columns}, &k);
     }

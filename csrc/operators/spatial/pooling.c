@@ -1,5 +1,5 @@
 /* Max and average pooling. An output row is cut into runs of pixels whose windows are alike. Where
- * windows overlap much, the rows are first reduced to one, and then the columns of that. */
+ * large windows overlap much, the rows are first reduced to one, and then the columns of that. */
 #include "layers/pooling.h"
 #include "layers/list.h"
 #include "operators/elementwise/work.h"
@@ -22,7 +22,8 @@ typedef struct {
     int32_t zero_point;
     pynn_bounds bounds;
     pynn_bounds no_bounds;
-    size_t line_bytes; /* scratch memory per thread; 0 unless there are two passes */
+    size_t line_bytes;    /* of the reduced rows; 0 unless there are two passes */
+    size_t scratch_bytes; /* per thread: that line, and then the kernel's own */
     pixel_run *runs;
     int32_t run_count;
 } pooling_plan;
@@ -45,6 +46,7 @@ static void run_row(const pooling_plan *plan, const char *image, int32_t y, char
         .divisor = 1,
         .low = plan->no_bounds.low,
         .high = plan->no_bounds.high,
+        .scratch = line + plan->line_bytes,
         .output = line,
     };
     if (plan->line_bytes > 0) {
@@ -77,7 +79,7 @@ static void run_rows(const void *argument, const pynn_execution *execution, size
             plan,
             (const char *)execution->nodes->inputs[0]->data + row / plan->rows.output * image_bytes,
             (int32_t)(row % plan->rows.output),
-            (char *)execution->scratch + thread * plan->line_bytes,
+            (char *)execution->scratch + thread * plan->scratch_bytes,
             (char *)execution->nodes->outputs[0]->data + row * plan->columns.output * pixel_bytes);
     }
 }
@@ -125,7 +127,8 @@ static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_spa
            (bytes ? pynn_pooling_is_integer(node)
                   : node->inputs[0]->dtype == node->outputs[0]->dtype) &&
            (int64_t)rows->size * columns->size <= (bytes ? PYNN_MAX_BYTE_WINDOW : INT32_MAX) &&
-           every_window_covers_input(rows) && every_window_covers_input(columns);
+           (!bytes || rows->size <= PYNN_MAX_BYTE_ROWS) && every_window_covers_input(rows) &&
+           every_window_covers_input(columns);
 }
 
 pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)
@@ -163,14 +166,17 @@ pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation
         plan->bounds = (pynn_bounds){(float)range.low, (float)range.high};
         plan->no_bounds = (pynn_bounds){(float)whole.low, (float)whole.high};
     }
-    if ((is_max || type == PYNN_SPATIAL_FLOAT32) && plan->rows.size > 2 &&
+    if ((is_max || type == PYNN_SPATIAL_FLOAT32) && plan->rows.size > 3 &&
         plan->columns.output > 2 && plan->columns.size > 2 * (int64_t)plan->columns.stride) {
         plan->line_bytes = pynn_round_up(plan->columns.input * plan->channels * plan->element_size,
                                          PYNN_ALIGNMENT);
     }
+    plan->scratch_bytes =
+        plan->line_bytes +
+        pynn_round_up(8 * (plan->channels + 4 * (size_t)kernels->lanes), PYNN_ALIGNMENT);
     PYNN_TRY(find_runs(plan, offer->region, error));
     *operation = (pynn_operation){run, plan, .node_count = 1,
-                                  .scratch_bytes = plan->line_bytes * offer->threads};
+                                  .scratch_bytes = plan->scratch_bytes * offer->threads};
     return pynn_name_operation(offer, output, is_max ? "max_pool" : "average_pool", operation,
                                error);
 }
