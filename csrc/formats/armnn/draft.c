@@ -32,6 +32,15 @@ void pynn_armnn_refuse(pynn_armnn_draft *draft, const char *format, ...)
     va_end(arguments);
 }
 
+bool pynn_armnn_need_constant(pynn_armnn_draft *draft, const pynn_node *node, int32_t input)
+{
+    if (node->inputs[input] != NULL && node->inputs[input]->data == NULL) {
+        pynn_armnn_refuse(draft, "the format needs a constant for its %s",
+                          pynn_node_input(node, input)->name);
+    }
+    return draft->status == PYNN_OK;
+}
+
 void *pynn_armnn_alloc(pynn_armnn_draft *draft, size_t count, size_t size)
 {
     void *memory = draft->status == PYNN_OK
@@ -212,18 +221,16 @@ static void take_inputs(pynn_armnn_draft *draft, pynn_armnn_tag tag, pynn_node *
             continue;
         }
         check_tensor(draft, inputs[i]);
-        bool embedded = pynn_armnn_is_embedded(draft, tag, i);
-        if (embedded && inputs[i]->data == NULL) {
-            pynn_armnn_refuse(draft, "the format needs a constant for its %s",
-                              pynn_node_input(node, i)->name);
-        } else if (!embedded && inputs[i]->data != NULL &&
+        if (pynn_armnn_is_embedded(draft, tag, i)) {
+            pynn_armnn_need_constant(draft, node, i);
+        } else if (inputs[i]->data != NULL &&
                    pynn_armnn_value_of(inputs[i])->layer == PYNN_UNKNOWN) {
             enlist_constant(draft, inputs[i]);
         }
     }
 }
 
-/* The outputs keep their declared shapes only where the shape rule cannot know better. */
+/* The shapes are inferred, but those of a Fill and a StandIn may be known only as declared. */
 static void make_outputs(pynn_armnn_draft *draft, pynn_armnn_tag tag, pynn_node *node,
                          const pynn_tensor *const *likes)
 {

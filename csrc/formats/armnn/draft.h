@@ -44,6 +44,9 @@ bool pynn_armnn_note(pynn_armnn_draft *draft, pynn_status status);
 /* Fails as unsupported, with the reason. */
 void pynn_armnn_refuse(pynn_armnn_draft *draft, const char *format, ...) PYNN_PRINTF(2);
 
+/* Refuses an input that is computed while running. Returns whether all is still well. */
+bool pynn_armnn_need_constant(pynn_armnn_draft *draft, const pynn_node *node, int32_t input);
+
 /* Zeroed memory that lasts as long as the draft, or NULL. */
 void *pynn_armnn_alloc(pynn_armnn_draft *draft, size_t count, size_t size);
 

@@ -232,8 +232,7 @@ pynn_ints pynn_armnn_parameter(pynn_armnn_draft *draft, const pynn_node *node, i
         return (pynn_ints){0};
     }
     if (!parameter->known) {
-        pynn_armnn_refuse(draft, "the format needs a constant for its %s",
-                          pynn_node_input(node, input)->name);
+        pynn_armnn_need_constant(draft, node, input);
         return (pynn_ints){0};
     }
     return (pynn_ints){parameter->count, parameter->values};
@@ -248,8 +247,28 @@ bool pynn_armnn_need_shape(pynn_armnn_draft *draft, const pynn_tensor *value)
     return draft->status == PYNN_OK;
 }
 
+size_t pynn_armnn_growth(const pynn_node *node)
+{
+    size_t taken = 0;
+    size_t given = 0;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && node->inputs[i]->data != NULL) {
+            taken = pynn_size_add(taken, pynn_size_multiply(pynn_tensor_bytes(node->inputs[i]), 4));
+        }
+    }
+    for (int32_t i = 0; i < node->output_count; i++) {
+        given = pynn_size_add(given, pynn_tensor_bytes(node->outputs[i]));
+    }
+    return given > taken ? given - taken : 0;
+}
+
 void pynn_armnn_evaluate(pynn_armnn_draft *draft, const pynn_node *node)
 {
+    enum { MOST_MEBIBYTES = 64 };
+    if (pynn_armnn_growth(node) > (size_t)MOST_MEBIBYTES << 20) {
+        pynn_armnn_refuse(draft, "it would have to be saved as a constant of over %d MiB",
+                          MOST_MEBIBYTES);
+    }
     bool empty = true;
     for (int32_t i = 0; i < node->output_count; i++) {
         node->outputs[i]->data = pynn_armnn_alloc(draft, pynn_tensor_bytes(node->outputs[i]), 1);

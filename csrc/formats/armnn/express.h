@@ -93,7 +93,12 @@ pynn_ints pynn_armnn_parameter(pynn_armnn_draft *draft, const pynn_node *node, i
 /* Refuses a shape that is not known in full. Returns whether all is still well. */
 bool pynn_armnn_need_shape(pynn_armnn_draft *draft, const pynn_tensor *value);
 
-/* Runs a layer whose inputs are constants, and so makes its outputs constants. */
+/* The bytes by which a layer's outputs exceed its constant inputs, widened fourfold as by
+ * dequantizing. */
+size_t pynn_armnn_growth(const pynn_node *node);
+
+/* Runs a layer whose inputs are constants, and so makes its outputs constants. Refuses one that
+ * would make a huge constant out of little. */
 void pynn_armnn_evaluate(pynn_armnn_draft *draft, const pynn_node *node);
 
 static inline int32_t pynn_armnn_axis(int32_t axis, int32_t rank)

@@ -50,20 +50,11 @@ static float as_float(pynn_armnn_draft *draft, const pynn_tensor *element)
     return (float)value;
 }
 
-static bool need_constant(pynn_armnn_draft *draft, const pynn_node *node, int32_t input)
-{
-    if (node->inputs[input] != NULL && node->inputs[input]->data == NULL) {
-        pynn_armnn_refuse(draft, "the format needs a constant for its %s",
-                          pynn_node_input(node, input)->name);
-    }
-    return draft->status == PYNN_OK;
-}
-
 static void fill(pynn_armnn_draft *draft, const pynn_node *node)
 {
     pynn_fill d = *(const pynn_fill *)node->descriptor;
     const pynn_tensor *value = node->inputs[PYNN_FILL_VALUE];
-    if (!need_constant(draft, node, PYNN_FILL_VALUE)) {
+    if (!pynn_armnn_need_constant(draft, node, PYNN_FILL_VALUE)) {
         return;
     }
     const pynn_tensor *output = node->outputs[0];
@@ -97,7 +88,7 @@ static void transpose(pynn_armnn_draft *draft, const pynn_node *node)
     int32_t rank = node->inputs[0]->shape.rank;
     int32_t sources[PYNN_MAX_RANK];
     int32_t targets[PYNN_MAX_RANK];
-    if (!need_constant(draft, node, 1) || !pynn_transpose_sources(node, sources)) {
+    if (!pynn_armnn_need_constant(draft, node, 1) || !pynn_transpose_sources(node, sources)) {
         return;
     }
     for (int32_t i = 0; i < rank; i++) {
@@ -174,7 +165,7 @@ static void split(pynn_armnn_draft *draft, const pynn_node *node)
 {
     const pynn_split *d = node->descriptor;
     pynn_ints axis = pynn_armnn_parameter(draft, node, PYNN_SPLIT_AXIS, (pynn_ints){1, &d->axis});
-    if (need_constant(draft, node, PYNN_SPLIT_SIZES)) {
+    if (pynn_armnn_need_constant(draft, node, PYNN_SPLIT_SIZES)) {
         cut(draft, node, axis.values[0]);
     }
 }
@@ -188,7 +179,7 @@ static void pad(pynn_armnn_draft *draft, const pynn_node *node)
 {
     pynn_pad d = *(const pynn_pad *)node->descriptor;
     d.padding = pynn_armnn_parameter(draft, node, PYNN_PAD_PADDING, d.padding);
-    if (need_constant(draft, node, PYNN_PAD_VALUE)) {
+    if (pynn_armnn_need_constant(draft, node, PYNN_PAD_VALUE)) {
         pynn_element element;
         pynn_pad_element(node, &element);
         d.value = as_float(draft, &(pynn_tensor){node->outputs[0]->dtype, .data = &element});
@@ -255,7 +246,8 @@ static void tile(pynn_armnn_draft *draft, const pynn_node *node)
 static void broadcast_to(pynn_armnn_draft *draft, const pynn_node *node)
 {
     const pynn_shape *shape = &node->outputs[0]->shape;
-    if (!need_constant(draft, node, 1) || !pynn_armnn_need_shape(draft, node->inputs[0]) ||
+    if (!pynn_armnn_need_constant(draft, node, 1) ||
+        !pynn_armnn_need_shape(draft, node->inputs[0]) ||
         !pynn_armnn_need_shape(draft, node->outputs[0])) {
         return;
     }

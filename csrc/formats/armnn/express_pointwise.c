@@ -177,7 +177,7 @@ static void reduce(pynn_armnn_draft *draft, const pynn_node *node)
     const pynn_tensor *input = node->inputs[0];
     uint32_t mask = 0;
     if (!pynn_reduce_axes(node, &mask)) {
-        pynn_armnn_refuse(draft, "the format needs a constant for its axes");
+        pynn_armnn_need_constant(draft, node, 1);
     }
     if (d.function != PYNN_REDUCE_MAX && d.function != PYNN_REDUCE_MIN) {
         refuse_plain_arithmetic(draft, node);

@@ -88,10 +88,11 @@ static const int8_t cell_activations[] = {PYNN_CELL_NONE,   PYNN_CELL_RELU, NO_C
     FIELD(INT, type, padding.amounts[axis][0]), FIELD(INT, type, padding.amounts[axis][1])
 #define PLANE_MARGINS(type) MARGINS(type, 1), MARGINS(type, 0)
 #define VOLUME_MARGINS(type) MARGINS(type, 2), PLANE_MARGINS(type)
+#define ON_AXIS(type, member, axis, absent)                                                        \
+    {FIELD_INT, #member, offsetof(type, member) + (axis) * sizeof(int32_t), (absent)}
 #define PLANE(type, member, absent)                                                                \
-    FIELD(INT, type, member[1], absent), FIELD(INT, type, member[0], absent)
-#define VOLUME(type, member, absent)                                                               \
-    FIELD(INT, type, member[2], absent), PLANE(type, member, absent)
+    ON_AXIS(type, member, 1, absent), ON_AXIS(type, member, 0, absent)
+#define VOLUME(type, member, absent) ON_AXIS(type, member, 2, absent), PLANE(type, member, absent)
 #define HAS_BIAS {FIELD_HAS_INPUT, "bias", .slot = PYNN_BIAS, .slots = BIT(PYNN_BIAS)}
 
 static const int8_t weights_and_bias[] = {PYNN_WEIGHTS, PYNN_BIAS};

@@ -12,9 +12,7 @@
 #include <string.h>
 
 enum {
-    /* A layer that the format has is computed only if that adds little to the file. */
-    FOLDING_GROWTH = 4,
-    FOLDING_ALLOWANCE = 4096,
+    FOLDING_ALLOWANCE = 16384, /* the growth allowed to a layer that the format has */
     MOST_FANNED_OUTPUTS = 64,
     LONGEST_LINES = 420, /* of one refusal and the closing count */
 };
@@ -107,14 +105,7 @@ static bool can_evaluate(const pynn_node *node)
 /* Not where it gives one of the network's outputs, or a much larger constant than it takes. */
 static bool is_worth_folding(const pynn_layer *layer, const pynn_node *node)
 {
-    size_t taken = FOLDING_ALLOWANCE;
-    size_t given = 0;
-    for (int32_t i = 0; i < node->input_count; i++) {
-        taken =
-            pynn_size_add(taken, node->inputs[i] != NULL ? pynn_tensor_bytes(node->inputs[i]) : 0);
-    }
     for (int32_t i = 0; i < node->output_count; i++) {
-        given = pynn_size_add(given, pynn_tensor_bytes(node->outputs[i]));
         for (const pynn_connection *c = layer->outputs[i].first_connection; c != NULL;
              c = c->next) {
             if (c->layer->node.type == &pynn_type_output) {
@@ -122,7 +113,7 @@ static bool is_worth_folding(const pynn_layer *layer, const pynn_node *node)
             }
         }
     }
-    return given / FOLDING_GROWTH <= taken;
+    return pynn_armnn_growth(node) <= FOLDING_ALLOWANCE;
 }
 
 static void apply_rule(pynn_armnn_draft *draft, const pynn_armnn_rule *rule, const pynn_node *node)

@@ -183,6 +183,7 @@ FLOATS, INDICES = pynn.TensorInfo((1, 2, 2, 1)), pynn.TensorInfo((4,), "int32")
 ONES = np.ones((1, 2, 2, 1), np.float32)
 REFUSED = {
     "no bfloat16 type": lambda: chain(L.Activation("relu"), dtype="bfloat16"),
+    "constant of over 64 MiB": lambda: chain(L.ZerosLike(), shape=(2**15, 2**15)),
     "rank 7": lambda: chain(L.Activation("relu"), shape=(1,) * 7),
     "no function 'gelu_tanh'": lambda: chain(L.Activation("gelu_tanh")),
     "only if it is quantized": lambda: chain(L.ElementwiseUnary("neg"), dtype="int8"),
