@@ -3,8 +3,8 @@
  * each position within a block. DepthToSpace and BatchToSpaceNd undo them. */
 #include "layers/blocks.h"
 
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 
 static bool leaves_space(const pynn_node *node)
 {
@@ -23,14 +23,14 @@ static const pynn_shape *folded_shape(const pynn_node *node)
 }
 
 /* Copies along a walk from space to the folded tensor, or for the inverse layers back along it. */
-static void copy_blocks(const pynn_node *node, const pynn_walk *folding)
+static void copy_blocks(const pynn_node *node, pynn_mover *mover, const pynn_walk *folding)
 {
     pynn_walk unfolding = {folding->to, folding->from, folding->depth};
     for (int32_t level = 0; level < folding->depth; level++) {
         pynn_loop loop = folding->loops[level];
         unfolding.loops[level] = (pynn_loop){loop.size, loop.to_step, loop.from_step};
     }
-    pynn_copy_walk(node->inputs[0], node->outputs[0], leaves_space(node) ? folding : &unfolding);
+    pynn_move(mover, node->inputs[0], node->outputs[0], leaves_space(node) ? folding : &unfolding);
 }
 
 /* Moves a factor of `block` from a spatial size to the channels or the batch, or back. */
@@ -70,9 +70,8 @@ static pynn_image strides_of(const pynn_shape *shape, pynn_layout layout)
     return pynn_image_of(&strides, layout);
 }
 
-static pynn_status run_depth(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_depth_blocks(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     (void)error;
     const pynn_depth_blocks *d = node->descriptor;
     pynn_image size = pynn_image_of(space_shape(node), d->layout);
@@ -87,7 +86,7 @@ static pynn_status run_depth(const pynn_node *node, pynn_context *context, pynn_
     pynn_walk_add(&walk, size.width / d->block, block * space.width, depth.width);
     pynn_walk_add(&walk, d->block, space.width, pixel);
     pynn_walk_add(&walk, size.channels, space.channels, depth.channels);
-    copy_blocks(node, &walk);
+    copy_blocks(node, mover, &walk);
     return PYNN_OK;
 }
 
@@ -102,7 +101,7 @@ static pynn_status run_depth(const pynn_node *node, pynn_context *context, pynn_
         .output_count = 1,                                                                         \
         .infer = infer_depth,                                                                      \
         .check = pynn_check_same_dtype,                                                            \
-        .run = run_depth,                                                                          \
+        .run = pynn_run_moves,                                                                     \
     }
 
 const pynn_layer_type pynn_type_space_to_depth = DEPTH_TYPE("SpaceToDepth");
@@ -171,8 +170,8 @@ static pynn_status infer_batch(const pynn_node *node, pynn_shape *outputs, pynn_
 
 /* Copies the batch that starts at `first_sample` and holds one position within the blocks. Along
  * each axis, its element p lies in space at p * block + position - margin, if that is inside. */
-static void copy_position(const pynn_node *node, const tiling *t, const int32_t *position,
-                          int32_t first_sample)
+static void copy_position(const pynn_node *node, pynn_mover *mover, const tiling *t,
+                          const int32_t *position, int32_t first_sample)
 {
     const pynn_shape *space = space_shape(node);
     int32_t from[PYNN_MAX_RANK];
@@ -192,21 +191,20 @@ static void copy_position(const pynn_node *node, const tiling *t, const int32_t 
         walk.to += first * to[axis];
         pynn_walk_add(&walk, (int32_t)(end - first), block * from[axis], to[axis]);
     }
-    copy_blocks(node, &walk);
+    copy_blocks(node, mover, &walk);
 }
 
-static pynn_status run_batch(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_batch_blocks(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     tiling t;
     PYNN_TRY(read_tiling(node, &t, error));
-    if (leaves_space(node)) {
-        pynn_copy_everywhere(NULL, node->outputs[0]);
+    if (pynn_elements(node->outputs[0]) > pynn_elements(node->inputs[0])) { /* it is padded */
+        pynn_move_zeros(mover, node->outputs[0]);
     }
     int32_t position[PYNN_MAX_RANK] = {0};
     int32_t batch = space_shape(node)->dims[0];
     for (int32_t sample = 0; sample < folded_shape(node)->dims[0]; sample += batch) {
-        copy_position(node, &t, position, sample);
+        copy_position(node, mover, &t, position, sample);
         pynn_index_advance(position, &t.block);
     }
     return PYNN_OK;
@@ -230,7 +228,7 @@ static pynn_status run_batch(const pynn_node *node, pynn_context *context, pynn_
         .output_count = 1,                                                                         \
         .infer = infer_batch,                                                                      \
         .check = pynn_check_rearrangement,                                                         \
-        .run = run_batch,                                                                          \
+        .run = pynn_run_moves,                                                                     \
     }
 
 const pynn_layer_type pynn_type_space_to_batch_nd = BATCH_TYPE("SpaceToBatchNd", "padding");

@@ -3,8 +3,8 @@
 #include "layers/concat.h"
 
 #include "base/integers.h"
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 
 #include <inttypes.h>
 
@@ -34,7 +34,7 @@ static pynn_status check_dtypes(const pynn_node *node, pynn_error *error)
 
 /* With every tensor seen as a matrix whose rows start at `axis` of the output, lays the inputs side
  * by side. */
-static pynn_status join(const pynn_node *node, int32_t axis, pynn_error *error)
+static pynn_status join(const pynn_node *node, pynn_mover *mover, int32_t axis, pynn_error *error)
 {
     const pynn_tensor *output = node->outputs[0];
     PYNN_TRY(pynn_resolve_axis(node, axis, output->shape.rank, &axis, error));
@@ -45,7 +45,7 @@ static pynn_status join(const pynn_node *node, int32_t axis, pynn_error *error)
         pynn_walk walk = {.to = column};
         pynn_walk_add(&walk, rows, width, pynn_elements(output) / rows);
         pynn_walk_add(&walk, width, 1, 1);
-        pynn_copy_walk(node->inputs[i], output, &walk);
+        pynn_move(mover, node->inputs[i], output, &walk);
         column += width;
     }
     return PYNN_OK;
@@ -125,19 +125,18 @@ static pynn_status check_concat(const pynn_node *node, pynn_error *error)
     return check_dtypes(node, error);
 }
 
-static pynn_status run_concat(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_concat(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     const pynn_concat *d = node->descriptor;
     const pynn_tensor *output = node->outputs[0];
     if (d->origins.count == 0) {
-        return join(node, d->axis, error);
+        return join(node, mover, d->axis, error);
     }
     /* The check misses gaps that are exactly as large as the overlaps. */
-    pynn_copy_everywhere(NULL, output);
+    pynn_move_zeros(mover, output);
     const int32_t *origin = d->origins.values;
     for (int32_t i = 0; i < node->input_count; i++, origin += output->shape.rank) {
-        pynn_copy_into(node->inputs[i], output, origin);
+        pynn_move_into(mover, node->inputs[i], output, origin);
     }
     return PYNN_OK;
 }
@@ -152,7 +151,7 @@ const pynn_layer_type pynn_type_concat = {
     .output_count = 1,
     .infer = infer_concat,
     .check = check_concat,
-    .run = run_concat,
+    .run = pynn_run_moves,
 };
 
 /* ---- Stack ---- */
@@ -168,11 +167,10 @@ static pynn_status infer_stack(const pynn_node *node, pynn_shape *outputs, pynn_
     return pynn_insert_axis(node, &outputs[0], axis, node->input_count, error);
 }
 
-static pynn_status run_stack(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_stack(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     const pynn_stack *d = node->descriptor;
-    return join(node, d->axis, error);
+    return join(node, mover, d->axis, error);
 }
 
 const pynn_layer_type pynn_type_stack = {
@@ -185,5 +183,5 @@ const pynn_layer_type pynn_type_stack = {
     .output_count = 1,
     .infer = infer_stack,
     .check = check_dtypes,
-    .run = run_stack,
+    .run = pynn_run_moves,
 };

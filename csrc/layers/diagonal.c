@@ -26,7 +26,7 @@ static void write_diagonals(const pynn_tensor *diagonals, const pynn_tensor *out
     pynn_walk_add(&walk, pynn_shape_product(shape, 0, shape->rank - 2), length,
                   pynn_shape_product(shape, shape->rank - 2, shape->rank));
     pynn_walk_add(&walk, length, 1, (int64_t)shape->dims[shape->rank - 1] + 1);
-    pynn_copy_walk(diagonals, output, &walk);
+    pynn_move(NULL, diagonals, output, &walk);
 }
 
 /* ---- MatrixDiagonal ---- */

@@ -3,8 +3,8 @@
 #include "layers/gather.h"
 
 #include "layers/common/coordinates.h"
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 #include "tensor/elements.h"
 
 static const pynn_input inputs[] = {{"input"}, {"indices"}, {0}};
@@ -73,9 +73,8 @@ static pynn_status infer_gather(const pynn_node *node, pynn_shape *outputs, pynn
     return pynn_append_axes(node, &outputs[0], &data, g.axis + 1, data.rank, error);
 }
 
-static pynn_status run_gather(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     pynn_gather g;
     PYNN_TRY(resolve(node, &g, error));
     const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
@@ -94,7 +93,7 @@ static pynn_status run_gather(const pynn_node *node, pynn_context *context, pynn
                           (first_row * picks + i % picks) * inner};
         pynn_walk_add(&walk, outer, size * inner, picks * inner);
         pynn_walk_add(&walk, inner, 1, 1);
-        pynn_copy_walk(data, node->outputs[0], &walk);
+        pynn_move(mover, data, node->outputs[0], &walk);
     }
     return PYNN_OK;
 }
@@ -110,7 +109,7 @@ const pynn_layer_type pynn_type_gather = {
     .infer = infer_gather,
     .infer_type = infer_type,
     .check = check,
-    .run = run_gather,
+    .run = pynn_run_moves,
 };
 
 /* ---- GatherNd ---- */

@@ -1,8 +1,8 @@
 /* Pad adds elements before and after each axis: a value, or the input's own mirror image. */
 #include "layers/pad.h"
 
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 #include "tensor/elements.h"
 
 static const char *const mode_names[] = {"constant", "reflect", "symmetric", NULL};
@@ -96,47 +96,53 @@ void pynn_pad_element(const pynn_node *node, void *element)
     pynn_store_real(&scalar, 0, d->value);
 }
 
-/* Fills both margins of `axis` from the output itself, in which the later axes are padded already
- * and the earlier ones are not yet. */
-static void mirror_axis(const pynn_node *node, const margins *m, int32_t axis)
+/* Fills both margins of `axis`, across all of the later axes and the inner part of the earlier
+ * ones: with `value`, or if that is NULL from the output itself, whose later axes are padded
+ * already. */
+static void pad_axis(const pynn_node *node, pynn_mover *mover, const margins *m, int32_t axis,
+                     const pynn_tensor *value)
 {
     const pynn_tensor *output = node->outputs[0];
     const pynn_shape *input = &node->inputs[PYNN_PAD_DATA]->shape;
     int32_t strides[PYNN_MAX_RANK];
     pynn_shape_strides(&output->shape, strides);
+    int64_t step = strides[axis];
     pynn_walk outer = {0};
     for (int32_t earlier = 0; earlier < axis; earlier++) {
         outer.to += (int64_t)m->before[earlier] * strides[earlier];
-        pynn_walk_add(&outer, input->dims[earlier], strides[earlier], strides[earlier]);
+        pynn_walk_add(&outer, input->dims[earlier], value != NULL ? 0 : strides[earlier],
+                      strides[earlier]);
     }
     for (int32_t side = 0; side < 2; side++) {
-        int64_t outward = side == 0 ? -strides[axis] : strides[axis];
-        int64_t edge = m->before[axis] + (side == 0 ? 0 : input->dims[axis] - 1);
+        int32_t width = side == 0 ? m->before[axis] : m->after[axis];
+        int64_t first = side == 0 ? 0 : m->before[axis] + input->dims[axis];
         pynn_walk walk = outer;
-        walk.from = outer.to + edge * strides[axis] - skipped(node) * outward;
-        walk.to = outer.to + edge * strides[axis] + outward;
-        pynn_walk_add(&walk, side == 0 ? m->before[axis] : m->after[axis], -outward, outward);
-        pynn_walk_add(&walk, strides[axis], 1, 1);
-        pynn_copy_walk(output, output, &walk);
+        walk.to += first * step;
+        if (value != NULL) {
+            pynn_walk_add(&walk, width * strides[axis], 0, 1);
+        } else {
+            int64_t mirrored =
+                side == 0 ? 2 * (int64_t)width - 1 + skipped(node) : first - 1 - skipped(node);
+            walk.from = outer.to + mirrored * step;
+            pynn_walk_add(&walk, width, -step, step);
+            pynn_walk_add(&walk, strides[axis], 1, 1);
+        }
+        pynn_move(mover, value != NULL ? value : output, output, &walk);
     }
 }
 
-static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_pad(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     const pynn_pad *d = node->descriptor;
     const pynn_tensor *output = node->outputs[0];
     margins m;
     PYNN_TRY(read_margins(node, &m, error));
-    if (d->mode == PYNN_PAD_CONSTANT) {
-        pynn_element element;
-        pynn_pad_element(node, &element);
-        pynn_tensor value = pynn_scalar_like(output, &element);
-        pynn_copy_everywhere(&value, output);
-    }
-    pynn_copy_into(node->inputs[PYNN_PAD_DATA], output, m.before);
-    for (int32_t axis = output->shape.rank - 1; d->mode != PYNN_PAD_CONSTANT && axis >= 0; axis--) {
-        mirror_axis(node, &m, axis);
+    pynn_element element;
+    pynn_pad_element(node, &element);
+    pynn_tensor value = pynn_scalar_like(output, &element);
+    pynn_move_into(mover, node->inputs[PYNN_PAD_DATA], output, m.before);
+    for (int32_t axis = output->shape.rank - 1; axis >= 0; axis--) {
+        pad_axis(node, mover, &m, axis, d->mode == PYNN_PAD_CONSTANT ? &value : NULL);
     }
     return PYNN_OK;
 }
@@ -150,5 +156,5 @@ const pynn_layer_type pynn_type_pad = {
     .output_count = 1,
     .infer = infer,
     .check = check,
-    .run = run,
+    .run = pynn_run_moves,
 };

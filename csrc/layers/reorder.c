@@ -2,15 +2,15 @@
  * ChannelShuffle views an axis as (groups, size / groups) and transposes the two. */
 #include "layers/reorder.h"
 
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 #include "tensor/elements.h"
 
 #include <inttypes.h>
 
 /* Copies `box`, which starts at element `first` of both tensors, with some axes reversed. */
-static void copy_reversed(const pynn_node *node, int64_t first, const pynn_shape *box,
-                          const bool *reversed)
+static void copy_reversed(const pynn_node *node, pynn_mover *mover, int64_t first,
+                          const pynn_shape *box, const bool *reversed)
 {
     int32_t strides[PYNN_MAX_RANK];
     pynn_shape_strides(&node->inputs[0]->shape, strides);
@@ -20,7 +20,7 @@ static void copy_reversed(const pynn_node *node, int64_t first, const pynn_shape
         walk.from += reversed[axis] ? (box->dims[axis] - 1) * step : 0;
         pynn_walk_add(&walk, box->dims[axis], reversed[axis] ? -step : step, step);
     }
-    pynn_copy_walk(node->inputs[0], node->outputs[0], &walk);
+    pynn_move(mover, node->inputs[0], node->outputs[0], &walk);
 }
 
 /* ---- ReverseV2 ---- */
@@ -52,14 +52,13 @@ static pynn_status check_reverse(const pynn_node *node, pynn_error *error)
     return pynn_check_rearrangement(node, error);
 }
 
-static pynn_status run_reverse(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_reverse(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     bool reversed[PYNN_MAX_RANK] = {false};
     if (mark_reversed(node, reversed, error) != PYNN_OK) {
         return pynn_blame_values(error);
     }
-    copy_reversed(node, 0, &node->inputs[0]->shape, reversed);
+    copy_reversed(node, mover, 0, &node->inputs[0]->shape, reversed);
     return PYNN_OK;
 }
 
@@ -72,7 +71,7 @@ const pynn_layer_type pynn_type_reverse_v2 = {
     .output_count = 1,
     .infer = pynn_infer_same_shape,
     .check = check_reverse,
-    .run = run_reverse,
+    .run = pynn_run_moves,
 };
 
 /* ---- ReverseSequence ---- */
@@ -127,7 +126,7 @@ static pynn_status run_sequence(const pynn_node *node, pynn_context *context, py
                                        length, shape->dims[axes.sequence_axis]);
         }
         box.dims[axes.sequence_axis] = (int32_t)length;
-        copy_reversed(node, n * batch_step, &box, reversed);
+        copy_reversed(node, NULL, n * batch_step, &box, reversed);
     }
     return PYNN_OK;
 }
@@ -173,9 +172,8 @@ static pynn_status check_shuffle(const pynn_node *node, pynn_error *error)
     return pynn_check_same_dtype(node, error);
 }
 
-static pynn_status run_shuffle(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_channel_shuffle(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     const pynn_channel_shuffle *d = node->descriptor;
     const pynn_shape *shape = &node->inputs[0]->shape;
     int32_t axis;
@@ -188,7 +186,7 @@ static pynn_status run_shuffle(const pynn_node *node, pynn_context *context, pyn
     pynn_walk_add(&walk, d->groups, (int64_t)group_size * inner, inner);
     pynn_walk_add(&walk, group_size, inner, (int64_t)d->groups * inner);
     pynn_walk_add(&walk, inner, 1, 1);
-    pynn_copy_walk(node->inputs[0], node->outputs[0], &walk);
+    pynn_move(mover, node->inputs[0], node->outputs[0], &walk);
     return PYNN_OK;
 }
 
@@ -202,5 +200,5 @@ const pynn_layer_type pynn_type_channel_shuffle = {
     .output_count = 1,
     .infer = pynn_infer_same_shape,
     .check = check_shuffle,
-    .run = run_shuffle,
+    .run = pynn_run_moves,
 };

@@ -2,8 +2,8 @@
 #include "layers/slice.h"
 
 #include "base/integers.h"
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 
 /* ---- Slice ---- */
 
@@ -61,14 +61,13 @@ static pynn_status check_slice(const pynn_node *node, pynn_error *error)
     return pynn_check_rearrangement(node, error);
 }
 
-static pynn_status run_slice(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_slice(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     pynn_parameter begin;
     if (locate(node, &begin, error) != PYNN_OK) {
         return pynn_blame_values(error);
     }
-    pynn_copy_out_of(node->inputs[PYNN_SLICE_DATA], begin.values, node->outputs[0]);
+    pynn_move_out_of(mover, node->inputs[PYNN_SLICE_DATA], begin.values, node->outputs[0]);
     return PYNN_OK;
 }
 
@@ -81,7 +80,7 @@ const pynn_layer_type pynn_type_slice = {
     .output_count = 1,
     .infer = infer_slice,
     .check = check_slice,
-    .run = run_slice,
+    .run = pynn_run_moves,
 };
 
 /* ---- UpdateSlice ---- */
@@ -124,7 +123,7 @@ static pynn_status run_update(const pynn_node *node, pynn_context *context, pynn
         begin.values[axis] = (int32_t)pynn_clamp(begin.values[axis], 0, last);
     }
     pynn_copy_run(node->inputs[PYNN_UPDATE_SLICE_DATA], 0, output, 0, pynn_elements(output));
-    pynn_copy_into(update, output, begin.values);
+    pynn_move_into(NULL, update, output, begin.values);
     return PYNN_OK;
 }
 

@@ -2,8 +2,8 @@
  * into slices that lack that axis. */
 #include "layers/split.h"
 
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 #include "tensor/elements.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@ static int32_t count_outputs(const void *descriptor)
 
 /* With every tensor seen as a matrix whose rows start at `axis` of the input, gives each output the
  * next columns. */
-static void cut(const pynn_node *node, int32_t axis)
+static void cut(const pynn_node *node, pynn_mover *mover, int32_t axis)
 {
     const pynn_tensor *input = node->inputs[0];
     int32_t rows = pynn_shape_product(&input->shape, 0, axis);
@@ -26,7 +26,7 @@ static void cut(const pynn_node *node, int32_t axis)
         pynn_walk walk = {.from = column};
         pynn_walk_add(&walk, rows, pynn_elements(input) / rows, width);
         pynn_walk_add(&walk, width, 1, 1);
-        pynn_copy_walk(input, node->outputs[i], &walk);
+        pynn_move(mover, input, node->outputs[i], &walk);
         column += width;
     }
 }
@@ -81,15 +81,14 @@ static pynn_status check_splitter(const pynn_node *node, pynn_error *error)
     return pynn_check_same_dtype(node, error);
 }
 
-static pynn_status run_splitter(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_splitter(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     (void)error;
     const pynn_splitter *d = node->descriptor;
     size_t rank = (size_t)node->inputs[0]->shape.rank;
     for (int32_t i = 0; i < node->output_count; i++) {
         const int32_t *origin = rank > 0 ? d->origins.values + i * rank : NULL;
-        pynn_copy_out_of(node->inputs[0], origin, node->outputs[i]);
+        pynn_move_out_of(mover, node->inputs[0], origin, node->outputs[i]);
     }
     return PYNN_OK;
 }
@@ -104,7 +103,7 @@ const pynn_layer_type pynn_type_splitter = {
     .count_outputs = count_outputs,
     .infer = infer_splitter,
     .check = check_splitter,
-    .run = run_splitter,
+    .run = pynn_run_moves,
 };
 
 /* ---- Split ---- */
@@ -183,12 +182,11 @@ static pynn_status infer_split(const pynn_node *node, pynn_shape *outputs, pynn_
     return listed ? apply_sizes(node, axis, outputs, error) : PYNN_OK;
 }
 
-static pynn_status run_split(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_split(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     int32_t axis;
     PYNN_TRY(read_split_axis(node, &axis, error));
-    cut(node, axis);
+    cut(node, mover, axis);
     return PYNN_OK;
 }
 
@@ -202,7 +200,7 @@ const pynn_layer_type pynn_type_split = {
     .count_outputs = count_outputs,
     .infer = infer_split,
     .check = pynn_check_rearrangement,
-    .run = run_split,
+    .run = pynn_run_moves,
 };
 
 /* ---- Unstack ---- */
@@ -242,12 +240,11 @@ static pynn_status check_unstack(const pynn_node *node, pynn_error *error)
     return pynn_check_same_dtype(node, error);
 }
 
-static pynn_status run_unstack(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_unstack(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     int32_t axis;
     PYNN_TRY(read_unstack_axis(node, &axis, error));
-    cut(node, axis);
+    cut(node, mover, axis);
     return PYNN_OK;
 }
 
@@ -261,5 +258,5 @@ const pynn_layer_type pynn_type_unstack = {
     .count_outputs = count_outputs,
     .infer = infer_unstack,
     .check = check_unstack,
-    .run = run_unstack,
+    .run = pynn_run_moves,
 };

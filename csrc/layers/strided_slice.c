@@ -1,8 +1,8 @@
 /* StridedSlice is NumPy's basic indexing. Entry i of its lists is `begin:end:stride`, unless bit i
  * of a mask makes it an open end, a single index, an ellipsis or a new axis. */
 #include "base/integers.h"
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 #include "layers/slice.h"
 
 static const pynn_field fields[] = {
@@ -170,9 +170,8 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return measure(node, spans, &outputs[0], error);
 }
 
-static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_strided_slice(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     const pynn_tensor *input = node->inputs[0];
     span spans[PYNN_MAX_RANK];
     pynn_shape shape;
@@ -188,7 +187,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         walk.from += (int64_t)spans[axis].first * strides[axis];
         pynn_walk_add(&walk, spans[axis].count, (int64_t)spans[axis].step * strides[axis], inner);
     }
-    pynn_copy_walk(input, node->outputs[0], &walk);
+    pynn_move(mover, input, node->outputs[0], &walk);
     return PYNN_OK;
 }
 
@@ -201,5 +200,5 @@ const pynn_layer_type pynn_type_strided_slice = {
     .output_count = 1,
     .infer = infer,
     .check = pynn_check_rearrangement,
-    .run = run,
+    .run = pynn_run_moves,
 };

@@ -2,13 +2,12 @@
  * leading axes and those of size 1, up to a shape. */
 #include "layers/tile.h"
 
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 
 /* For both layers, each size of the output is a multiple of the input's. */
-static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_tile(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     (void)error;
     const pynn_shape *input = &node->inputs[0]->shape;
     const pynn_shape *output = &node->outputs[0]->shape;
@@ -23,7 +22,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         pynn_walk_add(&walk, output->dims[axis] / size, 0, (int64_t)size * to[axis]);
         pynn_walk_add(&walk, size, source >= 0 ? from[source] : 0, to[axis]);
     }
-    pynn_copy_walk(node->inputs[0], node->outputs[0], &walk);
+    pynn_move(mover, node->inputs[0], node->outputs[0], &walk);
     return PYNN_OK;
 }
 
@@ -54,7 +53,7 @@ const pynn_layer_type pynn_type_tile = {
     .output_count = 1,
     .infer = infer_tile,
     .check = pynn_check_rearrangement,
-    .run = run,
+    .run = pynn_run_moves,
 };
 
 /* ---- BroadcastTo ---- */
@@ -91,5 +90,5 @@ const pynn_layer_type pynn_type_broadcast_to = {
     .output_count = 1,
     .infer = infer_broadcast,
     .check = check_broadcast,
-    .run = run,
+    .run = pynn_run_moves,
 };

@@ -1,8 +1,8 @@
 /* Transpose and Permute reorder the axes. Each one's mappings are the inverse of the other's. */
 #include "layers/transpose.h"
 
-#include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
+#include "layers/moves.h"
 
 static const pynn_field fields[] = {PYNN_FIELD(pynn_transpose, mappings, INTS), {0}};
 static const pynn_input inputs[] = {{"input"}, {"mappings", PYNN_OPTIONAL}, {0}};
@@ -58,9 +58,8 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return PYNN_OK;
 }
 
-static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_list_transpose(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
-    (void)context;
     const pynn_tensor *output = node->outputs[0];
     pynn_parameter sources;
     PYNN_TRY(read_sources(node, &sources, error));
@@ -72,7 +71,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     for (int32_t axis = 0; axis < sources.count; axis++) {
         pynn_walk_add(&walk, output->shape.dims[axis], from[sources.values[axis]], to[axis]);
     }
-    pynn_copy_walk(node->inputs[0], output, &walk);
+    pynn_move(mover, node->inputs[0], output, &walk);
     return PYNN_OK;
 }
 
@@ -86,7 +85,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         .output_count = 1,                                                                         \
         .infer = infer,                                                                            \
         .check = pynn_check_rearrangement,                                                         \
-        .run = run,                                                                                \
+        .run = pynn_run_moves,                                                                     \
     }
 
 const pynn_layer_type pynn_type_transpose = TRANSPOSE_TYPE("Transpose");

@@ -109,12 +109,17 @@ void pynn_copy_run(const pynn_tensor *from, int64_t from_index, const pynn_tenso
     }
 }
 
-void pynn_copy_walk(const pynn_tensor *from, const pynn_tensor *to, const pynn_walk *walk)
+void pynn_move(pynn_mover *mover, const pynn_tensor *from, const pynn_tensor *to,
+               const pynn_walk *walk)
 {
     for (int32_t level = 0; level < walk->depth; level++) {
         if (walk->loops[level].size == 0) {
             return;
         }
+    }
+    if (mover != NULL) {
+        mover->take(mover, from, to, walk);
+        return;
     }
     pynn_loop innermost = walk->depth > 0 ? walk->loops[walk->depth - 1] : (pynn_loop){1, 1, 1};
     cursor at = start(from, walk->from, to, walk->to);
@@ -136,8 +141,8 @@ void pynn_copy_walk(const pynn_tensor *from, const pynn_tensor *to, const pynn_w
     }
 }
 
-static void copy_box(const pynn_tensor *from, const int32_t *from_origin, const pynn_tensor *to,
-                     const int32_t *to_origin, const pynn_shape *box)
+static void move_box(pynn_mover *mover, const pynn_tensor *from, const int32_t *from_origin,
+                     const pynn_tensor *to, const int32_t *to_origin, const pynn_shape *box)
 {
     int32_t from_strides[PYNN_MAX_RANK];
     int32_t to_strides[PYNN_MAX_RANK];
@@ -149,19 +154,31 @@ static void copy_box(const pynn_tensor *from, const int32_t *from_origin, const 
         walk.to += (int64_t)to_origin[axis] * to_strides[axis];
         pynn_walk_add(&walk, box->dims[axis], from_strides[axis], to_strides[axis]);
     }
-    pynn_copy_walk(from, to, &walk);
+    pynn_move(mover, from, to, &walk);
 }
 
 static const int32_t corner[PYNN_MAX_RANK] = {0};
 
-void pynn_copy_into(const pynn_tensor *part, const pynn_tensor *whole, const int32_t *origin)
+void pynn_move_into(pynn_mover *mover, const pynn_tensor *part, const pynn_tensor *whole,
+                    const int32_t *origin)
 {
-    copy_box(part, corner, whole, origin, &part->shape);
+    move_box(mover, part, corner, whole, origin, &part->shape);
 }
 
-void pynn_copy_out_of(const pynn_tensor *whole, const int32_t *origin, const pynn_tensor *part)
+void pynn_move_out_of(pynn_mover *mover, const pynn_tensor *whole, const int32_t *origin,
+                      const pynn_tensor *part)
 {
-    copy_box(whole, origin, part, corner, &part->shape);
+    move_box(mover, whole, origin, part, corner, &part->shape);
+}
+
+void pynn_move_zeros(pynn_mover *mover, const pynn_tensor *to)
+{
+    pynn_element element;
+    pynn_tensor zero = pynn_scalar_like(to, &element);
+    pynn_copy_everywhere(NULL, &zero);
+    pynn_walk walk = {0};
+    pynn_walk_add(&walk, pynn_elements(to), 0, 1);
+    pynn_move(mover, &zero, to, &walk);
 }
 
 pynn_tensor pynn_scalar_like(const pynn_tensor *like, pynn_element *element)

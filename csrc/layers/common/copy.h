@@ -27,16 +27,30 @@ typedef struct {
 /* Adds a loop inside the others, merged with the last one if the two form a single run. */
 void pynn_walk_add(pynn_walk *walk, int32_t size, int64_t from_step, int64_t to_step);
 
+/* Takes copies in order to do them later. NULL stands for doing each at once. */
+typedef struct pynn_mover {
+    /* The walk is not empty. `from` is a tensor of the layer, or else a scalar that lasts only for
+     * the call. */
+    void (*take)(struct pynn_mover *mover, const pynn_tensor *from, const pynn_tensor *to,
+                 const pynn_walk *walk);
+} pynn_mover;
+
 /* The tensors may be the same one, if no element is both read and written. */
-void pynn_copy_walk(const pynn_tensor *from, const pynn_tensor *to, const pynn_walk *walk);
+void pynn_move(pynn_mover *mover, const pynn_tensor *from, const pynn_tensor *to,
+               const pynn_walk *walk);
+
+/* All of `part` into or out of the box that starts at `origin` in `whole`, which has its rank. */
+void pynn_move_into(pynn_mover *mover, const pynn_tensor *part, const pynn_tensor *whole,
+                    const int32_t *origin);
+void pynn_move_out_of(pynn_mover *mover, const pynn_tensor *whole, const int32_t *origin,
+                      const pynn_tensor *part);
+
+/* A real 0 to every element. */
+void pynn_move_zeros(pynn_mover *mover, const pynn_tensor *to);
 
 /* `count` consecutive elements. */
 void pynn_copy_run(const pynn_tensor *from, int64_t from_index, const pynn_tensor *to,
                    int64_t to_index, int32_t count);
-
-/* All of `part` into or out of the box that starts at `origin` in `whole`, which has its rank. */
-void pynn_copy_into(const pynn_tensor *part, const pynn_tensor *whole, const int32_t *origin);
-void pynn_copy_out_of(const pynn_tensor *whole, const int32_t *origin, const pynn_tensor *part);
 
 /* Room for one element of any type. */
 typedef union {
