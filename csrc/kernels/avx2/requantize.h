@@ -6,7 +6,7 @@
 
 #include "kernels/generic/requantize.h"
 
-VECTOR_INLINE vi32 high_words(vi32 sums, const channel_scales *scales)
+VECTOR_INLINE vi32 high_words(vi32 sums, const word_scales *scales)
 {
     enum { ODD_WORDS = _MM_SHUFFLE(3, 3, 1, 1) };
     __m256i odd_sums = _mm256_shuffle_epi32((__m256i)sums, ODD_WORDS);
@@ -20,6 +20,31 @@ VECTOR_INLINE vi32 high_words(vi32 sums, const channel_scales *scales)
 VECTOR_INLINE vi32 shift_in_zeros(vi32 v, vi32 counts)
 {
     return (vi32)_mm256_srlv_epi32((__m256i)v, (__m256i)counts);
+}
+
+#define SUM_OFFSET INT32_MIN
+
+typedef word_scales channel_scales;
+
+VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
+{
+    return word_scales_of(multipliers);
+}
+
+/* Scales `count` vectors of the same channels. */
+VECTOR_INLINE void scale_column(vi32 *sums, int count, const channel_scales *scales,
+                                pynn_scale_case scale_case)
+{
+    UNROLLED
+    for (int i = 0; i < count; i++) {
+        sums[i] = scale_by_words(sums[i], scales, scale_case);
+    }
+}
+
+VECTOR_INLINE vi32 scale_sums(vi32 sums, const channel_scales *scales, pynn_scale_case scale_case)
+{
+    scale_column(&sums, 1, scales, scale_case);
+    return sums;
 }
 
 VECTOR_INLINE __m256i round_halves(vi32 a, vi32 b, const byte_range *range)

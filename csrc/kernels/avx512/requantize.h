@@ -1,4 +1,11 @@
-/* The operations of kernels/generic/requantize.h for AVX-512. */
+/* The operations of kernels/generic/requantize.h for AVX-512, where most multipliers have a shorter
+ * way, in floats that are rounded down. It is exact too.
+ *
+ * The count of halves is floor((x * m + c) / 2^(30 + s)), where c is 2^30 with the sign of x. Split
+ * m into a multiple of 128, which a float holds, and a rest of at most 64. For |x| <= 2^24, the
+ * term x * rest + c is within 2^31, so rounding it down to a float drops only bits below 128. Those
+ * cannot carry the whole past a multiple of 128, and a fused multiply-add rounds the whole just
+ * once. If s <= 15, a larger x saturates the output whatever its last bits. */
 #ifndef PYNN_KERNELS_AVX512_REQUANTIZE_H
 #define PYNN_KERNELS_AVX512_REQUANTIZE_H
 
@@ -6,7 +13,7 @@
 
 #include "kernels/generic/requantize.h"
 
-VECTOR_INLINE vi32 high_words(vi32 sums, const channel_scales *scales)
+VECTOR_INLINE vi32 high_words(vi32 sums, const word_scales *scales)
 {
     __m512i odd_sums = _mm512_shuffle_epi32((__m512i)sums, _MM_PERM_DDBB);
     vu64 even = (vu64)_mm512_mul_epu32((__m512i)sums, (__m512i)scales->factors[0]);
@@ -18,6 +25,75 @@ VECTOR_INLINE vi32 high_words(vi32 sums, const channel_scales *scales)
 VECTOR_INLINE vi32 shift_in_zeros(vi32 v, vi32 counts)
 {
     return (vi32)_mm512_srlv_epi32((__m512i)v, (__m512i)counts);
+}
+
+#define SUM_OFFSET 0
+
+enum { ROUND_DOWN = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC };
+
+/* Floats are in units of 2^(30 + s). */
+typedef struct {
+    vf32 nudge; /* c, or 0 if some multiplier needs `words` */
+    union {
+        struct {
+            vf32 coarse;
+            vf32 rest;
+        };
+        word_scales words;
+    };
+} channel_scales;
+
+VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
+{
+    vi32 mantissa = {0};
+    vi32 shift = {0};
+    for (int i = 0; i < VECTOR_LANES; i++) {
+        mantissa[i] = multipliers[i].mantissa;
+        shift[i] = mantissa[i] != 0 ? multipliers[i].shift : -2;
+    }
+    if (vi32_sum((shift < -15) | (shift > -2)) != 0) {
+        return (channel_scales){.words = word_scales_of(multipliers)};
+    }
+    vi32 coarse = ((mantissa >> 6) + 1) >> 1;
+    vi32 rest = vi32_subtract(mantissa, vi32_shift_left(coarse, 7));
+    vf32 nudge = (vf32)((127 + shift) << 23);
+    return (channel_scales){.nudge = nudge,
+                            .coarse = vf32_from_i32(coarse) * 0x1p-23F * nudge,
+                            .rest = vf32_from_i32(rest) * 0x1p-30F * nudge};
+}
+
+VECTOR_INLINE vi32 scale_by_floats(vi32 sums, const channel_scales *scales, bool has_sign)
+{
+    vf32 x = vf32_from_i32(sums);
+    vf32 nudge = has_sign ? (vf32)((sums & INT32_MIN) | (vi32)scales->nudge) : scales->nudge;
+    vf32 small = _mm512_fmadd_round_ps(x, scales->rest, nudge, ROUND_DOWN);
+    return (vi32)_mm512_cvt_roundps_epi32(
+        _mm512_fmadd_round_ps(x, scales->coarse, small, ROUND_DOWN), ROUND_DOWN);
+}
+
+/* Scales `count` vectors of the same channels. */
+VECTOR_INLINE void scale_column(vi32 *sums, int count, const channel_scales *scales,
+                                pynn_scale_case scale_case)
+{
+    int32_t nudge;
+    memcpy(&nudge, &scales->nudge, sizeof nudge);
+    if (__builtin_expect(nudge != 0, 1)) {
+        UNROLLED
+        for (int i = 0; i < count; i++) {
+            sums[i] = scale_by_floats(sums[i], scales, scale_case != PYNN_SCALE_POSITIVE);
+        }
+    } else {
+        UNROLLED
+        for (int i = 0; i < count; i++) {
+            sums[i] = scale_by_words(sums[i] ^ INT32_MIN, &scales->words, scale_case);
+        }
+    }
+}
+
+VECTOR_INLINE vi32 scale_sums(vi32 sums, const channel_scales *scales, pynn_scale_case scale_case)
+{
+    scale_column(&sums, 1, scales, scale_case);
+    return sums;
 }
 
 VECTOR_INLINE __m512i round_halves(vi32 a, vi32 b, const byte_range *range)

@@ -23,7 +23,7 @@ VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int v
                 w[v] = vf32_load(weights);
                 weights += VECTOR_LANES;
             }
-            if (vectors > 1) {
+            if (vectors > MATRIX_VECTORS / 2) {
                 fetch_ahead(walk);
             }
             UNROLLED

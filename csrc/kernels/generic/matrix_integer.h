@@ -13,7 +13,7 @@ typedef pynn_integer_finish matrix_finish;
 
 typedef vi32 tile_sums[MOST_ROWS][MATRIX_VECTORS];
 
-/* Defined by each set: narrows a tile of `scale_sums` results and writes it. */
+/* Defined by each set: narrows a tile of halves and writes it. */
 VECTOR_INLINE void store_tile(tile_sums halves, int rows, int vectors, const byte_range *range,
                               uint8_t *output, size_t stride, size_t channels);
 
@@ -35,7 +35,7 @@ VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int v
                 w[v] = vi32_load(weights);
                 weights += VECTOR_LANES;
             }
-            if (vectors > 1) {
+            if (vectors > MATRIX_VECTORS / 2) {
                 fetch_ahead(walk);
             }
             UNROLLED
@@ -81,9 +81,15 @@ VECTOR_INLINE void scale_tile(tile_sums sums, int rows, int vectors, const chann
 {
     UNROLLED
     for (int v = 0; v < vectors; v++) {
+        vi32 column[MOST_ROWS];
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            sums[r][v] = scale_sums(sums[r][v], &scales[v], scale_case);
+            column[r] = sums[r][v];
+        }
+        scale_column(column, rows, &scales[v], scale_case);
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            sums[r][v] = column[r];
         }
     }
 }
@@ -123,17 +129,10 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
     pynn_byte_output bytes = walk->finish->output;
     if (bytes.scale_case == PYNN_SCALE_POSITIVE) {
         scale_tile(sums, rows, vectors, scales, PYNN_SCALE_POSITIVE);
-    } else {
-        if (__builtin_expect(bytes.scale_case == PYNN_SCALE_LARGE, 0)) {
-            UNROLLED
-            for (int v = 0; v < vectors; v++) {
-                UNROLLED
-                for (int r = 0; r < rows; r++) {
-                    sums[r][v] = amplify_sums(sums[r][v], &scales[v]);
-                }
-            }
-        }
+    } else if (__builtin_expect(bytes.scale_case == PYNN_SCALE_SIGNED, 1)) {
         scale_tile(sums, rows, vectors, scales, PYNN_SCALE_SIGNED);
+    } else {
+        scale_tile(sums, rows, vectors, scales, PYNN_SCALE_LARGE);
     }
     byte_range range = byte_range_of(&bytes);
     store_tile(sums, rows, vectors, &range, output, stride, channels);

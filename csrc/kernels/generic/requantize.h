@@ -1,10 +1,12 @@
-/* TFLite's double rounding on x86, for kernels with 8-bit outputs. Include a set's requantize.h.
+/* TFLite's double rounding on x86, for kernels with 8-bit outputs. Include a set's requantize.h,
+ * which completes these steps:
  *
+ *     scales = channel_scales_of(multipliers)              for a vector of channels
  *     sums = bias + SUM_OFFSET + products                  wrapping
- *     halves = scale_sums(sums, &scales, scale_case)
+ *     scale_column(sums, count, &scales, scale_case)     to halves of a step, rounded down
  *     bytes = narrow_halves(a, b, c, d, &range)            four vectors in, one out
  *
- * The offset makes a sum x unsigned, so that its product with twice the mantissa m has the first
+ * With 2^31 added, a sum x is unsigned, and its product with twice the mantissa m has the first
  * rounding's result as its high word: h = ((x + 2^31) * 2m + 2^31 - m * 2^32) >> 32. The second
  * rounding, by s bits, is ((h - (h < 0)) >> (s - 1)) + 1 >> 1. Its last addition and shift wait
  * until the values have been saturated to 16 bits, where they cost half and cannot overflow.
@@ -14,9 +16,8 @@
 #ifndef PYNN_KERNELS_GENERIC_REQUANTIZE_H
 #define PYNN_KERNELS_GENERIC_REQUANTIZE_H
 
+#include "kernels/generic/unrolled.h"
 #include "kernels/matrix.h"
-
-#define SUM_OFFSET INT32_MIN
 
 typedef uint64_t vu64 __attribute__((vector_size(sizeof(vi32))));
 
@@ -27,19 +28,19 @@ typedef struct {
     vi32 shift;
     vi32 sign_shift; /* 31, or 32 where there is no second rounding */
     vi32 left_shift;
-} channel_scales;
+} word_scales;
 
 /* ---- Defined by each set ---- */
 
 /* The high words of sums * factors + addends. */
-VECTOR_INLINE vi32 high_words(vi32 sums, const channel_scales *scales);
+VECTOR_INLINE vi32 high_words(vi32 sums, const word_scales *scales);
 
 /* v >> counts without the sign, and 0 for a count of 32. */
 VECTOR_INLINE vi32 shift_in_zeros(vi32 v, vi32 counts);
 
 /* ---- The same for every set ---- */
 
-VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
+VECTOR_INLINE word_scales word_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
 {
     vi32 mantissa = {0};
     vi32 shift = {0};
@@ -51,7 +52,7 @@ VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers
     vu64 factors = (vu64)((vu32)mantissa << 1);
     vu64 high = (vu64)-mantissa;
     vu64 low = (vu64)(rounds_twice & INT32_MIN);
-    return (channel_scales){
+    return (word_scales){
         .factors = {factors, factors >> 32},
         .addends = {high << 32 | (low & UINT32_MAX), high >> 32 << 32 | low >> 32},
         .shift = ~shift & rounds_twice,
@@ -61,16 +62,16 @@ VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers
 }
 
 /* Turns PYNN_SCALE_LARGE into PYNN_SCALE_SIGNED. */
-VECTOR_INLINE vi32 amplify_sums(vi32 sums, const channel_scales *scales)
+VECTOR_INLINE vi32 amplify_sums(vi32 sums, const word_scales *scales)
 {
     vi32 doubling = scales->sign_shift - 31;
     vi32 limit = INT32_MAX >> (doubling << 4);
-    vi32 x = (vi32)((vu32)(sums ^ SUM_OFFSET) << (vu32)scales->left_shift);
-    return (vi32)((vu32)vi32_clamp(x, ~limit, limit) << (vu32)doubling) ^ SUM_OFFSET;
+    vi32 x = (vi32)((vu32)(sums ^ INT32_MIN) << (vu32)scales->left_shift);
+    return (vi32)((vu32)vi32_clamp(x, ~limit, limit) << (vu32)doubling) ^ INT32_MIN;
 }
 
-/* The scaled sums in halves of an output step, rounded down. */
-VECTOR_INLINE vi32 scale_sums(vi32 sums, const channel_scales *scales, pynn_scale_case scale_case)
+/* From sums plus 2^31 to halves. */
+VECTOR_INLINE vi32 scale_by_words(vi32 sums, const word_scales *scales, pynn_scale_case scale_case)
 {
     vi32 high =
         high_words(scale_case == PYNN_SCALE_LARGE ? amplify_sums(sums, scales) : sums, scales);

@@ -170,22 +170,27 @@ static pynn_byte_output random_output(void)
     return output;
 }
 
-/* Round mantissas and small shifts make ties common. */
-static pynn_multiplier random_multiplier(pynn_scale_case scale_case)
+/* Round mantissas and small shifts make ties common. Kernels may take a shorter way if all shifts
+ * are of the usual size. */
+static pynn_multiplier random_multiplier(pynn_scale_case scale_case, bool usual)
 {
     int32_t most = scale_case == PYNN_SCALE_LARGE ? 31 : -1;
-    int32_t shift = random_integer(0, 1) ? random_integer(-31, most)
-                                         : random_integer(-4, (int32_t)pynn_min(most, 2));
+    int32_t shift = usual                  ? random_between(-15, -2)
+                    : random_integer(0, 1) ? random_integer(-31, most)
+                                           : random_integer(-4, (int32_t)pynn_min(most, 2));
     return (pynn_multiplier){random_integer(0, 31) == 0 ? 0 : random_between(1 << 30, INT32_MAX),
                              shift};
 }
 
-/* A sum that scales to about the output's range, or now and then any at all. */
+/* A sum that scales to halfway between two outputs, or now and then any at all. */
 static int32_t random_sum(pynn_multiplier multiplier)
 {
-    int32_t bits = (int32_t)pynn_clamp(8 - multiplier.shift, 1, 30);
-    return random_integer(0, 7) == 0 ? random_between(INT32_MIN, INT32_MAX)
-                                     : random_integer(-(1 << bits), 1 << bits);
+    if (multiplier.mantissa == 0 || random_integer(0, 7) == 0) {
+        return random_between(INT32_MIN, INT32_MAX);
+    }
+    double sum =
+        ldexp(random_integer(-256, 255) + 0.5, 31 - multiplier.shift) / multiplier.mantissa;
+    return (int32_t)fmin(fmax(sum, INT32_MIN), INT32_MAX);
 }
 
 static void test_row_sums(const pynn_integer_matrix *kernels, const problem *p, const operands *o)
@@ -225,8 +230,9 @@ static void test_integers(const pynn_integer_matrix *kernels, const problem *p, 
     operands o;
     make_integers(kernels, p, scaled && random_integer(0, 3) != 0, output_size, &o);
     pynn_integer_finish finish = {NULL, scaled ? scales : NULL, random_output()};
+    bool usual = random_integer(0, 1);
     for (size_t c = 0; c < p->channels; c++) {
-        multipliers[c] = random_multiplier(finish.output.scale_case);
+        multipliers[c] = random_multiplier(finish.output.scale_case, usual);
         prepared[c] = biases[c] = random_sum(multipliers[c]);
     }
     if (scaled) {
