@@ -39,6 +39,7 @@ LAYERS = {
     "Concat": (41, 39),
     "TransposeConvolution2d": (44, 42),
     "Abs": (47, 46),
+    "UnidirectionalSequenceLstm": (64, 63),
     "ScatterNd": (73, 72),
 }
 DATA_TYPES = {

@@ -61,7 +61,7 @@ static void set_shape(encoder *e, pynn_fb_fields *info, pynn_shape shape)
     pynn_fb_set_ref(info, INFO_DIMENSIONS, write_ints(e, shape.dims, shape.rank));
 }
 
-/* `symmetric` is for the layers that insist on that type for their int8 weights. */
+/* `symmetric` is for QLstm, which insists on that type for its int8 weights. */
 static pynn_fb_ref write_info(encoder *e, const pynn_tensor *tensor, bool constant, bool symmetric)
 {
     const pynn_quantization *q = &tensor->quantization;
@@ -122,8 +122,7 @@ static pynn_fb_ref write_embedded(encoder *e, const pynn_armnn_layer *layer, int
     if (layer->tag == TAG_LSTM && input == PYNN_LSTM_INPUT_PEEPHOLE && value == NULL) {
         value = layer->node.inputs[PYNN_LSTM_BIASES + PYNN_INPUT_GATE];
     }
-    bool symmetric = pynn_armnn_mapping_of(layer->tag)->embedding == EMBEDDED_IN_TABLE;
-    return value != NULL ? write_constant(e, value, symmetric) : 0;
+    return value != NULL ? write_constant(e, value, layer->tag == TAG_QLSTM) : 0;
 }
 
 /* ---- Descriptors ---- */

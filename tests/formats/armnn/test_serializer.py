@@ -78,6 +78,21 @@ def test_a_bias_states_the_product_of_the_scales(save):
     assert table.child(3).child(0).vector(4, "Float32").tolist() == [1, 2]
 
 
+def test_a_sequence_lstm_has_the_one_type_of_int8_weights_that_arm_nn_takes(save):
+    matrix = pynn.Tensor(np.ones((1, 1), np.int8), Quantization(0.5))
+    weights = {}
+    for gate in ["forget", "cell", "output"]:
+        weights[f"input_to_{gate}_weights"] = weights[f"recurrent_to_{gate}_weights"] = matrix
+        weights[f"{gate}_gate_bias"] = np.float32([0])
+    network = pynn.Network()
+    x, state = network.input("x", (1, 2, 1)), network.input("state", (1, 1))
+    network.output(
+        "y", network.add(L.UnidirectionalSequenceLstm(), x, state, state, inputs=weights)[2]
+    )
+    first = View(save(network)).layer("UnidirectionalSequenceLstm").child(2).child(0)
+    assert first.child(0).scalar(1, "Int8") == DATA_TYPES["QAsymmS8"]
+
+
 @RELEASES
 def test_binding_ids_and_names_survive(save, release):
     layers = [
