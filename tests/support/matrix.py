@@ -87,7 +87,7 @@ class Case:
         else:
             bias = self.rng.integers(-9999, 9999, channels).astype(types.bias)
             growth = np.iinfo(types.data).max / np.iinfo(types.output).max
-            scale = float(200 * np.sqrt(depth) * growth)
+            scale = float(200 * np.sqrt(depth) * growth * data.info.quantization.scale)
         return self.network.add(
             descriptor,
             data,

@@ -2,30 +2,8 @@
 #include "layers/convolution.h"
 
 #include "operators/matrix/gemm.h"
+#include "operators/matrix/pipeline.h"
 #include "operators/matrix/winograd.h"
-
-static bool reads_each_pixel_once(const pynn_window *window)
-{
-    return window->size == 1 && window->stride == 1 && window->before == 0 &&
-           window->output == window->input;
-}
-
-static pynn_gemm gemm_of(const pynn_node *node)
-{
-    pynn_convolution_geometry g = pynn_convolution_geometry_of(node);
-    int32_t group_inputs = node->inputs[PYNN_WEIGHTS]->shape.dims[3];
-    int32_t pixels = pynn_elements(node->outputs[0]) / g.output.channels;
-    pynn_gemm gemm = pynn_gemm_of_matrices(pixels, g.input.channels, g.output.channels);
-    if (!reads_each_pixel_once(&g.rows) || !reads_each_pixel_once(&g.columns)) {
-        gemm.strips.rows = g.rows;
-        gemm.strips.columns = g.columns;
-        gemm.images = (size_t)g.input.batch;
-    }
-    gemm.groups = (size_t)(g.input.channels / group_inputs);
-    gemm.channel_step = (ptrdiff_t)g.rows.size * g.columns.size * group_inputs;
-    gemm.depth_step = 1;
-    return gemm;
-}
 
 static pynn_status plan_winograd(const pynn_offer *offer, const pynn_product *product,
                                  pynn_operation *operation, pynn_error *error)
@@ -50,14 +28,19 @@ pynn_status pynn_plan_convolution(const pynn_offer *offer, pynn_operation *opera
 {
     const pynn_node *node = offer->nodes;
     const pynn_convolution *d = node->descriptor;
+    if (node->type == &pynn_type_depthwise_convolution2d) {
+        return pynn_pipeline_plan(offer, operation, error);
+    }
     if (node->type != &pynn_type_convolution2d || d->layout != PYNN_NHWC) {
         return PYNN_OK;
     }
-    pynn_gemm gemm = gemm_of(node);
-    bool has_kernel = pynn_product_of(offer->backend->matrix, node, d->activation,
-                                      pynn_convolution_float_product(node), &gemm.product);
+    pynn_gemm gemm;
+    bool has_kernel = pynn_gemm_of_convolution(offer, &gemm);
     if (offer->method != PYNN_METHOD_GEMM && offer->method != PYNN_METHOD_DIRECT) {
         PYNN_TRY(plan_winograd(offer, has_kernel ? &gemm.product : NULL, operation, error));
+    }
+    if (operation->run == NULL) {
+        PYNN_TRY(pynn_pipeline_plan(offer, operation, error));
     }
     if (operation->run == NULL && has_kernel &&
         !pynn_strips_pad_infinity(&gemm.strips, node->inputs[PYNN_WEIGHTS])) {

@@ -1,6 +1,6 @@
 #include "operators/matrix/gemm.h"
 
-#include "operators/matrix/tail.h"
+#include "layers/convolution.h"
 
 /* Sizes that suit the caches of most cores. */
 enum {
@@ -14,17 +14,7 @@ enum {
 enum { LEAST_SHARED_STEPS = 12000 };
 
 typedef struct {
-    pynn_gemm gemm;
-    pynn_tail tail;
-    const uint32_t *segment_offsets;
-    const uint8_t *packed; /* NULL for weights that arrive at run time, and go to the scratch */
-    size_t packed_bytes;
-    size_t parts; /* the tasks of one strip, which divide its panels among them */
-    bool shared;
-} gemm_plan;
-
-typedef struct {
-    const gemm_plan *plan;
+    const pynn_gemm *gemm;
     const pynn_node *nodes;
     const uint8_t *packed;
     uint8_t *scratch;
@@ -39,6 +29,25 @@ pynn_gemm pynn_gemm_of_matrices(int32_t rows, int32_t depth, int32_t columns)
                        .groups = 1,
                        .outputs = (size_t)columns,
                        .matrices = 1};
+}
+
+bool pynn_gemm_of_convolution(const pynn_offer *offer, pynn_gemm *gemm)
+{
+    const pynn_node *node = offer->nodes;
+    const pynn_convolution *d = node->descriptor;
+    pynn_convolution_geometry g = pynn_convolution_geometry_of(node);
+    int32_t group_inputs = node->inputs[PYNN_WEIGHTS]->shape.dims[3];
+    *gemm = (pynn_gemm){
+        .strips = {g.rows, g.columns, (size_t)g.input.channels},
+        .images = (size_t)g.input.batch,
+        .groups = (size_t)(g.input.channels / group_inputs),
+        .outputs = (size_t)g.output.channels,
+        .channel_step = (ptrdiff_t)g.rows.size * g.columns.size * group_inputs,
+        .depth_step = 1,
+        .matrices = 1,
+    };
+    return pynn_product_of(offer->backend->matrix, node, d->activation,
+                           pynn_convolution_float_product(node), &gemm->product);
 }
 
 static size_t panel_count(const pynn_gemm *gemm)
@@ -66,8 +75,8 @@ static void pack_panel(const pynn_gemm *gemm, const pynn_node *node, size_t inde
 static void pack_constants(const void *argument, void *packed)
 {
     const gemm_job *job = argument;
-    for (size_t index = 0; index < panel_count(&job->plan->gemm); index++) {
-        pack_panel(&job->plan->gemm, job->nodes, index, packed);
+    for (size_t index = 0; index < panel_count(job->gemm); index++) {
+        pack_panel(job->gemm, job->nodes, index, packed);
     }
 }
 
@@ -75,17 +84,16 @@ static void pack_task(void *argument, size_t task, int32_t thread)
 {
     (void)thread;
     const gemm_job *job = argument;
-    pack_panel(&job->plan->gemm, job->nodes, task, job->scratch);
+    pack_panel(job->gemm, job->nodes, task, job->scratch);
 }
 
 /* Multiplies a strip by panels `first` to `end - 1`, counted through the groups. */
 static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t matrix,
                            size_t pixel, size_t first, size_t end)
 {
-    const gemm_plan *plan = job->plan;
-    const pynn_gemm *gemm = &plan->gemm;
+    const pynn_gemm *gemm = job->gemm;
     const pynn_product *p = &gemm->product;
-    uint8_t *output = pynn_tail_output(&plan->tail, job->nodes);
+    uint8_t *output = pynn_tail_output(&gemm->tail, job->nodes);
     size_t first_group = first / p->panels;
     size_t first_channel = first_group * p->channels + first % p->panels * p->panel_channels;
     size_t end_channel = first_channel;
@@ -93,28 +101,27 @@ static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t 
         size_t element = pixel * gemm->outputs + group * p->channels;
         pynn_product_call call = {
             .rows = {strip->data + group * p->depth * p->staged_size, gemm->strips.row_offsets,
-                     plan->segment_offsets, strip->pixels, p->segments, p->depth},
+                     gemm->segment_offsets, strip->pixels, p->segments, p->depth},
             .plane_bytes = gemm->strips.plane_bytes,
             .packed = job->packed + (matrix + group) * p->packed_bytes,
             .first_panel = group == first_group ? first - group * p->panels : 0,
             .end_panel = (size_t)pynn_min((int64_t)(end - group * p->panels), (int64_t)p->panels),
             .output = output + element * p->output_size,
             .output_stride = gemm->outputs * p->output_size,
-            .addend = pynn_tail_addend(&plan->tail, job->nodes, element),
+            .addend = pynn_tail_addend(&gemm->tail, job->nodes, element),
         };
         pynn_product_run(p, &call);
         end_channel = group * p->channels + (call.end_panel - 1) * p->panel_channels +
                       pynn_panel_channels(p, call.end_panel - 1);
     }
-    pynn_epilogue_apply(plan->tail.epilogue, job->nodes, pixel, strip->pixels, first_channel,
+    pynn_epilogue_apply(gemm->tail.epilogue, job->nodes, pixel, strip->pixels, first_channel,
                         end_channel - first_channel);
 }
 
 static void multiply_task(void *argument, size_t task, int32_t thread)
 {
     const gemm_job *job = argument;
-    const gemm_plan *plan = job->plan;
-    const pynn_gemm *gemm = &plan->gemm;
+    const pynn_gemm *gemm = job->gemm;
     const pynn_strips *s = &gemm->strips;
     size_t image_strips = s->down * s->across;
     size_t all_strips = gemm->images * image_strips;
@@ -131,30 +138,28 @@ static void multiply_task(void *argument, size_t task, int32_t thread)
                           task % image_strips, staging);
     size_t pixel = (image * (size_t)s->rows.output + strip.y) * (size_t)s->columns.output + strip.x;
     size_t panels = gemm->groups * gemm->product.panels;
-    multiply_strip(job, &strip, (size_t)operands.matrix, pixel, part * panels / plan->parts,
-                   (part + 1) * panels / plan->parts);
+    multiply_strip(job, &strip, (size_t)operands.matrix, pixel, part * panels / gemm->parts,
+                   (part + 1) * panels / gemm->parts);
 }
 
 static void run(const void *argument, const pynn_execution *execution)
 {
-    const gemm_plan *plan = argument;
-    const pynn_gemm *gemm = &plan->gemm;
-    pynn_team team = plan->shared ? execution->team : (pynn_team){1};
-    gemm_job job = {plan, execution->nodes, plan->packed, execution->scratch};
-    if (plan->packed == NULL) {
+    const pynn_gemm *gemm = argument;
+    pynn_team team = gemm->shared ? execution->team : (pynn_team){1};
+    gemm_job job = {gemm, execution->nodes, gemm->packed, execution->scratch};
+    if (gemm->packed == NULL) {
         pynn_parallel_for(team, panel_count(gemm), pack_task, &job);
         job.packed = job.scratch;
-        job.scratch += plan->packed_bytes;
+        job.scratch += gemm->packed_bytes;
     }
-    pynn_parallel_for(team, plan->parts * gemm->images * gemm->strips.down * gemm->strips.across,
+    pynn_parallel_for(team, gemm->parts * gemm->images * gemm->strips.down * gemm->strips.across,
                       multiply_task, &job);
 }
 
 /* Divides the work among tasks and threads. Threads share out the larger operand, and each reads
  * all of the smaller. */
-static pynn_status divide(const pynn_offer *offer, gemm_plan *plan, pynn_error *error)
+static pynn_status divide(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
 {
-    pynn_gemm *gemm = &plan->gemm;
     const pynn_product *p = &gemm->product;
     pynn_strips *s = &gemm->strips;
     size_t image_pixels = (size_t)s->rows.output * (size_t)s->columns.output;
@@ -173,22 +178,21 @@ static pynn_status divide(const pynn_offer *offer, gemm_plan *plan, pynn_error *
     size_t threads = (size_t)pynn_min(offer->threads, (int64_t)(steps / (LEAST_SHARED_STEPS / 2)));
     size_t panels = gemm->groups * p->panels;
     size_t multiple = 1;
-    plan->shared = threads > 1;
-    plan->parts = 1;
-    if (plan->shared && gemm->images < 4 * threads && gemm->images % threads != 0) {
+    gemm->shared = threads > 1;
+    gemm->parts = 1;
+    if (gemm->shared && gemm->images < 4 * threads && gemm->images % threads != 0) {
         bool few_pixels = image_pixels < 2 * p->tile->rows * threads;
         bool even = panels % threads == 0 || panels >= 4 * threads;
         if (few_pixels || (even && weight_bytes > 2 * image_pixels * input_bytes)) {
-            plan->parts = threads < panels ? threads : panels;
+            gemm->parts = threads < panels ? threads : panels;
         }
-        multiple = pynn_divide_up(threads, plan->parts);
+        multiple = pynn_divide_up(threads, gemm->parts);
     }
     return pynn_strips_plan(s, p, pixels, multiple, offer->region, error);
 }
 
-static pynn_status place_segments(const pynn_offer *offer, gemm_plan *plan, pynn_error *error)
+static pynn_status place_segments(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
 {
-    const pynn_gemm *gemm = &plan->gemm;
     size_t count = gemm->product.segments;
     size_t columns = count / (size_t)gemm->strips.rows.size;
     uint32_t *offsets = pynn_region_reserve(offer->region, count, sizeof *offsets, error);
@@ -196,7 +200,7 @@ static pynn_status place_segments(const pynn_offer *offer, gemm_plan *plan, pynn
     for (size_t i = 0; i < count; i++) {
         offsets[i] = pynn_strips_tap(&gemm->strips, i / columns, i % columns);
     }
-    plan->segment_offsets = offsets;
+    gemm->segment_offsets = offsets;
     return PYNN_OK;
 }
 
@@ -212,34 +216,67 @@ static bool shape_product(pynn_gemm *gemm)
                               s->channels / gemm->groups * joined);
 }
 
+/* Under a 1 x 1 window, all images together are one matrix. */
+static void flatten(pynn_gemm *gemm)
+{
+    pynn_strips *s = &gemm->strips;
+    if (gemm->operands == NULL && pynn_strips_are_pointwise(s)) {
+        s->columns.input = s->columns.output *= s->rows.output * (int32_t)gemm->images;
+        s->rows.input = s->rows.output = 1;
+        gemm->images = 1;
+    }
+}
+
+/* All that follows the choice of strips. */
+static pynn_status complete(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
+{
+    PYNN_TRY(place_segments(offer, gemm, error));
+    PYNN_TRY(pynn_tail_plan(offer, &gemm->product.bounds, &gemm->tail, error));
+    gemm->packed_bytes = gemm->matrices * gemm->groups * gemm->product.packed_bytes;
+    if (pynn_weights_are_constant(offer->nodes)) {
+        gemm_job job = {gemm, offer->nodes};
+        gemm->packed =
+            pynn_offer_pack(offer, 0, 0, gemm->packed_bytes, pack_constants, &job, error);
+        PYNN_TRY_POINTER(gemm->packed, error);
+    }
+    return PYNN_OK;
+}
+
 pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
                            pynn_operation *operation, pynn_error *error)
 {
-    gemm_plan *plan = pynn_region_alloc(offer->region, 1, sizeof *plan, error);
+    pynn_gemm *plan = pynn_region_copy(offer->region, gemm, 1, sizeof *gemm, error);
     PYNN_TRY_POINTER(plan, error);
-    plan->gemm = *gemm;
-    pynn_product *product = &plan->gemm.product;
-    if (!shape_product(&plan->gemm)) {
+    if (!shape_product(plan)) {
         return PYNN_OK;
     }
+    flatten(plan);
     PYNN_TRY(divide(offer, plan, error));
-    if (plan->gemm.strips.row_offsets == NULL) {
+    if (plan->strips.row_offsets == NULL) {
         return PYNN_OK;
     }
-    PYNN_TRY(place_segments(offer, plan, error));
-    PYNN_TRY(pynn_tail_plan(offer, &product->bounds, &plan->tail, error));
-
-    plan->packed_bytes = gemm->matrices * gemm->groups * product->packed_bytes;
-    size_t scratch_bytes = (size_t)offer->threads * plan->gemm.strips.scratch_bytes;
-    if (pynn_weights_are_constant(offer->nodes)) {
-        gemm_job job = {plan, offer->nodes};
-        plan->packed =
-            pynn_offer_pack(offer, 0, 0, plan->packed_bytes, pack_constants, &job, error);
-        PYNN_TRY_POINTER(plan->packed, error);
-    } else {
-        scratch_bytes += plan->packed_bytes;
-    }
+    PYNN_TRY(complete(offer, plan, error));
+    size_t scratch_bytes = (size_t)offer->threads * plan->strips.scratch_bytes +
+                           (plan->packed == NULL ? plan->packed_bytes : 0);
     *operation =
-        (pynn_operation){run, plan, product->tile->name, plan->tail.node_count, scratch_bytes};
+        (pynn_operation){run, plan, plan->product.tile->name, plan->tail.node_count, scratch_bytes};
     return PYNN_OK;
+}
+
+pynn_status pynn_gemm_plan_rows(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
+{
+    pynn_strips *s = &gemm->strips;
+    if (!shape_product(gemm)) {
+        return PYNN_OK;
+    }
+    PYNN_TRY(
+        pynn_strips_plan(s, &gemm->product, (size_t)s->columns.output, 1, offer->region, error));
+    return s->row_offsets != NULL && s->across == 1 ? complete(offer, gemm, error) : PYNN_OK;
+}
+
+void pynn_gemm_run_row(const pynn_gemm *gemm, const pynn_node *nodes, const void *image, size_t y,
+                       size_t pixel, void *staging)
+{
+    pynn_strip strip = pynn_strips_fetch(&gemm->strips, &gemm->product, image, y, staging);
+    multiply_strip(&(gemm_job){gemm, nodes, gemm->packed}, &strip, 0, pixel, 0, panel_count(gemm));
 }

@@ -19,6 +19,17 @@ static bool has_padding(const pynn_strips *strips)
     return is_padded(&strips->rows) || is_padded(&strips->columns);
 }
 
+static bool is_identity(const pynn_window *window)
+{
+    return window->size == 1 && window->stride == 1 && window->before == 0 &&
+           window->output == window->input;
+}
+
+bool pynn_strips_are_pointwise(const pynn_strips *strips)
+{
+    return is_identity(&strips->rows) && is_identity(&strips->columns);
+}
+
 bool pynn_strips_pad_infinity(const pynn_strips *strips, const pynn_tensor *weights)
 {
     enum { EXPONENT = 0x7f800000, LANES = 16 };

@@ -29,6 +29,9 @@ typedef struct {
     const uint32_t *row_offsets;
 } pynn_strips;
 
+/* Whether each output pixel reads just the input pixel in its place. */
+bool pynn_strips_are_pointwise(const pynn_strips *strips);
+
 /* Whether there is padding, and a constant weight that is not finite. Their product would be NaN
  * where the layer's definition has no term at all. */
 bool pynn_strips_pad_infinity(const pynn_strips *strips, const pynn_tensor *weights);
