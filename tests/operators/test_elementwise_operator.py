@@ -196,3 +196,33 @@ def test_more_live_values_than_buffers_split_the_chain():
     while terms:
         total = case.binary("add", total, terms.pop())
     assert len(case.check(total)) > 1
+
+
+class ExtremeCase(Case):
+    """Scales far apart or powers of two, and zero points anywhere."""
+
+    def quantization(self, dtype=None, reach=4):
+        limits = np.iinfo(dtype or self.dtype)
+        exponent = self.rng.choice([2, 12, 40]) * self.rng.uniform(-1, 1)
+        scale = 2.0 ** (round(exponent) if self.rng.integers(2) else exponent)
+        zero_point = self.rng.choice([limits.min, limits.max, 0, 0, 5])
+        return pynn.Quantization(scale, int(zero_point))
+
+
+@pytest.mark.parametrize("dtype", ACTIVATION_TYPES[1:])
+@pytest.mark.parametrize("seed", range(15))
+def test_extreme_encodings_stay_exact(dtype, seed):
+    case = ExtremeCase(dtype, seed)
+    a, b = case.input((9, 70)), case.input((9, 70) if seed % 2 else (70,))
+    wide = case.quantization("int16")
+    case.check(
+        *(case.binary(name, b, a) for name in ["add", "sub", "mul", "squared_difference"]),
+        case.add(layers.Addition("relu", power_of_two=True), a, b),
+        case.add(layers.Prelu(), a, b),
+        case.add(layers.Mean((0,)), a),
+        case.add(layers.Reduce("sum", (1,)), a),
+        case.network.add(layers.Softmax(), a),
+        case.network.add(layers.Quantize(), a, dtype="int16", quantization=wide),
+        case.network.add(layers.Dequantize(), a),
+        all_fast=False,
+    )

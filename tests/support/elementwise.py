@@ -61,7 +61,7 @@ class Case:
     def binary(self, function: str, a: Any, b: Any, activation: str = "none") -> Any:
         return self.add(layers.ElementwiseBinary(function, activation), a, b, reach=8)
 
-    def check(self, *outputs: Any, tolerance: float = 2e-6) -> list[str]:
+    def check(self, *outputs: Any, tolerance: float = 2e-6, all_fast: bool = True) -> list[str]:
         """Compare all back ends and two thread counts. Returns the steps' kernels."""
         for index, output in enumerate(outputs):
             self.network.output(f"output{index}", output)
@@ -81,7 +81,7 @@ class Case:
                     np.testing.assert_array_equal(alone[name], wanted, backend)
             steps = model.profile(*self.values, runs=1).steps
             kernels = [step.kernel for step in steps if step.types[0] not in MOVERS]
-            assert "reference" not in kernels, backend
+            assert not all_fast or "reference" not in kernels, backend
         return kernels
 
 

@@ -3,14 +3,6 @@
 
 #include "kernels/generic/elementwise_table.h"
 
-VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOCK_VECTORS])
-{
-    for (size_t i = 0; i < BLOCK_VECTORS; i++) {
-        v[i] = load_lanes(is_signed ? PYNN_LANE_I8 : PYNN_LANE_U8, from, i * VECTOR_LANES,
-                          VECTOR_LANES);
-    }
-}
-
 VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
                                     const pynn_map_parameters *p)
 {

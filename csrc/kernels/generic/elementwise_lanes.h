@@ -10,7 +10,9 @@ enum { BLOCK_VECTORS = 4, BLOCK = BLOCK_VECTORS * VECTOR_LANES };
 
 /* ---- Defined by each set ---- */
 
+#ifdef LOADS_BYTE_BLOCKS /* by a set that has no widening load of one vector */
 VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOCK_VECTORS]);
+#endif
 
 /* Adds the output's zero point, and clamps to [min, max]. */
 VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK_VECTORS],
@@ -73,10 +75,13 @@ VECTOR_INLINE vi32 load_lanes_or(pynn_lane_type type, const void *row, size_t in
 VECTOR_INLINE void load_block(pynn_lane_type type, const void *row, size_t index,
                               vi32 v[BLOCK_VECTORS])
 {
+
+#ifdef LOADS_BYTE_BLOCKS
     if (pynn_lane_size(type) == 1) {
         load_byte_block(element_at(type, row, index), type == PYNN_LANE_I8, v);
         return;
     }
+#endif
     for (size_t i = 0; i < BLOCK_VECTORS; i++) {
         v[i] = load_lanes(type, row, index + i * VECTOR_LANES, VECTOR_LANES);
     }

@@ -1,6 +1,7 @@
 /* The elementwise kernels for NEON. */
 #include "kernels/neon/vector.h"
 
+#define LOADS_BYTE_BLOCKS
 #include "kernels/generic/elementwise_table.h"
 
 VECTOR_INLINE void load_byte_block(const void *from, bool is_signed, vi32 v[BLOCK_VECTORS])

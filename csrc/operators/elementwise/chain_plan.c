@@ -209,7 +209,10 @@ static bool can_replace(const draft *d, int32_t index, int32_t holder)
 /* False if too many values are alive at once. */
 static bool assign_buffers(draft *d)
 {
-    int32_t holders[PYNN_CHAIN_BUFFERS] = {-1, -1, -1, -1};
+    int32_t holders[PYNN_CHAIN_BUFFERS];
+    for (int32_t buffer = 0; buffer < PYNN_CHAIN_BUFFERS; buffer++) {
+        holders[buffer] = -1;
+    }
     for (int32_t i = 0; i < d->count - 1; i++) {
         if (!is_needed(d, i)) {
             continue;
