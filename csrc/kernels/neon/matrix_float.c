@@ -1,0 +1,33 @@
+/* The float32 kernels for NEON, which serve every tier. */
+#include "kernels/neon/neon.h"
+
+#define MATRIX_VECTORS 4
+#define MATRIX_ROWS(vectors) ((vectors) == 4 ? 5 : (vectors) == 3 ? 6 : 8)
+#define MATRIX_GROUP 1
+#define LANE_BYTES 4
+
+VECTOR_INLINE vf32 add_lane_products(vf32 sums, const vi32 *weights, int v, vi32 row, int lane)
+{
+    return BY_LANE_OF_4(vfmaq_laneq_f32, sums, (vf32)weights[v], (vf32)row, lane);
+}
+
+#include "kernels/generic/matrix_float_finish.h"
+#include "kernels/generic/matrix_winograd.h"
+#include "kernels/neon/matrix_lanes.h"
+
+VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
+{
+    tile_sums sums;
+    UNROLLED
+    for (int i = 0; i < rows * vectors; i++) {
+        sums[i / vectors][i % vectors] = ((const vf32 *)walk->panel->biases)[i % vectors];
+    }
+    add_products(walk, sums, rows, vectors);
+    finish_tile(walk, sums, rows, vectors);
+}
+
+const pynn_float_matrix pynn_float_matrix_neon = {
+    .tile = MATRIX_TILE("float32_gemm_5x16_neon"),
+    .multiply = multiply,
+    .winograd = WINOGRAD_KERNELS,
+};

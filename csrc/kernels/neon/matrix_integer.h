@@ -1,0 +1,89 @@
+/* The start and the end of an 8-bit tile, for every tier. Each defines `add_products`. */
+#ifndef PYNN_KERNELS_NEON_MATRIX_INTEGER_H
+#define PYNN_KERNELS_NEON_MATRIX_INTEGER_H
+
+#include "kernels/neon/requantize.h"
+
+#define MATRIX_VECTORS 4
+
+typedef pynn_integer_finish matrix_finish;
+
+#include "kernels/generic/matrix_tiles.h"
+
+typedef vi32 tile_sums[MOST_ROWS][MATRIX_VECTORS];
+
+VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows, int vectors);
+
+VECTOR_INLINE void start_sums(const tile_walk *walk, tile_sums sums, int rows, int vectors)
+{
+    const vi32 *biases = walk->panel->biases;
+    const int32_t *terms = walk->finish->row_terms;
+    if (terms == NULL) {
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++) {
+            sums[i / vectors][i % vectors] = biases[i % vectors];
+        }
+        return;
+    }
+    UNROLLED
+    for (int i = 0; i < rows * vectors; i++) {
+        sums[i / vectors][i % vectors] =
+            vi32_add(biases[i % vectors], vi32_splat(terms[walk->row + i / vectors]));
+    }
+}
+
+VECTOR_INLINE void scale_tile(tile_sums sums, int rows, int vectors, const channel_scales *scales,
+                              const byte_range *range, pynn_scale_case scale_case,
+                              uint8x16_t bytes[MOST_ROWS])
+{
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        bytes[r] = requantize(sums[r], scales, vectors, range, scale_case);
+    }
+}
+
+VECTOR_INLINE void store_rows(const uint8x16_t bytes[MOST_ROWS], int rows, uint8_t *output,
+                              size_t stride, size_t channels)
+{
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        vector_store_bytes(output + r * stride, (vector_128)bytes[r], channels);
+    }
+}
+
+VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
+{
+    tile_sums sums;
+    start_sums(walk, sums, rows, vectors);
+    add_products(walk, sums, rows, vectors);
+
+    size_t channels = walk->panel->channels;
+    size_t stride = walk->panel->output_stride;
+    uint8_t *output = (uint8_t *)walk->panel->output + walk->row * stride;
+    const channel_scales *scales = walk->finish->scales;
+    if (scales == NULL) {
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++) {
+            int v = i % vectors;
+            vi32_store_part((int32_t *)(output + i / vectors * stride) + (size_t)v * VECTOR_LANES,
+                            sums[i / vectors][v], lanes_in(channels, v, vectors));
+        }
+        return;
+    }
+    byte_range range = byte_range_of(&walk->finish->output);
+    uint8x16_t bytes[MOST_ROWS];
+    if (range.scale_case == PYNN_SCALE_POSITIVE) {
+        scale_tile(sums, rows, vectors, scales, &range, PYNN_SCALE_POSITIVE, bytes);
+    } else if (range.scale_case == PYNN_SCALE_SIGNED) {
+        scale_tile(sums, rows, vectors, scales, &range, PYNN_SCALE_SIGNED, bytes);
+    } else {
+        scale_tile(sums, rows, vectors, scales, &range, PYNN_SCALE_LARGE, bytes);
+    }
+    if (channels == (size_t)vectors * VECTOR_LANES) {
+        store_rows(bytes, rows, output, stride, (size_t)vectors * VECTOR_LANES);
+    } else {
+        store_rows(bytes, rows, output, stride, channels);
+    }
+}
+
+#endif

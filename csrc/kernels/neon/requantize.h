@@ -1,0 +1,92 @@
+/* TFLite's double rounding on NEON, for kernels with 8-bit outputs.
+ *
+ * `sqrdmulh` is the first rounding, whose result is h. The second, by s bits, is
+ * ((h - (h < 0)) >> (s - 1)) + 1 >> 1. A saturating shift left by 17 - s leaves the count of halves
+ * in the upper 16 bits, so one `uzp2` narrows two vectors; the last addition and shift are part of
+ * narrowing to 8 bits. Counting from `low` lets that saturation do the lower clamp too, for int8
+ * and uint8 alike. */
+#ifndef PYNN_KERNELS_NEON_REQUANTIZE_H
+#define PYNN_KERNELS_NEON_REQUANTIZE_H
+
+#include "kernels/neon/neon.h"
+
+enum { HALVES_SHIFT = 17 };
+
+/* The multipliers of four channels. */
+typedef struct {
+    vi32 mantissa;
+    vi32 shift; /* plus HALVES_SHIFT */
+} channel_scales;
+
+enum { SCALE_BYTES = sizeof(channel_scales) / VECTOR_LANES };
+
+typedef struct {
+    pynn_scale_case scale_case; /* PYNN_SCALE_POSITIVE only if `zero_halves` is 0 */
+    int16x8_t zero_halves;      /* twice the zero point less `low` */
+    uint8x16_t span;
+    uint8x16_t low;
+} byte_range;
+
+VECTOR_INLINE byte_range byte_range_of(const pynn_byte_output *output)
+{
+    bool offset = output->scale_case == PYNN_SCALE_POSITIVE && output->zero_point != output->low;
+    return (byte_range){
+        offset ? PYNN_SCALE_SIGNED : output->scale_case,
+        vdupq_n_s16((int16_t)(2 * (output->zero_point - output->low))),
+        vdupq_n_u8((uint8_t)(output->high - output->low)),
+        vdupq_n_u8((uint8_t)output->low),
+    };
+}
+
+/* The scaled sums in halves of an output step, rounded down, in the upper 16 bits. */
+VECTOR_INLINE vi32 scale_sums(vi32 sums, channel_scales scales, pynn_scale_case scale_case)
+{
+    if (scale_case == PYNN_SCALE_LARGE) {
+        vi32 shift = vminq_s32(scales.shift, vdupq_n_s32(HALVES_SHIFT));
+        vi32 high = vqrdmulhq_s32(vshlq_s32(sums, scales.shift - shift), scales.mantissa);
+        return vqshlq_s32(vsraq_n_s32(high, high & (shift - HALVES_SHIFT), 31), shift);
+    }
+    vi32 high = vqrdmulhq_s32(sums, scales.mantissa);
+    if (scale_case == PYNN_SCALE_SIGNED) {
+        high = vsraq_n_s32(high, high, 31);
+    }
+    return vqshlq_s32(high, scales.shift);
+}
+
+VECTOR_INLINE int16x8_t join_halves(vi32 a, vi32 b, const byte_range *range,
+                                    pynn_scale_case scale_case)
+{
+    int16x8_t halves = vuzp2q_s16((int16x8_t)a, (int16x8_t)b);
+    return scale_case == PYNN_SCALE_POSITIVE ? halves : vqaddq_s16(halves, range->zero_halves);
+}
+
+/* The output bytes of 1 to 4 vectors of sums. */
+VECTOR_INLINE uint8x16_t requantize(const vi32 *sums, const channel_scales *scales, int vectors,
+                                    const byte_range *range, pynn_scale_case scale_case)
+{
+    vi32 scaled[4];
+    UNROLLED
+    for (int v = 0; v < 4; v++) {
+        scaled[v] = v < vectors ? scale_sums(sums[v], scales[v], scale_case) : scaled[v - 1];
+    }
+    uint8x8_t first = vqrshrun_n_s16(join_halves(scaled[0], scaled[1], range, scale_case), 1);
+    uint8x16_t bytes =
+        vectors > 2
+            ? vqrshrun_high_n_s16(first, join_halves(scaled[2], scaled[3], range, scale_case), 1)
+            : vcombine_u8(first, vdup_n_u8(0));
+    return vaddq_u8(vminq_u8(bytes, range->span), range->low);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the signature. */
+static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
+                           void *scales)
+{
+    (void)biases;
+    for (size_t c = 0; c < width; c += VECTOR_LANES) {
+        int32x4x2_t parts = vld2q_s32(&multipliers[c].mantissa);
+        ((channel_scales *)scales)[c / VECTOR_LANES] =
+            (channel_scales){parts.val[0], parts.val[1] + HALVES_SHIFT};
+    }
+}
+
+#endif

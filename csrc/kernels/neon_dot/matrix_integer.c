@@ -1,0 +1,27 @@
+/* The 8-bit product with `sdot` by a lane. */
+#include "kernels/neon/neon.h"
+
+#define MATRIX_ROWS(vectors) ((vectors) == 4 ? 5 : (vectors) == 3 ? 6 : 8)
+#define MATRIX_GROUP 4
+#define LANE_BYTES 4
+
+VECTOR_INLINE vi32 add_lane_products(vi32 sums, const vi32 *weights, int v, vi32 row, int lane)
+{
+    return BY_LANE_OF_4(vdotq_laneq_s32, sums, (int8x16_t)weights[v], (int8x16_t)row, lane);
+}
+
+#include "kernels/neon/matrix_integer.h"
+#include "kernels/neon/matrix_lanes.h"
+
+static const pynn_integer_matrix integer = {
+    .tile = MATRIX_TILE("int8_gemm_5x16_neon_dot"),
+    .row_form = PYNN_FORM_INT8,
+    .weight_form = PYNN_FORM_INT8,
+    .scale_bytes = SCALE_BYTES,
+    .multiply = multiply,
+    .prepare_scales = prepare_scales,
+    .convert = pynn_convert_neon_dot,
+    .sum_rows = pynn_sum_rows_neon_dot,
+};
+
+const pynn_matrix_kernels pynn_matrix_neon_dot = {&pynn_float_matrix_neon, &integer};
