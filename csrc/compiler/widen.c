@@ -2,6 +2,8 @@
  * the layer. Constant folding then converts the weights once. */
 #include "compiler/passes.h"
 
+#include "layers/transpose_convolution.h"
+
 static const pynn_layer_type *const weighted[] = {
     &pynn_type_convolution2d,
     &pynn_type_depthwise_convolution2d,
@@ -34,6 +36,15 @@ static bool applies(const pynn_node *node)
            (pynn_node_among(node, unweighted) && pynn_dtype_in(dtype, NARROW_FLOATS));
 }
 
+static bool has_quantized_weights(const pynn_node *node, int32_t input)
+{
+    const pynn_tensor *tensor = node->inputs[input];
+    bool is_shape = node->type == &pynn_type_transpose_convolution2d &&
+                    input == PYNN_TRANSPOSE_CONVOLUTION_OUTPUT_SHAPE;
+    return pynn_node_among(node, weighted) && !is_shape && pynn_is_quantized(tensor) &&
+           pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);
+}
+
 pynn_status pynn_widen_to_float32(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
 {
     (void)state;
@@ -46,8 +57,7 @@ pynn_status pynn_widen_to_float32(pynn_layer *layer, pynn_pass_state *state, pyn
         if (source == NULL) {
             continue;
         }
-        bool quantized = pynn_is_quantized(&source->tensor) &&
-                         pynn_dtype_in(source->tensor.dtype, PYNN_QUANTIZED);
+        bool quantized = has_quantized_weights(&layer->node, i);
         if (quantized || pynn_dtype_in(source->tensor.dtype, NARROW_FLOATS)) {
             const pynn_layer_type *type = quantized ? &pynn_type_dequantize : &pynn_type_cast;
             PYNN_TRY(pynn_append(source, type, NULL, &wide, &source, error));

@@ -5,14 +5,14 @@
 #include "base/fft.h"
 #include "kernels/backend.h"
 
-typedef struct {
+struct pynn_fft_kernel {
     const char *name;
     size_t lanes;
     pynn_fft_row_transform *transform_rows;
-} pynn_fft_kernel;
+};
 
+/* The first's two lanes fill a NEON register too, and AVX-512's eight are no faster than four. */
+extern const pynn_fft_kernel pynn_fft_portable;
 extern const pynn_fft_kernel pynn_fft_avx2;
-
-const pynn_fft_kernel *pynn_fft_kernel_of(const pynn_backend *backend);
 
 #endif

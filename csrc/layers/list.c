@@ -16,18 +16,13 @@ static const pynn_layer_type *const types[] = {
 
 const pynn_layer_type *pynn_layer_type_at(size_t index)
 {
-    for (size_t i = 0; i < PYNN_COUNT_OF(types); i++) {
-        if (types[i] != NULL && index-- == 0) {
-            return types[i];
-        }
-    }
-    return NULL;
+    return index < PYNN_COUNT_OF(types) ? types[index] : NULL;
 }
 
 const pynn_layer_type *pynn_layer_type_find(const char *name)
 {
     for (size_t i = 0; i < PYNN_COUNT_OF(types); i++) {
-        if (types[i] != NULL && strcmp(types[i]->name, name) == 0) {
+        if (strcmp(types[i]->name, name) == 0) {
             return types[i];
         }
     }

@@ -4,7 +4,7 @@
 
 #include "graph/layer_type.h"
 
-#define PYNN_LAYER(name) extern const pynn_layer_type pynn_type_##name __attribute__((weak));
+#define PYNN_LAYER(name) extern const pynn_layer_type pynn_type_##name;
 #include "layers/list.def"
 #undef PYNN_LAYER
 

@@ -60,7 +60,7 @@ pynn_status pynn_plan_fft(const pynn_offer *offer, pynn_operation *operation, py
     PYNN_TRY_POINTER(plan, error);
     size_t length = 2 * ((size_t)output[last] - 1);
     PYNN_TRY(pynn_fft_table_create(length, offer->region, &plan->table, error));
-    plan->kernel = pynn_fft_kernel_of(offer->backend);
+    plan->kernel = offer->backend->fft;
     plan->rows = (pynn_fft_rows){
         .count = pynn_shape_product(input, 0, last), .width = input->dims[last], .length = length};
     plan->task_rows = pynn_round_up(pynn_divide_up(TASK_SAMPLES, length), plan->kernel->lanes);

@@ -16,7 +16,7 @@ static pynn_operator *const operators[] = {
     pynn_plan_softmax,
     pynn_plan_elementwise,
     pynn_plan_movement,
-    pynn_plan_detection,
+
     pynn_plan_fft,
 };
 
@@ -25,9 +25,6 @@ pynn_status pynn_choose_operator(const pynn_offer *offer, pynn_operation *operat
 {
     for (size_t i = 0; i < PYNN_COUNT_OF(operators); i++) {
         *operation = (pynn_operation){.node_count = 1};
-        if (operators[i] == NULL) {
-            continue;
-        }
         PYNN_TRY(operators[i](offer, operation, error));
         if (operation->run != NULL) {
             return PYNN_OK;

@@ -73,21 +73,19 @@ typedef pynn_status pynn_operator(const pynn_offer *offer, pynn_operation *opera
 pynn_operator pynn_choose_operator;
 
 /* Each in the folder or file of its name. */
-#define PYNN_PENDING __attribute__((weak))
-pynn_operator pynn_plan_convolution PYNN_PENDING;
-pynn_operator pynn_plan_transpose_convolution PYNN_PENDING;
-pynn_operator pynn_plan_fully_connected PYNN_PENDING;
-pynn_operator pynn_plan_batch_matmul PYNN_PENDING;
-pynn_operator pynn_plan_recurrent PYNN_PENDING;
-pynn_operator pynn_plan_depthwise PYNN_PENDING;
-pynn_operator pynn_plan_pooling PYNN_PENDING;
-pynn_operator pynn_plan_resize PYNN_PENDING;
-pynn_operator pynn_plan_normalization PYNN_PENDING;
-pynn_operator pynn_plan_reduction PYNN_PENDING;
-pynn_operator pynn_plan_softmax PYNN_PENDING;
-pynn_operator pynn_plan_elementwise PYNN_PENDING;
-pynn_operator pynn_plan_movement PYNN_PENDING;
-pynn_operator pynn_plan_detection PYNN_PENDING;
-pynn_operator pynn_plan_fft PYNN_PENDING;
+pynn_operator pynn_plan_convolution;
+pynn_operator pynn_plan_transpose_convolution;
+pynn_operator pynn_plan_fully_connected;
+pynn_operator pynn_plan_batch_matmul;
+pynn_operator pynn_plan_recurrent;
+pynn_operator pynn_plan_depthwise;
+pynn_operator pynn_plan_pooling;
+pynn_operator pynn_plan_resize;
+pynn_operator pynn_plan_normalization;
+pynn_operator pynn_plan_reduction;
+pynn_operator pynn_plan_softmax;
+pynn_operator pynn_plan_elementwise;
+pynn_operator pynn_plan_movement;
+pynn_operator pynn_plan_fft;
 
 #endif

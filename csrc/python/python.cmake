@@ -2,9 +2,7 @@
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule NumPy)
 file(GLOB binding_sources CONFIGURE_DEPENDS python/*.c)
-if(binding_sources)
-  python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI ${binding_sources})
-  target_include_directories(_core SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
-  target_link_libraries(_core PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,pynn>)
-  install(TARGETS _core DESTINATION pynn)
-endif()
+python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI ${binding_sources})
+target_include_directories(_core SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
+target_link_libraries(_core PRIVATE pynn)
+install(TARGETS _core DESTINATION pynn)

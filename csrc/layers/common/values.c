@@ -38,7 +38,7 @@ bool pynn_has_quantization(const pynn_tensor *tensor, double scale, int64_t zero
 bool pynn_is_power_of_two(float scale, int32_t *exponent)
 {
     double logarithm = pynn_log(scale) * M_LOG2E;
-    *exponent = (int32_t)round(logarithm);
+    *exponent = isfinite(logarithm) ? (int32_t)round(logarithm) : 0;
     return fabs(logarithm - *exponent) < 1e-3;
 }
 
