@@ -126,15 +126,22 @@ typedef struct {
     pynn_byte_output output;
 } pynn_integer_finish;
 
+/* Sums wrap. It may read a segment up to the end of its last group, whatever that holds. */
+typedef void pynn_integer_multiply(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
+                                   const pynn_integer_finish *finish);
+
+typedef struct {
+    pynn_matrix_tile tile;
+    pynn_integer_multiply *multiply;
+} pynn_integer_product;
+
 typedef struct {
     pynn_matrix_tile tile;
     pynn_integer_form row_form;
     pynn_integer_form weight_form;
     uint32_t scale_bytes; /* that `prepare_scales` fills for each channel */
 
-    /* Sums wrap. It may read a segment up to the end of its last group, whatever that holds. */
-    void (*multiply)(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
-                     const pynn_integer_finish *finish);
+    pynn_integer_multiply *multiply;
 
     /* Encodes the multipliers of a panel's whole width. It may adjust the biases to suit. */
     void (*prepare_scales)(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
@@ -146,6 +153,10 @@ typedef struct {
     /* terms[r] = factor * the sum of row r's elements as stored, wrapping. This accounts for the
      * weights' zero point, so it is NULL if their form is PYNN_FORM_INT16. */
     void (*sum_rows)(const pynn_matrix_rows *input, int32_t factor, int32_t *terms);
+
+    /* NULL, or faster for a deep layer that fits one of its panels. Its biases and scales are laid
+     * out for `tile`. */
+    const pynn_integer_product *narrow;
 } pynn_integer_matrix;
 
 struct pynn_matrix_kernels {
@@ -157,5 +168,6 @@ extern const pynn_float_matrix pynn_float_matrix_portable;
 extern const pynn_float_matrix pynn_float_matrix_avx2;
 extern const pynn_float_matrix pynn_float_matrix_avx512;
 extern const pynn_float_product pynn_narrow_float_product_avx512;
+extern const pynn_integer_product pynn_narrow_integer_product_avx512;
 
 #endif

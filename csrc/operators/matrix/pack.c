@@ -41,6 +41,8 @@ static void gather_integers(const packer *k, const int8_t *from, size_t count, r
     int8_t bytes[BLOCK_DEPTH];
     if (step == 1 && count == BLOCK_DEPTH) {
         memcpy(bytes, from, BLOCK_DEPTH);
+    } else if (step == 1) {
+        memcpy(memset(bytes, zero ^ flip, BLOCK_DEPTH), from, count);
     } else {
         memset(bytes, zero ^ flip, BLOCK_DEPTH);
         for (size_t i = 0; i < count; i++) {
@@ -106,6 +108,43 @@ static inline void interleave(const uint8_t *const from[BLOCK_CHANNELS], size_t 
     }
 }
 
+/* Four rows of sixteen neighbouring channels become their groups of four. */
+static void interleave_rows(const uint8_t *restrict from, ptrdiff_t step, uint8_t flip,
+                            uint8_t *restrict to)
+{
+    for (ptrdiff_t c = 0; c < 16; c++) {
+        to[4 * c] = from[c] ^ flip;
+        to[4 * c + 1] = from[step + c] ^ flip;
+        to[4 * c + 2] = from[2 * step + c] ^ flip;
+        to[4 * c + 3] = from[3 * step + c] ^ flip;
+    }
+}
+
+/* Weights whose channels are neighbours need no transposition. False if no shortcut applies. */
+static bool pack_rows(const packer *k, const uint8_t *from, size_t count, uint8_t *to)
+{
+    size_t group = k->product->tile->group;
+    ptrdiff_t step = k->view->depth_step * (ptrdiff_t)k->source_size;
+    if (k->packed_size == sizeof(float) && group == 1) {
+        for (size_t i = 0; i < count; i++, to += k->width * sizeof(float)) {
+            memcpy(to, from + (ptrdiff_t)i * step, k->channels * sizeof(float));
+            memset(to + k->channels * sizeof(float), 0, (k->width - k->channels) * sizeof(float));
+        }
+        return true;
+    }
+    if (k->packed_size != 1 || group != 4 || count % 4 != 0 || k->channels % 16 != 0) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i += 4) {
+        for (size_t c = 0; c < k->channels; c += 16) {
+            interleave_rows(from + (ptrdiff_t)i * step + c, step,
+                            k->product->weights == PYNN_UINT8 ? 0x80 : 0,
+                            to + i * k->width + 4 * c);
+        }
+    }
+    return true;
+}
+
 /* Packs up to BLOCK_DEPTH weights of every channel, and returns the end of what it wrote. */
 static uint8_t *pack_block(const packer *k, const uint8_t *from, size_t count, uint8_t *to)
 {
@@ -114,14 +153,8 @@ static uint8_t *pack_block(const packer *k, const uint8_t *from, size_t count, u
     size_t group_bytes = k->product->tile->group * k->packed_size;
     size_t stride = k->width * group_bytes;
     ptrdiff_t channel_bytes = k->view->channel_step * (ptrdiff_t)k->source_size;
-    if (k->product->kind == PYNN_PRODUCT_FLOAT && k->view->channel_step == 1 &&
-        group_bytes == sizeof(float)) {
-        for (size_t i = 0; i < count; i++, to += stride) {
-            memcpy(to, (const float *)from + (ptrdiff_t)i * k->view->depth_step,
-                   k->channels * sizeof(float));
-            memset(to + k->channels * sizeof(float), 0, (k->width - k->channels) * sizeof(float));
-        }
-        return to;
+    if (k->view->channel_step == 1 && pack_rows(k, from, count, to)) {
+        return to + groups * stride;
     }
     for (size_t first = 0; first < k->width; first += BLOCK_CHANNELS) {
         run buffers[BLOCK_CHANNELS];
@@ -179,13 +212,13 @@ static void sum_channels(const packer *k, const uint8_t *weights, int32_t sums[P
     }
     size_t length = p->segments * pynn_round_up(p->depth, p->tile->group);
     for (size_t done = 0; done < length; done += ONES) {
-        _Alignas(PYNN_ALIGNMENT) int32_t so_far[PYNN_MAX_PANEL];
+        _Alignas(PYNN_ALIGNMENT) int32_t so_far[PYNN_MAX_PANEL] = {0};
         memcpy(so_far, sums, k->width * sizeof *sums);
         const uint8_t *part = weights + done * k->width * k->packed_size;
         size_t depth = (size_t)pynn_min((int64_t)(length - done), ONES);
-        integer->multiply(&(pynn_matrix_rows){&ones, &start, &start, 1, 1, depth},
-                          &(pynn_matrix_panel){part, so_far, part, k->width, sums},
-                          &(pynn_integer_finish){0});
+        p->multiply_integers(&(pynn_matrix_rows){&ones, &start, &start, 1, 1, depth},
+                             &(pynn_matrix_panel){part, so_far, part, k->width, sums},
+                             &(pynn_integer_finish){0});
     }
 }
 
@@ -226,8 +259,9 @@ static void pack_integer_channels(const packer *k, const pynn_node *node, size_t
         }
     }
     if (p->kind == PYNN_PRODUCT_BYTES) {
-        p->kernels->integer->prepare_scales(multipliers, k->width, biases,
-                                            panel + p->scales_offset);
+        const pynn_integer_matrix *integer = p->kernels->integer;
+        integer->prepare_scales(multipliers, pynn_round_up(k->width, integer->tile.lanes), biases,
+                                panel + p->scales_offset);
     }
 }
 

@@ -44,7 +44,7 @@ static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation,
         return false;
     }
     const pynn_integer_matrix *integer = p->kernels->integer;
-    p->tile = &integer->tile;
+
     p->staged_size = integer->row_form == PYNN_FORM_INT16 ? 2 : 1;
     p->planes = p->input_size;
     p->input_zero_point = pynn_zero_point(node->inputs[PYNN_DATA], 0);
@@ -98,14 +98,28 @@ static void choose_float_kernel(pynn_product *p, size_t channels, size_t depth)
     p->multiply_floats = fits ? narrow->multiply : real->multiply;
 }
 
+static void choose_integer_kernel(pynn_product *p, size_t channels, size_t segments, size_t depth)
+{
+    enum { LEAST_NARROW_TERMS = 64 }; /* to repay its longer finish */
+    const pynn_integer_matrix *integer = p->kernels->integer;
+    const pynn_integer_product *narrow = integer->narrow;
+    bool fits = narrow != NULL && channels <= (size_t)narrow->tile.lanes * narrow->tile.vectors &&
+                segments * depth >= LEAST_NARROW_TERMS && depth >= 2 * (size_t)narrow->tile.group;
+    p->tile = fits ? &narrow->tile : &integer->tile;
+    p->multiply_integers = fits ? narrow->multiply : integer->multiply;
+}
+
 bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_t depth)
 {
     size_t weight_size = sizeof(float);
     size_t scale_size = 0;
+    size_t scale_lanes = 1;
     if (p->kind == PYNN_PRODUCT_FLOAT) {
         choose_float_kernel(p, channels, depth);
     } else {
         const pynn_integer_matrix *integer = p->kernels->integer;
+        choose_integer_kernel(p, channels, segments, depth);
+        scale_lanes = integer->tile.lanes;
         weight_size = integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
         scale_size = p->kind == PYNN_PRODUCT_BYTES   ? integer->scale_bytes
                      : p->kind == PYNN_PRODUCT_WORDS ? sizeof(pynn_word_channel)
@@ -125,9 +139,9 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
 
     size_t channel_bytes = segments * pynn_round_up(depth, p->tile->group) * weight_size;
     size_t last_width = pynn_round_up(pynn_panel_channels(p, p->panels - 1), p->tile->lanes);
-    p->scales_offset = pynn_round_up(p->panel_channels * sizeof(int32_t), PYNN_ALIGNMENT);
-    p->weights_offset =
-        p->scales_offset + pynn_round_up(p->panel_channels * scale_size, PYNN_ALIGNMENT);
+    size_t scale_width = pynn_round_up(p->panel_channels, scale_lanes);
+    p->scales_offset = pynn_round_up(scale_width * sizeof(int32_t), PYNN_ALIGNMENT);
+    p->weights_offset = p->scales_offset + pynn_round_up(scale_width * scale_size, PYNN_ALIGNMENT);
     p->panel_bytes =
         p->weights_offset + pynn_round_up(p->panel_channels * channel_bytes, PYNN_ALIGNMENT);
     p->packed_bytes = (p->panels - 1) * p->panel_bytes + p->weights_offset +
@@ -297,7 +311,7 @@ static void run_bytes(const pynn_product *p, const pynn_product_call *call)
         if (p->kind == PYNN_PRODUCT_BYTES) {
             finish.scales = (const uint8_t *)panel.biases + p->scales_offset;
         }
-        p->kernels->integer->multiply(&call->rows, &panel, &finish);
+        p->multiply_integers(&call->rows, &panel, &finish);
     }
 }
 
@@ -348,7 +362,7 @@ static void run_words(const pynn_product *p, const pynn_product_call *call)
             pynn_matrix_panel raw = panel;
             raw.output = sums[plane];
             raw.output_stride = sizeof sums[plane][0];
-            p->kernels->integer->multiply(&rows[plane], &raw, &finishes[plane]);
+            p->multiply_integers(&rows[plane], &raw, &finishes[plane]);
         }
         finish_words(p, sums, call->rows.rows, &panel);
     }

@@ -26,6 +26,7 @@ typedef struct {
     const pynn_matrix_kernels *kernels;
     const pynn_matrix_tile *tile;
     pynn_float_multiply *multiply_floats;
+    pynn_integer_multiply *multiply_integers;
     pynn_product_kind kind;
     pynn_dtype input;
     pynn_dtype weights;

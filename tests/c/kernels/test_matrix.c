@@ -219,7 +219,8 @@ static void make_integers(const pynn_integer_matrix *kernels, const problem *p, 
     make_panel(p, wide_weights ? 2 : 1, low, high, output_size, o);
 }
 
-static void test_integers(const pynn_integer_matrix *kernels, const problem *p, bool scaled)
+static void test_integers(const pynn_integer_matrix *kernels, pynn_integer_multiply *multiply,
+                          const problem *p, bool scaled)
 {
     static _Alignas(PYNN_ALIGNMENT) uint8_t scales[PYNN_MAX_PANEL * 64];
     _Alignas(PYNN_ALIGNMENT) int32_t prepared[PYNN_MAX_PANEL] = {0};
@@ -236,8 +237,8 @@ static void test_integers(const pynn_integer_matrix *kernels, const problem *p, 
         prepared[c] = biases[c] = random_sum(multipliers[c]);
     }
     if (scaled) {
-        kernels->prepare_scales(multipliers, pynn_round_up(p->channels, p->tile->lanes), prepared,
-                                scales);
+        kernels->prepare_scales(multipliers, pynn_round_up(p->channels, kernels->tile.lanes),
+                                prepared, scales);
     }
     if (kernels->sum_rows != NULL && random_integer(0, 1)) {
         test_row_sums(kernels, p, &o);
@@ -247,7 +248,7 @@ static void test_integers(const pynn_integer_matrix *kernels, const problem *p, 
         finish.row_terms = terms;
     }
     o.panel.biases = prepared;
-    kernels->multiply(&o.rows, &o.panel, &finish);
+    multiply(&o.rows, &o.panel, &finish);
     for (size_t r = 0; r < p->rows; r++) {
         const void *row = (const uint8_t *)o.panel.output + r * o.panel.output_stride;
         for (size_t c = 0; c < p->channels; c++) {
@@ -298,28 +299,38 @@ static bool is_worth_testing(const pynn_matrix_tile *tile, size_t rows, size_t c
            (lane <= 1 || lane == tile->lanes - 1 || lane == rows % tile->lanes);
 }
 
+static void test_tile(const pynn_matrix_kernels *kernels, size_t rows, size_t channels)
+{
+    const pynn_float_matrix *real = kernels->real;
+    const pynn_float_product *reals[] = {&(pynn_float_product){real->tile, real->multiply},
+                                         real->narrow};
+    const pynn_integer_matrix *integer = kernels->integer;
+    const pynn_integer_product *integers[] = {
+        &(pynn_integer_product){integer->tile, integer->multiply}, integer->narrow};
+    for (size_t k = 0; k < 2; k++) {
+        if (reals[k] != NULL && is_worth_testing(&reals[k]->tile, rows, channels)) {
+            problem p = random_problem(&reals[k]->tile, rows, channels);
+            test_floats(reals[k]->multiply, &p);
+        }
+        if (integers[k] != NULL && is_worth_testing(&integers[k]->tile, rows, channels)) {
+            for (int i = 0; i < 3; i++) {
+                problem p = random_problem(&integers[k]->tile, rows, channels);
+                test_integers(integer, integers[k]->multiply, &p, i > 0);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const pynn_backend *backend = NULL;
     for (size_t index = 0; (backend = pynn_backend_at(index)) != NULL; index++) {
-        const pynn_float_matrix *real = backend->matrix->real;
         const pynn_integer_matrix *integer = backend->matrix->integer;
         CHECK((integer->sum_rows == NULL) == (integer->weight_form == PYNN_FORM_INT16), "%s",
               backend->name);
         for (size_t rows = 1; rows <= MOST_ROWS; rows++) {
             for (size_t channels = 1; channels <= PYNN_MAX_PANEL; channels++) {
-                if (is_worth_testing(&real->tile, rows, channels)) {
-                    problem p = random_problem(&real->tile, rows, channels);
-                    test_floats(real->multiply, &p);
-                }
-                if (real->narrow != NULL && is_worth_testing(&real->narrow->tile, rows, channels)) {
-                    problem p = random_problem(&real->narrow->tile, rows, channels);
-                    test_floats(real->narrow->multiply, &p);
-                }
-                for (int i = 0; i < 3 && is_worth_testing(&integer->tile, rows, channels); i++) {
-                    problem p = random_problem(&integer->tile, rows, channels);
-                    test_integers(integer, &p, i > 0);
-                }
+                test_tile(backend->matrix, rows, channels);
             }
         }
         for (size_t count = 1; count <= 130; count++) {
