@@ -40,13 +40,16 @@ __all__ = [
     "UnsupportedError",
     "ValidationError",
     "backends",
+    "bench",
     "layers",
     "load",
     "preprocess",
     "read",
+    "validate",
 ]
 
 # Each module is imported when one of its names is first used.
+_SUBMODULES = ("bench", "layers", "validate")
 _MODULES = {
     "pynn._custom": ("CustomOp",),
     "pynn._graph": ("InputSlot", "Layer", "OutputSlot"),
@@ -61,7 +64,7 @@ _MODULES = {
 }
 
 if _TYPE_CHECKING:
-    from pynn import layers
+    from pynn import bench, layers, validate
     from pynn._custom import CustomOp
     from pynn._graph import InputSlot, Layer, OutputSlot
     from pynn._metadata import Metadata
@@ -75,8 +78,8 @@ if _TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name == "layers":
-            return _import_module("pynn.layers")
+        if name in _SUBMODULES:
+            return _import_module(f"pynn.{name}")
         for module, names in _MODULES.items():
             if name in names:
                 return globals().setdefault(name, getattr(_import_module(module), name))

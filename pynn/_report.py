@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -43,6 +44,12 @@ class Table(NamedTuple):
             for row in rows
         )
 
+    def markdown(self) -> str:
+        """For a document."""
+        head, *body = ([_for_markdown(cell) for cell in row] for row in self._cells())
+        rule = ["--:" if header.startswith(">") else "---" for header in self.headers]
+        return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
+
     def html(self) -> str:
         """For a notebook."""
         sides = ["right" if header.startswith(">") else "left" for header in self.headers]
@@ -57,6 +64,10 @@ class Table(NamedTuple):
         head, *body = self._cells()
         rows = "".join(line(row, "td") for row in body)
         return f"<table><thead>{line(head, 'th')}</thead><tbody>{rows}</tbody></table>"
+
+
+def _for_markdown(text: str) -> str:
+    return re.sub(r"[\\|*`<\[]|\b_", r"\\\g<0>", text)
 
 
 def _shortened(cell: str) -> str:
@@ -87,6 +98,13 @@ class Report(ABC):
     @abstractmethod
     def _blocks(self) -> Sequence[str | Table]:
         """What a person sees: lines of text and tables, in order."""
+
+    def to_markdown(self) -> str:
+        """The result as Markdown, to paste into a document."""
+        return "\n\n".join(
+            block.markdown() if isinstance(block, Table) else _for_markdown(printable(block))
+            for block in self._blocks()
+        )
 
     def __repr__(self) -> str:
         blocks = self._blocks()

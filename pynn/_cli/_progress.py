@@ -13,10 +13,12 @@ _Item = TypeVar("_Item")
 _SECONDS_BETWEEN_LINES = 5
 
 
-def with_progress(items: Sequence[_Item], shares_terminal: bool) -> Iterator[_Item]:
+def with_progress(
+    items: Sequence[_Item], shares_terminal: bool, unit: str = "file"
+) -> Iterator[_Item]:
     """The items, behind a bar if tqdm is there and has the terminal to itself, else with lines."""
     if sys.stderr.isatty() and not shares_terminal and find_spec("tqdm"):
-        yield from import_module("tqdm").tqdm(items, unit="file", leave=False)
+        yield from import_module("tqdm").tqdm(items, unit=unit, leave=False)
         return
     reported = time.monotonic()
     for done, item in enumerate(items):

@@ -1,0 +1,9 @@
+"""Check a back end against the reference kernels, on one layer or on a whole model.
+
+>>> report = pynn.validate.depthwise(width=33, channels=19, type="QASYMM8")  # doctest: +SKIP
+>>> assert report.passed, report  # doctest: +SKIP
+"""
+
+from pynn.validate._layers import LayerValidation, convolution, depthwise, fully_connected
+
+__all__ = ["LayerValidation", "convolution", "depthwise", "fully_connected"]
