@@ -5,6 +5,7 @@ VENV := .venv
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 WERROR ?= OFF
+TESTS := $(if $(filter demo,$(MAKECMDGOALS)),OFF,ON)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find csrc tests tools docs -name '*.[ch]')
 export PATH := $(BIN):$(PATH)
@@ -34,7 +35,7 @@ format: $(VENV)/lint.ready
 # Incremental, and builds the C tests beside the extension.
 install: $(VENV)/build.ready
 	$(PIP) --no-build-isolation --no-deps -Cbuild-dir=build/native \
-	    -Ccmake.define.PYNN_TESTS=$(if $(filter demo,$(MAKECMDGOALS)),OFF,ON) \
+	    -Ccmake.define.PYNN_TESTS=$(TESTS) \
 	    -Ccmake.define.PYNN_WERROR=$(WERROR) .
 
 $(VENV)/pyvenv.cfg:

@@ -3,7 +3,7 @@
 #define PYNN_COMPILER_PREPARE_H
 
 #include "compiler/program.h"
-#include "kernels/backend.h"
+#include "operators/operator.h"
 #include "operators/weight_cache.h"
 
 typedef struct {

@@ -4,20 +4,12 @@
 #include "base/integers.h"
 #include "kernels/fft.h"
 
-#define TABLE(family, set)                                                                         \
-    extern const pynn_##family##_kernels pynn_##family##_##set __attribute__((weak))
-#define TABLES(set)                                                                                \
-    TABLE(matrix, set);                                                                            \
-    TABLE(spatial, set);                                                                           \
-    TABLE(elementwise, set)
-
-TABLES(portable);
-TABLES(avx2);
-TABLES(avx512);
-TABLES(neon);
-TABLE(matrix, neon_dot);
-TABLE(spatial, neon_dot);
-TABLE(matrix, neon_i8mm);
+extern const pynn_matrix_kernels pynn_matrix_portable, pynn_matrix_avx2, pynn_matrix_avx512,
+    pynn_matrix_neon, pynn_matrix_neon_dot, pynn_matrix_neon_i8mm;
+extern const pynn_spatial_kernels pynn_spatial_portable, pynn_spatial_avx2, pynn_spatial_avx512,
+    pynn_spatial_neon, pynn_spatial_neon_dot;
+extern const pynn_elementwise_kernels pynn_elementwise_portable, pynn_elementwise_avx2,
+    pynn_elementwise_avx512, pynn_elementwise_neon;
 
 static const pynn_backend backends[] = {
 #if defined(__x86_64__)

@@ -78,7 +78,7 @@ typedef struct {
 
 /* ---- Pooling ---- */
 
-/* The largest window and divisor of an 8-bit average, and the most rows that it may have. */
+/* The largest window and divisor of an integer average, and the most rows that it may have. */
 enum { PYNN_MAX_BYTE_WINDOW = 8192, PYNN_MAX_BYTE_ROWS = 256 };
 
 /* Each pixel's window is `rows` by `columns` inputs, none of them padding. */
@@ -91,8 +91,8 @@ typedef struct {
     size_t pixels;
     size_t channels;
     int32_t divisor; /* of an average */
-    int32_t addend;  /* to an 8-bit sum: the zero points of counted padding */
-    float low;       /* the clamp; for 8 bits, stored values */
+    int32_t addend;  /* to an integer sum: the zero points of counted padding */
+    float low;       /* the clamp; for integers, stored values */
     float high;
     void *scratch; /* 8 * (channels + 4 * lanes) bytes, aligned to 64 */
     void *output;
@@ -105,6 +105,7 @@ typedef enum {
     PYNN_SPATIAL_FLOAT16,
     PYNN_SPATIAL_INT8,
     PYNN_SPATIAL_UINT8,
+    PYNN_SPATIAL_INT16,
     PYNN_SPATIAL_TYPES,
 } pynn_spatial_type;
 
@@ -139,7 +140,7 @@ typedef struct {
     pynn_filter_kernel *filter_int16; /* with int32 weights, to the unclamped int32 sums */
     pynn_pool_kernel *max[PYNN_SPATIAL_TYPES];
     pynn_pool_kernel *average[PYNN_SPATIAL_TYPES];
-    pynn_resize_kernel *resize[PYNN_SPATIAL_TYPES]; /* NULL for float16 */
+    pynn_resize_kernel *resize[PYNN_SPATIAL_TYPES]; /* NULL for the 16-bit types */
 } pynn_window_kernels;
 
 struct pynn_spatial_kernels {

@@ -45,7 +45,7 @@ pynn_status pynn_depthwise_plan(const pynn_offer *offer, int32_t index,
 {
     const pynn_node *node = &offer->nodes[index];
     *filter = NULL;
-    if (node->type != &pynn_type_depthwise_convolution2d || offer->backend->spatial == NULL) {
+    if (node->type != &pynn_type_depthwise_convolution2d) {
         return PYNN_OK;
     }
     const pynn_tensor *data = node->inputs[PYNN_DATA];

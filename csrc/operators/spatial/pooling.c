@@ -122,19 +122,19 @@ static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_spa
     const pynn_pooling *d = node->descriptor;
     const pynn_window *rows = &g->windows[PYNN_ROWS];
     const pynn_window *columns = &g->windows[PYNN_COLUMNS];
-    bool bytes = type > PYNN_SPATIAL_FLOAT16;
+    bool integer = type > PYNN_SPATIAL_FLOAT16;
     return d->layout == PYNN_NHWC && d->kind != PYNN_POOL_L2 && type != PYNN_SPATIAL_TYPES &&
-           (bytes ? pynn_pooling_is_integer(node)
-                  : node->inputs[0]->dtype == node->outputs[0]->dtype) &&
-           (int64_t)rows->size * columns->size <= (bytes ? PYNN_MAX_BYTE_WINDOW : INT32_MAX) &&
-           (!bytes || rows->size <= PYNN_MAX_BYTE_ROWS) && every_window_covers_input(rows) &&
+           (integer ? pynn_pooling_is_integer(node)
+                    : node->inputs[0]->dtype == node->outputs[0]->dtype) &&
+           (int64_t)rows->size * columns->size <= (integer ? PYNN_MAX_BYTE_WINDOW : INT32_MAX) &&
+           (!integer || rows->size <= PYNN_MAX_BYTE_ROWS) && every_window_covers_input(rows) &&
            every_window_covers_input(columns);
 }
 
 pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)
 {
     const pynn_node *node = offer->nodes;
-    if (node->type != &pynn_type_pooling2d || offer->backend->spatial == NULL) {
+    if (node->type != &pynn_type_pooling2d) {
         return PYNN_OK;
     }
     const pynn_pooling *d = node->descriptor;

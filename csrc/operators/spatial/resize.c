@@ -80,7 +80,7 @@ pynn_status pynn_plan_resize(const pynn_offer *offer, pynn_operation *operation,
         [PYNN_SPATIAL_INT8] = PYNN_RESIZE_FIXED,
         [PYNN_SPATIAL_UINT8] = PYNN_RESIZE_STORED};
     const pynn_node *node = offer->nodes;
-    if (!pynn_node_is(node, &pynn_type_resize) || offer->backend->spatial == NULL) {
+    if (!pynn_node_is(node, &pynn_type_resize)) {
         return PYNN_OK;
     }
     const pynn_resize *d = node->descriptor;

@@ -7,7 +7,8 @@
 /* PYNN_SPATIAL_TYPES if none does. */
 static inline pynn_spatial_type pynn_spatial_type_of(pynn_dtype dtype)
 {
-    static const pynn_dtype served[] = {PYNN_FLOAT32, PYNN_FLOAT16, PYNN_INT8, PYNN_UINT8};
+    static const pynn_dtype served[] = {PYNN_FLOAT32, PYNN_FLOAT16, PYNN_INT8, PYNN_UINT8,
+                                        PYNN_INT16};
     pynn_spatial_type type = PYNN_SPATIAL_FLOAT32;
     while (type < PYNN_SPATIAL_TYPES && served[type] != dtype) {
         type++;

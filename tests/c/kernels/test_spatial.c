@@ -217,9 +217,7 @@ int main(void)
                 if (channel_counts[c] < 100) {
                     check_depthwise(dtypes[t], channel_counts[c], form);
                 }
-                if (dtypes[t] != PYNN_INT16) {
-                    check_pooling(dtypes[t], channel_counts[c], form);
-                }
+                check_pooling(dtypes[t], channel_counts[c], form);
                 if (form < 4 && channel_counts[c] < 40 && pynn_dtype_size(dtypes[t]) != 2) {
                     check_resize(dtypes[t], channel_counts[c], form);
                 }
