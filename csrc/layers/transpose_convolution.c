@@ -40,8 +40,10 @@ static pynn_filter_axes filter_axes(const pynn_node *node)
                                   : (pynn_filter_axes){.inputs = 1, .first_spatial = 2};
 }
 
-/* Sets the spatial sizes of `output` to the requested ones, which may be unknown as yet. */
-static pynn_status read_output_shape(const pynn_node *node, pynn_volume *output, pynn_error *error)
+/* Sets the spatial sizes of `output` to the requested ones. While their values are not at hand,
+ * they are those of `settled`. */
+static pynn_status read_output_shape(const pynn_node *node, pynn_shape settled, pynn_volume *output,
+                                     pynn_error *error)
 {
     const pynn_transpose_convolution *d = node->descriptor;
     pynn_parameter parameter;
@@ -52,6 +54,7 @@ static pynn_status read_output_shape(const pynn_node *node, pynn_volume *output,
         return pynn_node_invalid(node, error, "output_shape has %d value(s), expected %d",
                                  parameter.count, shape.rank);
     }
+    pynn_shape_merge(&shape, &settled, &shape);
     for (int32_t i = 0; parameter.known && i < shape.rank; i++) {
         shape.dims[i] = parameter.values[i];
     }
@@ -102,7 +105,8 @@ static pynn_status place(const pynn_node *node, int32_t axis, int32_t input, boo
     return pynn_narrow_size(node, last_tap, &narrow, error);
 }
 
-static pynn_status measure(const pynn_node *node, pynn_volume_geometry *g, pynn_error *error)
+static pynn_status measure(const pynn_node *node, pynn_shape settled, pynn_volume_geometry *g,
+                           pynn_error *error)
 {
     const pynn_transpose_convolution *d = node->descriptor;
     int32_t axes = spatial_axes(node);
@@ -114,7 +118,7 @@ static pynn_status measure(const pynn_node *node, pynn_volume_geometry *g, pynn_
     bool natural =
         d->output_shape.count == 0 && node->inputs[PYNN_TRANSPOSE_CONVOLUTION_OUTPUT_SHAPE] == NULL;
     if (!natural) {
-        PYNN_TRY(read_output_shape(node, &g->output, error));
+        PYNN_TRY(read_output_shape(node, settled, &g->output, error));
     }
     g->output.batch = g->input.batch;
     g->output.channels = weights[filter_axes(node).outputs];
@@ -134,14 +138,14 @@ pynn_volume_geometry pynn_transpose_convolution_geometry_of(const pynn_node *nod
 {
     pynn_volume_geometry geometry = {0};
     pynn_error ignored;
-    measure(node, &geometry, &ignored);
+    measure(node, node->outputs[0]->shape, &geometry, &ignored);
     return geometry;
 }
 
 static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     pynn_volume_geometry g = {0};
-    PYNN_TRY(measure(node, &g, error));
+    PYNN_TRY(measure(node, PYNN_UNKNOWN_SHAPE, &g, error));
     outputs[0] = pynn_volume_shape(&g.output, spatial_axes(node));
     return PYNN_OK;
 }

@@ -123,6 +123,9 @@ pynn_status pynn_tflite_blame_tensor(const pynn_tflite_graph *graph, int32_t num
 
 /* ---- weights.c ---- */
 
+/* Draws on the allowance for data that is larger than its form in the file. */
+pynn_status pynn_tflite_expand(pynn_tflite_reader *reader, size_t size);
+
 /* A constant in the form that layers take, and a reference to the buffer that holds it. Release
  * `owner` even after a failure. */
 pynn_status pynn_tflite_load(const pynn_tflite_graph *graph, int32_t number, pynn_tensor *value,

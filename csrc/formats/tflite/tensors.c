@@ -1,6 +1,8 @@
 /* Tensors: what the file says of them, and the slots that carry them. */
 #include "formats/tflite/reader.h"
 
+#include <string.h>
+
 static const pynn_dtype dtypes[] = {
     [TYPE_FLOAT32] = PYNN_FLOAT32,   [TYPE_FLOAT16] = PYNN_FLOAT16,     [TYPE_INT32] = PYNN_INT32,
     [TYPE_UINT8] = PYNN_UINT8,       [TYPE_INT64] = PYNN_INT64,         [TYPE_BOOL] = PYNN_BOOL,
@@ -112,13 +114,14 @@ static pynn_status read_quantization(pynn_tflite_reader *reader, const pynn_tfli
         return pynn_fail(error, PYNN_ERROR_FORMAT, "it has %d scale(s) but %d zero points",
                          scales.count, zeros.count);
     }
-    float *own_scales = pynn_region_alloc(&reader->region, scales.count, sizeof(float), error);
+    const float *own_scales =
+        pynn_region_copy(&reader->region, scales.data, scales.count, sizeof(float), error);
     PYNN_TRY_POINTER(own_scales, error);
     int32_t *own_zeros = pynn_region_alloc(&reader->region, scales.count, sizeof(int32_t), error);
     PYNN_TRY_POINTER(own_zeros, error);
-    for (int32_t i = 0; i < scales.count; i++) {
-        int64_t zero = tensor->signed_bytes ? 0 : pynn_fb_int_at(zeros, zeros.count > 1 ? i : 0);
-        own_scales[i] = pynn_fb_float_at(scales, i);
+    for (int32_t i = 0; i < scales.count && zeros.count > 0 && !tensor->signed_bytes; i++) {
+        int64_t zero;
+        memcpy(&zero, zeros.data + (zeros.count > 1 ? i : 0) * sizeof zero, sizeof zero);
         own_zeros[i] = (int32_t)pynn_clamp(zero, INT32_MIN, INT32_MAX);
     }
     /* A bias may name the axis of its weights. */

@@ -29,6 +29,19 @@ pynn_status pynn_tflite_add_variables(pynn_tflite_reader *reader)
     return PYNN_OK;
 }
 
+/* TFLite starts an int8 variable tensor at its zero point, but any other at stored zeros. */
+static pynn_status fill_initial_value(pynn_tflite_reader *reader, pynn_tensor *initial)
+{
+    if (initial->dtype == PYNN_INT8 || pynn_zero_point(initial, 0) == 0) {
+        return PYNN_OK;
+    }
+    size_t size = pynn_tensor_bytes(initial);
+    PYNN_TRY(pynn_tflite_expand(reader, size));
+    initial->data = pynn_region_alloc(&reader->region, size, 1, reader->error);
+    PYNN_TRY_POINTER(initial->data, reader->error);
+    return PYNN_OK;
+}
+
 pynn_status pynn_tflite_tensor_variable(pynn_tflite_graph *graph, int32_t number, int32_t *variable)
 {
     pynn_tflite_reader *reader = graph->reader;
@@ -40,6 +53,7 @@ pynn_status pynn_tflite_tensor_variable(pynn_tflite_graph *graph, int32_t number
         PYNN_TRY(
             pynn_fb_text(tensor->table, TENSOR_NAME, &reader->region, &state.name, reader->error));
         PYNN_TRY(pynn_tflite_describe(graph, number, PYNN_TFLITE_STORED_SHAPE, &state.initial));
+        PYNN_TRY(fill_initial_value(reader, &state.initial));
         PYNN_TRY(pynn_tflite_new_variable(reader, &state, &tensor->variable));
     }
     *variable = tensor->variable;

@@ -12,15 +12,21 @@ typedef struct {
     pynn_buffer *owner;
 } stage;
 
-static pynn_status create_stage(pynn_tflite_reader *reader, size_t size, stage *created)
+pynn_status pynn_tflite_expand(pynn_tflite_reader *reader, size_t size)
 {
-    *created = (stage){.reader = reader};
     if (size > reader->expansion_left) {
         return pynn_fail(reader->error, PYNN_ERROR_LIMIT,
                          "it expands to %zu bytes, but a file of %zu bytes may add only %zu more",
                          size, reader->file.size, reader->expansion_left);
     }
     reader->expansion_left -= size;
+    return PYNN_OK;
+}
+
+static pynn_status create_stage(pynn_tflite_reader *reader, size_t size, stage *created)
+{
+    *created = (stage){.reader = reader};
+    PYNN_TRY(pynn_tflite_expand(reader, size));
     PYNN_TRY(pynn_buffer_create(size, &created->owner, reader->error));
     created->bytes = (pynn_bytes){size, pynn_buffer_data(created->owner)};
     return PYNN_OK;
