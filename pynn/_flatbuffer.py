@@ -1,4 +1,7 @@
-"""Just enough of FlatBuffers to read a model's metadata. Damage raises `struct.error`."""
+"""Just enough of FlatBuffers to read a model's metadata and tensor tables.
+
+Damage raises `struct.error`.
+"""
 
 from __future__ import annotations
 
@@ -7,17 +10,18 @@ from typing import Any
 
 _LONGEST_VECTOR = 256  # of tables or floats; more are ignored, which bounds nested loops
 _LONGEST_TEXT = 1 << 16
+_ANY_LENGTH = 1 << 32
 
 
 class Table:
     """A table whose fields are read by their numbers."""
 
-    def __init__(self, data: bytes, position: int) -> None:
+    def __init__(self, data: bytes | memoryview, position: int) -> None:
         self._data = data
         self._position = position
 
     @classmethod
-    def root(cls, data: bytes) -> Table:
+    def root(cls, data: bytes | memoryview) -> Table:
         """The table that a buffer starts with."""
         return cls(data, struct.unpack_from("<I", data)[0])
 
@@ -43,10 +47,21 @@ class Table:
         start = self._follow(field)
         return start + 4, min(self._read("I", start), longest)
 
+    def integer(self, number: int, form: str = "i") -> int:
+        """A field of the `struct` type `form`, or 0."""
+        field = self._field(number)
+        return 0 if field is None else int(self._read(form, field))
+
     def byte(self, number: int) -> int:
         """A one-byte field, or 0."""
-        field = self._field(number)
-        return 0 if field is None else int(self._read("B", field))
+        return self.integer(number, "B")
+
+    def vector(self, number: int, item_size: int) -> memoryview:
+        """The bytes of a vector of numbers, in place."""
+        start, count = self._vector(number, _ANY_LENGTH)
+        if start + count * item_size > len(self._data):
+            raise struct.error("a vector runs past the end")
+        return memoryview(self._data)[start : start + count * item_size]
 
     def text(self, number: int) -> str:
         """A string, or an empty one."""
@@ -63,7 +78,17 @@ class Table:
         field = self._field(number)
         return None if field is None else Table(self._data, self._follow(field))
 
+    def count(self, number: int) -> int:
+        """The length of a vector of tables."""
+        return len(self.vector(number, 4)) // 4
+
+    def item(self, number: int, index: int) -> Table:
+        """One of a vector of tables."""
+        start, count = self._vector(number, _ANY_LENGTH)
+        if not 0 <= index < count:
+            raise struct.error("an index is beyond its vector")
+        return Table(self._data, self._follow(start + 4 * index))
+
     def tables(self, number: int) -> list[Table]:
-        """A vector of tables."""
-        start, count = self._vector(number, _LONGEST_VECTOR)
-        return [Table(self._data, self._follow(start + 4 * i)) for i in range(count)]
+        """A short vector of tables."""
+        return [self.item(number, i) for i in range(self._vector(number, _LONGEST_VECTOR)[1])]

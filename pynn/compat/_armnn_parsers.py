@@ -1,0 +1,116 @@
+"""PyArmNN's parsers. They compile at once, so that a missing operator raises where it used to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import pynn
+from pynn._files import Source
+from pynn._text import listing
+from pynn.compat._armnn_tensors import Binding, describe
+from pynn.compat._shapes import compile_fixed
+from pynn.compat._translate import raising
+
+NO_BUILDING = "pynn.compat.pyarmnn only runs model files; build and edit graphs with pynn.Network"
+
+_SUBGRAPH_BITS = 8  # a .tflite binding id is the tensor's number above its subgraph's
+
+
+class INetwork:
+    """A parsed model, for `Optimize`."""
+
+    _model: pynn.Model
+    _input_ids: list[int]
+    _output_ids: list[int]
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"INetwork has no {name!r}: {NO_BUILDING}")
+
+
+class TfLiteParserOptions:
+    """Accepted and ignored: shapes are always inferred, and nothing stands in for an operator."""
+
+    m_InferAndValidate = False
+    m_StandInLayerForUnsupported = False
+    m_AllowExpandedDims = False
+
+
+class _Parser:
+    _parsed: INetwork | None = None
+    _id_shift = 0
+
+    def _parse(self, source: Source) -> INetwork:
+        result = INetwork()
+        with raising(RuntimeError):
+            network = pynn.read(source)
+            shapes = [[1 if n is None else n for n in slot.shape or ()] for slot in network.inputs]
+            result._model = model = compile_fixed(network, shapes)
+        result._input_ids, result._output_ids = self._ids(model.inputs), self._ids(model.outputs)
+        self._parsed = result
+        return result
+
+    def _ids(self, ports: Sequence[pynn.Port]) -> list[int]:
+        return [(port.number or 0) << self._id_shift for port in ports]
+
+    def _last(self) -> INetwork:
+        if self._parsed is None:
+            raise RuntimeError("the parser has not read a model yet")
+        return self._parsed
+
+    def _binding(self, ports: Sequence[pynn.Port], name: str, role: str) -> Binding:
+        found = [p for p in ports if p.tensor_name == name] + [p for p in ports if p.name == name]
+        if not found:
+            names = listing(port.tensor_name for port in ports)
+            raise RuntimeError(f"there is no {role} {name!r}; the model has {names}")
+        return self._ids(found)[0], describe(found[0])
+
+    def _bound_model(self, scope: int) -> pynn.Model:
+        return self._last()._model
+
+    def GetNetworkInputBindingInfo(self, scope: int, name: str, /) -> Binding:
+        """The binding id and TensorInfo of a named input."""
+        return self._binding(self._bound_model(scope).inputs, name, "input")
+
+    def GetNetworkOutputBindingInfo(self, scope: int, name: str, /) -> Binding:
+        """The binding id and TensorInfo of a named output."""
+        return self._binding(self._bound_model(scope).outputs, name, "output")
+
+
+class IDeserializer(_Parser):
+    """Reads .armnn files. Bindings go by layer name; the number before it is ignored."""
+
+    def CreateNetworkFromBinary(self, graphFile: Source) -> INetwork:
+        """Read a path or bytes. Any failure is a RuntimeError."""
+        return self._parse(graphFile)
+
+
+class ITfLiteParser(_Parser):
+    """Reads .tflite files. Bindings go by subgraph, which must be 0, and tensor name."""
+
+    _id_shift = _SUBGRAPH_BITS
+
+    def __init__(self, options: Any = None) -> None:
+        del options
+
+    def CreateNetworkFromBinaryFile(self, graphFile: Source) -> INetwork:
+        """Read a path. Any failure is a RuntimeError."""
+        return self._parse(graphFile)
+
+    def GetSubgraphCount(self) -> int:
+        """1: the main subgraph is the one that can be bound, and it runs any others."""
+        self._last()
+        return 1
+
+    def _bound_model(self, scope: int) -> pynn.Model:
+        if scope != 0:
+            raise RuntimeError(f"there is no subgraph {scope} to bind; the main one is 0")
+        return super()._bound_model(scope)
+
+    def GetSubgraphInputTensorNames(self, subgraphId: int) -> tuple[str, ...]:
+        """The inputs' names, in order."""
+        return tuple(port.tensor_name for port in self._bound_model(subgraphId).inputs)
+
+    def GetSubgraphOutputTensorNames(self, subgraphId: int) -> tuple[str, ...]:
+        """The outputs' names, in order."""
+        return tuple(port.tensor_name for port in self._bound_model(subgraphId).outputs)

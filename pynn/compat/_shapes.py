@@ -1,0 +1,26 @@
+"""Compiling for definite shapes, which other runtimes' tensors always have."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pynn import Model, Network, TensorInfo
+
+
+def matches(shape: Sequence[int], pattern: Sequence[int | None] | None) -> bool:
+    """Whether `shape` differs from `pattern` only where that has None."""
+    return pattern is None or (
+        len(shape) == len(pattern)
+        and all(wanted in (None, size) for size, wanted in zip(shape, pattern, strict=True))
+    )
+
+
+def compile_fixed(network: Network, shapes: Sequence[Sequence[int]], **options: Any) -> Model:
+    """A model for these input shapes alone, whose ports therefore show the outputs' shapes."""
+    network, signature = network.copy(), options.get("signature")
+    entry = network if signature is None else network.signatures[signature]
+    for slot, shape in zip(entry.inputs, shapes, strict=True):
+        if matches(shape, slot.shape):
+            slot.info = TensorInfo(shape, slot.info.dtype_name, slot.quantization)
+    return network.compile(input_shapes=shapes, **options)
