@@ -107,6 +107,8 @@ def _fits(given: Sequence[int], shape: Shape, any_batch: bool) -> bool:
 
 def _shape_remedy(array: Array, shape: Shape, any_batch: bool) -> str | None:
     """What to do about the usual mistakes with pictures."""
+    if shape is not None and shape[-1:] == (1,) and _fits((1, *array.shape, 1), shape, False):
+        return "add the axis of the one channel with array[..., None]"
     if shape is None or len(shape) != 4 or array.ndim not in (3, 4):
         return None
     given = (1, *array.shape)[-4:]
@@ -166,7 +168,7 @@ def check_outputs(out: Any, ports: Sequence[Port]) -> tuple[Array, ...]:
     arrays = tuple(item.numpy() if isinstance(item, Tensor) else item for item in given)
     for array, port in zip(arrays, ports, strict=True):
         if not isinstance(array, np.ndarray):
-            found = type(array).__name__
+            found = f"{type(array).__module__}.{type(array).__name__}".removeprefix("builtins.")
         elif array.dtype != port.dtype:
             found = f"an array of {array.dtype}"
         elif not array.flags.writeable:

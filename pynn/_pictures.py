@@ -14,6 +14,7 @@ from pynn._extras import is_pillow_image, require
 from pynn._tensor import Shape, as_array
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+_ENCODED = (bytes, bytearray)
 
 
 class Geometry(NamedTuple):
@@ -65,7 +66,7 @@ def open_picture(source: Any) -> Any:
         with open(source, "rb") as file:
             return open_picture(file)
     try:
-        with pillow.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
+        with pillow.open(io.BytesIO(source) if isinstance(source, _ENCODED) else source) as image:
             image.load()
             return upright(image)
     except pillow.UnidentifiedImageError:
@@ -83,9 +84,11 @@ def _array_pixels(source: Any) -> Array:
     if array.ndim == 2:
         array = array[..., np.newaxis]
     if array.ndim != 3 or array.shape[2] not in _MODES or array.size == 0:
+        first = array.ndim == 3 and array.shape[0] in _MODES
+        remedy = "; move them with numpy.moveaxis(array, 0, -1)" if first else ""
         raise InputError(
             "a picture's shape is (height, width) or (height, width, channels) with 1, 3 or 4 "
-            f"channels last, not {array.shape}"
+            f"channels last, not {array.shape}{remedy}"
         )
     if array.dtype.name == "uint16":
         return _eight_bit(array)
@@ -99,7 +102,7 @@ def _array_pixels(source: Any) -> Array:
 
 def fitted_pixels(source: Any, geometry: Geometry) -> Array:
     """Any picture as uint8 (height, width, channels), stretched to the geometry's size."""
-    if is_pillow_image(source) or isinstance(source, str | bytes | os.PathLike | io.IOBase):
+    if is_pillow_image(source) or isinstance(source, (str, os.PathLike, io.IOBase, *_ENCODED)):
         image = open_picture(source)
     else:
         pixels = _array_pixels(source)

@@ -32,15 +32,31 @@ def as_shape(shape: ShapeLike) -> Shape:
     return sizes
 
 
+def _is_torch(value: Any) -> bool:
+    return hasattr(value, "detach") and str(getattr(value, "dtype", "")).startswith("torch.")
+
+
+def _from_torch(tensor: Any) -> Array:
+    """A PyTorch tensor's values. The float types that NumPy lacks all fit in float32."""
+    if "float8" in str(tensor.dtype) or "bfloat16" in str(tensor.dtype):
+        tensor = tensor.float()
+    elif "qint" in str(tensor.dtype) or "quint" in str(tensor.dtype):
+        tensor = tensor.dequantize()
+    try:
+        return np.asarray(tensor.numpy(force=True))
+    except (TypeError, RuntimeError) as error:
+        raise InputError(f"the PyTorch tensor has no dense values: {error}") from None
+
+
 def as_array(value: Any) -> Array:
     """Anything array-like, sharing its memory where that is possible."""
     if isinstance(value, np.ndarray):
         if np.any(getattr(value, "mask", False)):
             raise InputError("the array has masked elements; choose their value with .filled()")
-    elif hasattr(value, "detach") and hasattr(value, "cpu"):  # PyTorch
-        value = value.detach().cpu()
-        if str(value.dtype).endswith("bfloat16"):
-            value = value.float()
+    elif _is_torch(value):
+        return _from_torch(value)
+    elif isinstance(value, list | tuple) and value and _is_torch(value[0]):
+        value = [as_array(item) for item in value]
     elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     try:

@@ -23,8 +23,9 @@ class Torchlike:
     def detach(self):
         return Torchlike(self.array, tracked=False)
 
-    def cpu(self):
-        return self
+    def numpy(self, force=False):
+        assert force or not self.tracked
+        return self.array
 
     def __array__(self, dtype=None, copy=None):
         assert not self.tracked
@@ -61,6 +62,7 @@ FORMS = {
     "tensor": Tensor,
     "quantized tensor": lambda x: Tensor.quantize(x, "int8", Q),
     "torch": Torchlike,
+    "list of torch": lambda array: [Torchlike(row) for row in array],
     "dlpack": OnlyDlpack,
 }
 
