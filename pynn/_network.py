@@ -388,6 +388,30 @@ class Network(View[_core.Network]):
         with replacing(path) as file:
             file.write(memoryview(data))
 
+    def to_svg(self) -> str:
+        """The graph as a notebook shows it: each layer's type, name, and output type and shape.
+
+        A box's tooltip has its descriptor, constants and quantization. Only the first 1,000 layers
+        are drawn.
+        """
+        from pynn._display.svg import to_svg
+
+        return to_svg(self)
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language, whatever its size."""
+        from pynn._display.dot import to_dot
+
+        return to_dot(self)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def _repr_html_(self) -> str:
+        from pynn._report import scrolling
+
+        return scrolling(self.to_svg().replace("<svg ", '<svg style="max-width:none" ', 1))
+
     def __copy__(self) -> Network:
         return self.copy()
 

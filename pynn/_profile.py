@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pynn._dtypes import Array
 from pynn._errors import InputError
-from pynn._report import Report, Table, json_ready
-from pynn._text import format_bytes, format_seconds
+from pynn._report import Bar, Report, Table, json_ready
+from pynn._text import format_bytes, format_seconds, printable
 
 if TYPE_CHECKING:
     from pynn._core import _Step
@@ -79,24 +80,59 @@ class Profile(Report):
             "steps": [json_ready(step._asdict()) for step in self.steps],
         }
 
+    def to_chrome_trace(self) -> dict[str, Any]:
+        """The steps laid end to end, in Chrome's Trace Event Format.
+
+        Saved with `json.dump`, it opens in Perfetto and at chrome://tracing.
+        """
+        events, start = [], 0.0
+        for step in self.steps:
+            names, duration = [printable(name) for name in step.layers], step.seconds * 1e6
+            facts = {"layers": names, "kernel": step.kernel, "macs": step.macs, "bytes": step.bytes}
+            place = {"ph": "X", "pid": 1, "tid": 1, "ts": start, "dur": duration}
+            events.append({"name": " + ".join(step.types), "cat": "step", **place, "args": facts})
+            start += duration
+        about = {"backend": self.backend, "threads": self.threads}
+        return {"traceEvents": events, "displayTimeUnit": "ns", "otherData": about}
+
+    def _shares(self, times: Sequence[float]) -> list[Bar]:
+        """Each time's part of the whole. The longest fills its bar."""
+        total, longest = self.seconds or 1.0, max(times, default=0.0) or 1.0
+        return [Bar(time / longest, f"{time / total:.1%}") for time in times]
+
+    def _by_type(self) -> Table:
+        """The steps under the type of their first layer, slowest first."""
+        groups = defaultdict(list)
+        for step in self.steps:
+            groups[step.types[0] if step.types else step.kernel].append(step.seconds)
+        totals = sorted(((sum(times), name) for name, times in groups.items()), reverse=True)
+        shares = self._shares([time for time, _ in totals])
+        rows = [
+            (name, len(groups[name]), format_seconds(time), share)
+            for (time, name), share in zip(totals, shares, strict=True)
+        ]
+        return Table(("type", ">steps", ">time", ">share"), rows)
+
     def _blocks(self) -> list[str | Table]:
         total = self.seconds
+        shares = self._shares([step.seconds for step in self.steps])
         rows = [
             (
                 step.layers[0] if step.layers else "",
                 " + ".join(step.types),
                 step.kernel,
                 format_seconds(step.seconds),
-                f"{step.seconds / total:.1%}" if total else "",
+                share,
                 f"{step.macs:,}" if step.macs else "",
                 f"{step.macs / step.seconds / 1e9:.1f}" if step.macs and step.seconds else "",
                 format_bytes(step.bytes),
             )
-            for step in self.steps
+            for step, share in zip(self.steps, shares, strict=True)
         ]
         headers = ("layer", "type", "kernel", ">time", ">share", ">MACs", ">GMAC/s", ">memory")
         return [
             Table(headers, rows),
+            self._by_type(),
             f"{len(rows)} steps, {self.macs:,} MACs in {format_seconds(total)} "
             f"on {self.backend} with {self.threads} thread(s)",
         ]

@@ -12,6 +12,31 @@ from typing import Any, NamedTuple
 from pynn._text import printable
 
 _WIDEST_CELL = 48
+_LONGEST_TOOLTIP = 400
+_MOST_HTML_ROWS = 2000
+_BAR_PIXELS = 140
+
+
+def scrolling(content: str) -> str:
+    """HTML in a pane of bounded height, where MathJax leaves names with dollar signs alone."""
+    style = "max-height:640px;overflow:auto"
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{content}</div>'
+
+
+class Bar(NamedTuple):
+    """A cell that a notebook shows as a bar before its text. A terminal shows only the text.
+
+    Attributes
+    ----------
+    length
+        From 0 to 1.
+    """
+
+    length: float
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Table(NamedTuple):
@@ -51,19 +76,37 @@ class Table(NamedTuple):
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
 
     def html(self) -> str:
-        """For a notebook."""
-        sides = ["right" if header.startswith(">") else "left" for header in self.headers]
+        """For a notebook. A long cell has its whole text as a tooltip."""
+        bars = [isinstance(cell, Bar) for cell in (self.rows[0] if self.rows else self.headers)]
+        sides = [
+            "right" if header.startswith(">") and not bar else "left"
+            for header, bar in zip(self.headers, bars, strict=True)
+        ]
 
-        def line(row: list[str], tag: str) -> str:
+        def line(row: Sequence[object], tag: str) -> str:
             cells = (
-                f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+                f'<{tag} style="text-align:{side};white-space:nowrap">{_cell_html(cell)}</{tag}>'
                 for cell, side in zip(row, sides, strict=True)
             )
             return f"<tr>{''.join(cells)}</tr>"
 
-        head, *body = self._cells()
-        rows = "".join(line(row, "td") for row in body)
-        return f"<table><thead>{line(head, 'th')}</thead><tbody>{rows}</tbody></table>"
+        head = line([header.removeprefix(">") for header in self.headers], "th")
+        body = "".join(line(row, "td") for row in self.rows[:_MOST_HTML_ROWS])
+        left_out = len(self.rows) - _MOST_HTML_ROWS
+        note = f"<p>and {left_out:,} more rows, which print() shows</p>" if left_out > 0 else ""
+        return scrolling(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{note}")
+
+
+def _cell_html(cell: object) -> str:
+    text = printable(str(cell))
+    shown = html.escape(_shortened(text))
+    if isinstance(cell, Bar):
+        pixels = min(cell.length, 1) * _BAR_PIXELS if cell.length > 0 else 0
+        style = f"display:inline-block;width:{pixels:.0f}px;height:10px;background-color:#4c8be0"
+        return f'<span style="{style}"></span> {shown}'
+    if len(text) > _WIDEST_CELL:
+        return f'<span title="{html.escape(text[:_LONGEST_TOOLTIP])}">{shown}</span>'
+    return shown
 
 
 def _for_markdown(text: str) -> str:
@@ -117,6 +160,8 @@ class Report(ABC):
 
     def _repr_html_(self) -> str:
         return "".join(
-            block.html() if isinstance(block, Table) else f"<p>{html.escape(printable(block))}</p>"
+            block.html()
+            if isinstance(block, Table)
+            else scrolling(f"<p>{html.escape(printable(block))}</p>")
             for block in self._blocks()
         )
