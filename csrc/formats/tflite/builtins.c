@@ -188,7 +188,7 @@ static const pynn_tflite_mapping builtins[] = {
     [144] = {"ASSIGN_VARIABLE", AS(assign_variable, assign_variable), 2, .flags = HANDLES},
     [145] = {"BROADCAST_ARGS", AS(plain, broadcast_shapes), 2},
     [146] = {"RANDOM_STANDARD_NORMAL"},
-    [147] = {"BUCKETIZE"},
+    [147] = {"BUCKETIZE", pynn_tflite_map_bucketize, NULL, 1, BUCKETIZE_OPTIONS},
     [148] = {"RANDOM_UNIFORM"},
     [149] = {"MULTINOMIAL"},
     [150] = {"GELU", AS(activation, activation), 1, GELU_OPTIONS, PYNN_ACTIVATION_GELU},

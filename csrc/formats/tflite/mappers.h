@@ -5,6 +5,9 @@
 
 #include "formats/tflite/operator.h"
 
+/* map_bucketize.c */
+pynn_tflite_mapper pynn_tflite_map_bucketize;
+
 /* map_control.c */
 pynn_tflite_mapper pynn_tflite_map_if;
 pynn_tflite_mapper pynn_tflite_map_while;

@@ -312,6 +312,12 @@ def bitcast(d: Draw, _: str) -> Case:
     return Case([d.fed(d.shape(2))], [Result(d.rng.choice(["uint32", "int16", "uint8"]))])
 
 
+@makes("BUCKETIZE", "float32 float64 int32 int64")
+def bucketize(d: Draw, _: str) -> Case:
+    settings = options("Bucketize", boundaries=[-2.0, 0.0, 0.5, 3.0][: d.size(1, 4)])
+    return Case([d.fed(d.shape(d.size(0, 3)))], [Result("int32")], settings)
+
+
 # ---- Along an axis ----
 
 
