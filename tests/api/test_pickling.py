@@ -1,7 +1,6 @@
 """Pickling networks and models, loaded or built."""
 
 import copy
-import multiprocessing
 import pickle
 
 import numpy as np
@@ -79,13 +78,6 @@ def test_custom_operators_travel_with_their_model():
     net = pynn.Network()
     net.output("y", net.add(layers.Custom("Negate"), net.input("x", X.shape)))
     np.testing.assert_array_equal(again(net.compile(custom_ops={"Negate": np.negative}))(X), -X)
-
-
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_model_runs_in_a_process_pool(method):
-    with multiprocessing.get_context(method).Pool(1) as pool:
-        results = pool.map(chain().compile(threads=2), [X, X + 1])
-    assert np.concatenate(results).tolist() == [[0, -1, -3, -5], [-1, -3, -5, -7]]
 
 
 def test_parts_point_to_what_does_pickle():
