@@ -63,38 +63,6 @@ typedef struct {
     pynn_float_multiply *multiply;
 } pynn_float_product;
 
-/* One tile of outputs in an image, of which `rows` x `columns` exist. Strides count floats. */
-typedef struct {
-    float *output;
-    size_t row_stride;
-    size_t pixel_stride;
-    size_t rows;
-    size_t columns;
-    const float *biases; /* or NULL */
-    pynn_float_finish finish;
-} pynn_winograd_tile;
-
-/* Winograd's F(size x size, 3 x 3) at the points 0, 1, -1, then 2, -2 if it needs them, and
- * infinity. A transformed tile is (size + 2)^2 runs of channels, `stride` floats apart, each with
- * room for a whole number of vectors. */
-typedef struct {
-    const char *name;
-    size_t size;
-    void (*transform_input)(const float *input, size_t row_stride, size_t channels, float *tile,
-                            size_t stride);
-
-    /* False if a result was infinite or NaN before its finish, and so may be wrong. */
-    bool (*transform_output)(const float *tile, size_t stride, size_t channels,
-                             const pynn_winograd_tile *to);
-} pynn_winograd_kernels;
-
-typedef struct {
-    pynn_matrix_tile tile; /* with a group of 1 */
-    pynn_float_multiply *multiply;
-    pynn_winograd_kernels winograd[2]; /* of sizes 2 and 4 */
-    const pynn_float_product *narrow;  /* NULL, or faster for a layer that fits one of its panels */
-} pynn_float_matrix;
-
 /* ---- 8-bit integers ---- */
 
 /* How a kernel wants the values -128 to 127 of its operands. */
@@ -135,6 +103,49 @@ typedef struct {
     pynn_integer_multiply *multiply;
 } pynn_integer_product;
 
+/* ---- Winograd's transforms ---- */
+
+/* One tile of outputs in an image, of which `rows` x `columns` exist. Strides count elements. */
+typedef struct {
+    void *output;
+    size_t row_stride;
+    size_t pixel_stride;
+    size_t rows;
+    size_t columns;
+    const void *biases; /* as in a panel */
+    pynn_float_finish finish;
+    pynn_integer_finish integer_finish; /* with scales, and without row terms */
+} pynn_winograd_tile;
+
+/* F(size x size, 3 x 3) at the points 0, 1, -1, then 2, -2 if it needs them, and infinity. A
+ * transformed tile is (size + 2)^2 runs of channels, `stride` elements apart, each with room for a
+ * multiple of PYNN_WINOGRAD_LANES.
+ *
+ * Integer inputs are int16, and may be read up to that multiple too. Their products are int32, with
+ * filters that are scaled to whole numbers along each axis: by 2 for size 2; by 24 for size 4, but
+ * by 6 at infinity. So an output is exact if it has at most 30 bits, or for size 4, 26. */
+typedef struct {
+    const char *name;
+    size_t size;
+    void (*transform_input)(const void *input, size_t row_stride, size_t channels, void *tile,
+                            size_t stride);
+
+    /* False if a result was infinite or NaN before its finish, and so may be wrong. */
+    bool (*transform_output)(const void *tile, size_t stride, size_t channels,
+                             const pynn_winograd_tile *to);
+} pynn_winograd_kernels;
+
+enum { PYNN_WINOGRAD_LANES = 16, PYNN_WINOGRAD_SIZES = 2 }; /* the sizes are 2 and 4 */
+
+/* ---- The tables ---- */
+
+typedef struct {
+    pynn_matrix_tile tile; /* with a group of 1 */
+    pynn_float_multiply *multiply;
+    pynn_winograd_kernels winograd[PYNN_WINOGRAD_SIZES];
+    const pynn_float_product *narrow; /* NULL, or faster for a layer that fits one of its panels */
+} pynn_float_matrix;
+
 typedef struct {
     pynn_matrix_tile tile;
     pynn_integer_form row_form;
@@ -157,6 +168,9 @@ typedef struct {
     /* NULL, or faster for a deep layer that fits one of its panels. Its biases and scales are laid
      * out for `tile`. */
     const pynn_integer_product *narrow;
+
+    /* NULL, or one for each size. Only where both forms are PYNN_FORM_INT16. */
+    const pynn_winograd_kernels *winograd;
 } pynn_integer_matrix;
 
 struct pynn_matrix_kernels {
@@ -167,6 +181,7 @@ struct pynn_matrix_kernels {
 extern const pynn_float_matrix pynn_float_matrix_portable;
 extern const pynn_float_matrix pynn_float_matrix_avx2;
 extern const pynn_float_matrix pynn_float_matrix_avx512;
+extern const pynn_winograd_kernels pynn_integer_winograd_avx2[PYNN_WINOGRAD_SIZES];
 extern const pynn_float_product pynn_narrow_float_product_avx512;
 extern const pynn_integer_product pynn_narrow_integer_product_avx512;
 

@@ -69,6 +69,35 @@ def test_winograd_matches_reference(seed):
     case.check(y, "_winograd_", convolution_method="winograd")
 
 
+@pytest.mark.skipif("avx2" not in pynn.backends(), reason="only AVX2 has integer Winograd")
+@pytest.mark.parametrize(
+    ("dtype", "zero_point", "image", "kernel"),
+    [
+        ("int8", 0, (2, 15, 18, 33), "4x4"),
+        ("uint8", 29, (1, 11, 12, 144), "2x2"),
+        ("uint8", 29, (1, 11, 12, 128), "4x4"),
+        ("uint8", 0, (1, 11, 12, 64), "2x2"),
+        ("int8", 0, (1, 11, 12, 227), "4x4"),
+        ("int8", 0, (1, 11, 12, 228), "2x2"),
+    ],
+)
+def test_integer_winograd_is_exact_up_to_its_limits(dtype, zero_point, image, kernel):
+    case = Case(8, dtype)
+    x = case.data(image)
+    weights = random_values(case.rng, (21, 3, 3, image[3]), dtype)
+    limits = np.iinfo(dtype)
+    weights[0], weights[1], case.values[0][0, :6, :6] = limits.min, limits.max, limits.min
+    y = case.network.add(
+        layers.Convolution2d(padding="same"),
+        x,
+        pynn.Tensor(weights, pynn.Quantization(1.0, zero_point)),
+        quantization=pynn.Quantization(2e3 * image[3], limits.min + 128),
+    )
+    case.check(y, "int8_")
+    profile = case.network.compile(backend="avx2").profile(*case.values, runs=1)
+    assert profile.steps[0].kernel == f"int8_winograd_{kernel}_avx2"
+
+
 @pytest.mark.parametrize(("inputs", "kernel"), [(1, "_gemm_"), (32, "_winograd_4x4")])
 def test_winograd_is_chosen_only_where_it_saves_work(inputs, kernel):
     case = Case(0)
@@ -147,6 +176,16 @@ def test_transpose_convolution_matches_reference(arithmetic, seed):
         with_specials(case)
         y = case.network.add(layers.Activation("sigmoid"), y)
     case.check(y)
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "int8"])
+@pytest.mark.parametrize("size", [(7, 8), (8, 9), (12, 15)])
+def test_transpose_convolution_with_a_given_output_shape(arithmetic, size):
+    case = Case(9, arithmetic)
+    padding = "same" if size[0] < 9 else "valid"
+    image = (1, 4, -(-size[1] // 2), 5) if size[0] < 9 else (1, 5, 7, 5)
+    descriptor = layers.TransposeConvolution2d(2, padding, output_shape=(1, *size, 6))
+    case.check(case.weighted(descriptor, case.data(image), (6, 3, 3, 5)))
 
 
 @every_arithmetic

@@ -71,6 +71,7 @@ static const pynn_integer_matrix integer = {
     .multiply = multiply,
     .prepare_scales = prepare_scales,
     .convert = convert,
+    .winograd = pynn_integer_winograd_avx2,
 };
 
 const pynn_matrix_kernels pynn_matrix_avx2 = {&pynn_float_matrix_avx2, &integer};

@@ -109,7 +109,7 @@ VECTOR_INLINE vf32 transform_output_lanes(int size, const float *tile, size_t st
         points_to_outputs(size, line, half_done[x]);
     }
     vf32 zero = vf32_splat(0);
-    vf32 bias = to->biases != NULL ? vf32_load_part(to->biases + c, lanes) : zero;
+    vf32 bias = vf32_load_part((const float *)to->biases + c, lanes);
     vf32 low = vf32_splat(to->finish.low);
     vf32 high = vf32_splat(to->finish.high);
     vf32 faults = zero;
@@ -130,7 +130,7 @@ VECTOR_INLINE vf32 transform_output_lanes(int size, const float *tile, size_t st
                 if (to->finish.addend != NULL) {
                     value += vf32_load_part(to->finish.addend + at, lanes);
                 }
-                vf32_store_part(to->output + at, vf32_clamp(value, low, high), lanes);
+                vf32_store_part((float *)to->output + at, vf32_clamp(value, low, high), lanes);
             }
         }
     }
@@ -152,12 +152,12 @@ VECTOR_INLINE bool transform_output(int size, const float *tile, size_t stride, 
 }
 
 #define WINOGRAD_TRANSFORMS(size)                                                                  \
-    static void transform_input_##size(const float *input, size_t row_stride, size_t channels,     \
-                                       float *tile, size_t stride)                                 \
+    static void transform_input_##size(const void *input, size_t row_stride, size_t channels,      \
+                                       void *tile, size_t stride)                                  \
     {                                                                                              \
         transform_input(size, input, row_stride, channels, tile, stride);                          \
     }                                                                                              \
-    static bool transform_output_##size(const float *tile, size_t stride, size_t channels,         \
+    static bool transform_output_##size(const void *tile, size_t stride, size_t channels,          \
                                         const pynn_winograd_tile *to)                              \
     {                                                                                              \
         return transform_output(size, tile, stride, channels, *to);                                \
@@ -166,12 +166,9 @@ VECTOR_INLINE bool transform_output(int size, const float *tile, size_t stride, 
 WINOGRAD_TRANSFORMS(2)
 WINOGRAD_TRANSFORMS(4)
 
-#define WINOGRAD_KERNELS                                                                           \
-    {                                                                                              \
-        {"float32_winograd_2x2_" VECTOR_SET, 2, transform_input_2, transform_output_2},            \
-        {                                                                                          \
-            "float32_winograd_4x4_" VECTOR_SET, 4, transform_input_4, transform_output_4           \
-        }                                                                                          \
-    }
+#define WINOGRAD_SIZE(size)                                                                        \
+    {"float32_winograd_" #size "x" #size "_" VECTOR_SET, size, transform_input_##size,             \
+     transform_output_##size}
+#define WINOGRAD_KERNELS {WINOGRAD_SIZE(2), WINOGRAD_SIZE(4)}
 
 #endif

@@ -8,11 +8,15 @@
 static pynn_status plan_winograd(const pynn_offer *offer, const pynn_product *product,
                                  pynn_operation *operation, pynn_error *error)
 {
-    const char *obstacle = pynn_winograd_obstacle(offer->nodes);
+    /* Only some back ends have it for integers, and an option must mean the same on all. */
+    bool forced = offer->method == PYNN_METHOD_WINOGRAD;
+    const char *obstacle = forced && offer->nodes->inputs[PYNN_DATA]->dtype != PYNN_FLOAT32
+                               ? "float32 data"
+                               : pynn_winograd_obstacle(offer->nodes);
     if (obstacle == NULL && product != NULL) {
         PYNN_TRY(pynn_winograd_plan(offer, product, operation, error));
     }
-    if (operation->run == NULL && offer->method == PYNN_METHOD_WINOGRAD) {
+    if (operation->run == NULL && forced) {
         return pynn_node_unsupported(offer->nodes, error,
                                      "the Winograd method needs %s; choose another method",
                                      obstacle != NULL  ? obstacle

@@ -213,7 +213,8 @@ static bool shape_product(pynn_gemm *gemm)
     size_t joined = gemm->groups == 1 && s->columns.dilation == 1 ? columns : 1;
     return pynn_product_shape(&gemm->product, gemm->outputs / gemm->groups,
                               (size_t)s->rows.size * (columns / joined),
-                              s->channels / gemm->groups * joined);
+                              s->channels / gemm->groups * joined) &&
+           pynn_product_is_compact(&gemm->product, gemm->matrices * gemm->groups);
 }
 
 /* Under a 1 x 1 window, all images together are one matrix. */

@@ -232,19 +232,17 @@ static int64_t staged_zero(const pynn_product *p)
     return p->input_zero_point + offset - (p->input == PYNN_UINT8 ? 128 : 0);
 }
 
-static void pack_integer_channels(const packer *k, const pynn_node *node, size_t first,
-                                  uint8_t *panel)
+static void pack_integer_channels(const pynn_product *p, const pynn_node *node, size_t first,
+                                  size_t count, const int32_t *sums, uint8_t *panel)
 {
-    const pynn_product *p = k->product;
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
     bool per_channel = node->inputs[PYNN_WEIGHTS]->quantization.count > 1;
     int32_t *biases = (int32_t *)panel;
-    int32_t sums[PYNN_MAX_PANEL];
     pynn_multiplier multipliers[PYNN_MAX_PANEL] = {0};
     pynn_multiplier multiplier = {0};
-    sum_channels(k, panel + p->weights_offset, sums);
+
     int64_t zero = staged_zero(p);
-    for (size_t c = 0; c < k->channels; c++) {
+    for (size_t c = 0; c < count; c++) {
         uint64_t offset = bias != NULL ? (uint64_t)pynn_load_integer(bias, first + c) : 0;
         offset -= (uint64_t)(zero * sums[c]);
         if (pynn_dtype_in(p->output, PYNN_QUANTIZED) && (per_channel || c == 0)) {
@@ -260,33 +258,41 @@ static void pack_integer_channels(const packer *k, const pynn_node *node, size_t
     }
     if (p->kind == PYNN_PRODUCT_BYTES) {
         const pynn_integer_matrix *integer = p->kernels->integer;
-        integer->prepare_scales(multipliers, pynn_round_up(k->width, integer->tile.lanes), biases,
+        integer->prepare_scales(multipliers, pynn_round_up(count, integer->tile.lanes), biases,
                                 panel + p->scales_offset);
+    }
+}
+
+void pynn_pack_channels(const pynn_product *product, const pynn_node *node, size_t first,
+                        size_t count, const int32_t *sums, void *panel)
+{
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
+    memset(panel, 0, product->scales_offset);
+    if (product->kind != PYNN_PRODUCT_FLOAT) {
+        pack_integer_channels(product, node, first, count, sums, panel);
+    } else if (bias != NULL) {
+        memcpy(panel, (const float *)bias->data + first, count * sizeof(float));
     }
 }
 
 void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
                      const pynn_weight_view *view, size_t panel, void *packed)
 {
-    packer k = {product, view,          pynn_panel_channels(product, panel),
-                0,       sizeof(float), sizeof(float)};
-    k.width = pynn_round_up(k.channels, product->tile->lanes);
-    if (product->kind != PYNN_PRODUCT_FLOAT) {
-        k.source_size = 1;
-        k.packed_size = product->kernels->integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
-    }
+    size_t channels = pynn_panel_channels(product, panel);
+    packer k = {product,
+                view,
+                channels,
+                pynn_round_up(channels, product->tile->lanes),
+                pynn_dtype_size(product->weights),
+                product->weight_size};
     uint8_t *to = (uint8_t *)packed + panel * product->panel_bytes;
     size_t first = panel * product->panel_channels;
-    memset(to, 0, product->scales_offset);
     pack_weights(&k, node->inputs[PYNN_WEIGHTS]->data, first, to + product->weights_offset);
-
-    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
-    first += view->first_channel;
+    int32_t sums[PYNN_MAX_PANEL] = {0};
     if (product->kind != PYNN_PRODUCT_FLOAT) {
-        pack_integer_channels(&k, node, first, to);
-    } else if (bias != NULL) {
-        memcpy(to, (const float *)bias->data + first, k.channels * sizeof(float));
+        sum_channels(&k, to + product->weights_offset, sums);
     }
+    pynn_pack_channels(product, node, view->first_channel + first, channels, sums, to);
 }
 
 void pynn_pack_matrix(const pynn_product *product, const pynn_node *node,

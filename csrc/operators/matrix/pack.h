@@ -20,7 +20,12 @@ typedef struct {
 void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
                      const pynn_weight_view *view, size_t panel, void *packed);
 
-/* Fills them all. */
+/* Fills just the biases and scales of a panel, for `count` channels. Integers need the sum of each
+ * one's weights less their zero point. */
+void pynn_pack_channels(const pynn_product *product, const pynn_node *node, size_t first,
+                        size_t count, const int32_t *sums, void *panel);
+
+/* Fills every panel. */
 void pynn_pack_matrix(const pynn_product *product, const pynn_node *node,
                       const pynn_weight_view *view, void *packed);
 

@@ -46,6 +46,7 @@ static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation,
     const pynn_integer_matrix *integer = p->kernels->integer;
 
     p->staged_size = integer->row_form == PYNN_FORM_INT16 ? 2 : 1;
+    p->weight_size = integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
     p->planes = p->input_size;
     p->input_zero_point = pynn_zero_point(node->inputs[PYNN_DATA], 0);
     p->weight_zero_point = pynn_zero_point(weights, 0) - (p->weights == PYNN_UINT8 ? 128 : 0);
@@ -73,15 +74,14 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
     };
     product->input_size = pynn_dtype_size(product->input);
     product->output_size = pynn_dtype_size(product->output);
-    if (kernels == NULL) {
-        return false;
-    }
+
     if (product->input != PYNN_FLOAT32) {
         return describe_integers(node, activation, product);
     }
     product->kind = PYNN_PRODUCT_FLOAT;
 
     product->staged_size = sizeof(float);
+    product->weight_size = sizeof(float);
     product->planes = 1;
     product->bounds = pynn_clamp_bounds(activation);
     return product->weights == PYNN_FLOAT32 && product->output == PYNN_FLOAT32 &&
@@ -111,7 +111,7 @@ static void choose_integer_kernel(pynn_product *p, size_t channels, size_t segme
 
 bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_t depth)
 {
-    size_t weight_size = sizeof(float);
+
     size_t scale_size = 0;
     size_t scale_lanes = 1;
     if (p->kind == PYNN_PRODUCT_FLOAT) {
@@ -120,7 +120,7 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
         const pynn_integer_matrix *integer = p->kernels->integer;
         choose_integer_kernel(p, channels, segments, depth);
         scale_lanes = integer->tile.lanes;
-        weight_size = integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
+
         scale_size = p->kind == PYNN_PRODUCT_BYTES   ? integer->scale_bytes
                      : p->kind == PYNN_PRODUCT_WORDS ? sizeof(pynn_word_channel)
                                                      : 0;
@@ -137,7 +137,7 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
         pynn_round_up(pynn_divide_up(depth, pynn_divide_up(depth, slice)), p->tile->group);
     p->slice_segments = depth < slice ? slice / depth : 1;
 
-    size_t channel_bytes = segments * pynn_round_up(depth, p->tile->group) * weight_size;
+    size_t channel_bytes = segments * pynn_round_up(depth, p->tile->group) * p->weight_size;
     size_t last_width = pynn_round_up(pynn_panel_channels(p, p->panels - 1), p->tile->lanes);
     size_t scale_width = pynn_round_up(p->panel_channels, scale_lanes);
     p->scales_offset = pynn_round_up(scale_width * sizeof(int32_t), PYNN_ALIGNMENT);
@@ -147,6 +147,12 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
     p->packed_bytes = (p->panels - 1) * p->panel_bytes + p->weights_offset +
                       pynn_round_up(last_width * channel_bytes, PYNN_ALIGNMENT);
     return !p->wide || segments * depth <= PYNN_MAX_WIDE_TERMS;
+}
+
+bool pynn_product_is_compact(const pynn_product *p, size_t count)
+{
+    size_t plain_bytes = p->channels * p->segments * p->depth * p->weight_size;
+    return p->packed_bytes <= 32 * plain_bytes || count * p->packed_bytes <= 4 << 20;
 }
 
 bool pynn_product_reads_in_place(const pynn_product *product)

@@ -33,6 +33,7 @@ typedef struct {
     pynn_dtype output;
     size_t input_size; /* of an element */
     size_t staged_size;
+    size_t weight_size; /* as packed */
     size_t output_size;
     size_t planes;
 
@@ -70,6 +71,10 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
 /* Lays out weights for rows of `segments` runs of `depth` elements. False if the sums are too
  * long for the kernels. */
 bool pynn_product_shape(pynn_product *product, size_t channels, size_t segments, size_t depth);
+
+/* False if `count` matrices of this shape would be both large and almost all padding once packed.
+ */
+bool pynn_product_is_compact(const pynn_product *product, size_t count);
 
 /* Whether the kernels can read rows where they lie in the input. */
 bool pynn_product_reads_in_place(const pynn_product *product);

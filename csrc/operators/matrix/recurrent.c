@@ -311,7 +311,7 @@ pynn_status pynn_plan_recurrent(const pynn_offer *offer, pynn_operation *operati
         return PYNN_OK;
     }
     pynn_lstm_geometry g = pynn_lstm_geometry_of(node);
-    if (offer->backend->matrix == NULL || !can_run(node, &g)) {
+    if (!can_run(node, &g)) {
         return PYNN_OK;
     }
     lstm_plan *plan = pynn_region_alloc(offer->region, 1, sizeof *plan, error);

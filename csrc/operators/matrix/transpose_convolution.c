@@ -9,7 +9,7 @@
 #include "operators/matrix/pack.h"
 #include "operators/matrix/strips.h"
 
-enum { STRIP_PLACES = 96 };
+enum { STRIP_PLACES = 96, LONGEST_STRIDE = 64 };
 
 typedef struct {
     int32_t row; /* the phase along each axis */
@@ -154,7 +154,8 @@ static pynn_window places_along(const pynn_window *window)
 
 static bool has_phases(const pynn_window *window)
 {
-    return window->dilation == 1 && window->stride <= window->size && window->before >= 0;
+    return window->dilation == 1 && window->stride <= pynn_min(window->size, LONGEST_STRIDE) &&
+           window->before >= 0;
 }
 
 static pynn_status plan_phase(const pynn_offer *offer, const transpose_plan *plan, phase *p,

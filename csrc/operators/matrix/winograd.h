@@ -1,4 +1,4 @@
-/* float32 3 x 3 convolution at stride 1 by Winograd's minimal filtering. */
+/* 3 x 3 convolution at stride 1 by Winograd's minimal filtering. */
 #ifndef PYNN_OPERATORS_MATRIX_WINOGRAD_H
 #define PYNN_OPERATORS_MATRIX_WINOGRAD_H
 

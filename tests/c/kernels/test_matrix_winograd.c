@@ -54,24 +54,24 @@ static void check_tile(const pynn_winograd_kernels *kernels, const float *input,
         size_t c = i % channels;
         size_t x = i / channels % kernels->size;
         size_t y = i / channels / kernels->size;
-        double sum = (to->biases != NULL ? to->biases[c] : 0) +
-                     (to->finish.addend != NULL ? to->finish.addend[i] : 0);
+        double sum =
+            ((const float *)to->biases)[c] + (to->finish.addend != NULL ? to->finish.addend[i] : 0);
         for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
             sum += filter[tap] * input[((y + tap / TAPS) * side + x + tap % TAPS) * channels + c];
         }
         sum = y < to->rows && x < to->columns ? fmin(fmax(sum, to->finish.low), to->finish.high)
                                               : UNTOUCHED;
-        CHECK(fabs(to->output[i] - sum) < 3e-5,
-              "%s, %zu channels: (%zu, %zu, %zu) is %g, expected %g", kernels->name, channels, y, x,
-              c, to->output[i], sum);
+        float got = ((const float *)to->output)[i];
+        CHECK(fabs(got - sum) < 3e-5, "%s, %zu channels: (%zu, %zu, %zu) is %g, expected %g",
+              kernels->name, channels, y, x, c, got, sum);
     }
 }
 
-static void test_transforms(const pynn_winograd_kernels *kernels, size_t lanes, size_t channels)
+static void test_transforms(const pynn_winograd_kernels *kernels, size_t channels)
 {
     size_t size = kernels->size;
     size_t side = size + 2;
-    size_t stride = pynn_round_up(channels, lanes);
+    size_t stride = pynn_round_up(channels, PYNN_WINOGRAD_LANES);
     enum { INPUT, FILTER, TILE, BIASES, ADDEND, OUTPUT, BUFFERS };
     size_t counts[BUFFERS] = {side * side * channels, (size_t)TAPS * TAPS,
                               side * side * stride,   channels,
@@ -89,7 +89,7 @@ static void test_transforms(const pynn_winograd_kernels *kernels, size_t lanes, 
         .pixel_stride = channels,
         .rows = channels % 3 == 1 ? (size_t)random_integer(1, (int32_t)size) : size,
         .columns = channels % 3 == 1 ? (size_t)random_integer(1, (int32_t)size) : size,
-        .biases = random_integer(0, 1) ? buffers[BIASES] : NULL,
+        .biases = buffers[BIASES],
         .finish = {random_integer(0, 1) ? buffers[ADDEND] : NULL, -1.5F, 2},
     };
     kernels->transform_input(buffers[INPUT], side * channels, channels, buffers[TILE], stride);
@@ -105,14 +105,80 @@ static void test_transforms(const pynn_winograd_kernels *kernels, size_t lanes, 
     }
 }
 
+static void multiply_by_integers(size_t side, const int32_t *filter, const int16_t *tile,
+                                 int32_t *products)
+{
+    for (size_t point = 0; point < side * side; point++) {
+        double factor = 0;
+        for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
+            factor += filter[tap] * share(side, point / side, tap / TAPS) *
+                      share(side, point % side, tap % TAPS);
+        }
+        factor *= side == 4 ? 4 : (point / side == 5 ? 6 : 24) * (point % side == 5 ? 6 : 24);
+        for (size_t c = point * MOST_CHANNELS; c < (point + 1) * MOST_CHANNELS; c++) {
+            products[c] = tile[c] * (int32_t)lround(factor);
+        }
+    }
+}
+
+static void test_integer_transforms(const pynn_integer_matrix *integer,
+                                    const pynn_winograd_kernels *kernels, size_t channels)
+{
+    static int16_t input[37 * MOST_CHANNELS];
+    static int16_t tile[36 * MOST_CHANNELS];
+    static int32_t products[36 * MOST_CHANNELS];
+    static _Alignas(64) uint8_t scales[MOST_CHANNELS * 64];
+    _Alignas(64) int32_t biases[MOST_CHANNELS];
+    pynn_multiplier multipliers[MOST_CHANNELS];
+    int32_t filter[TAPS * TAPS];
+    size_t size = kernels->size;
+    size_t side = size + 2;
+    for (size_t i = 0; i < PYNN_COUNT_OF(input); i++) {
+        input[i] = (int16_t)random_integer(INT8_MIN, INT8_MAX);
+        filter[i % PYNN_COUNT_OF(filter)] = random_integer(-227, 227);
+    }
+    for (size_t c = 0; c < MOST_CHANNELS; c++) {
+        biases[c] = 100 * (int32_t)c;
+        multipliers[c] = (pynn_multiplier){random_integer(1 << 30, INT32_MAX), -8};
+    }
+    integer->prepare_scales(multipliers, MOST_CHANNELS, biases, scales);
+    uint8_t *output = guarded_alloc(size * size * channels);
+    pynn_winograd_tile to = {output,
+                             size * channels,
+                             channels,
+                             size,
+                             size,
+                             biases,
+                             .integer_finish = {NULL, scales, {PYNN_SCALE_SIGNED, 120, 3, 250}}};
+    kernels->transform_input(input, side * channels, channels, tile, MOST_CHANNELS);
+    multiply_by_integers(side, filter, tile, products);
+    CHECK(kernels->transform_output(products, MOST_CHANNELS, channels, &to), "%s", kernels->name);
+    for (size_t i = 0; i < size * size * channels; i++) {
+        size_t c = i % channels;
+        size_t corner = i / channels / size * side + i / channels % size;
+        int32_t sum = 100 * (int32_t)c;
+        for (size_t tap = 0; tap < PYNN_COUNT_OF(filter); tap++) {
+            sum += filter[tap] * input[(corner + tap / TAPS * side + tap % TAPS) * channels + c];
+        }
+        int32_t expected = (int32_t)pynn_clamp(pynn_rescale(sum, multipliers[c]) + 120, 3, 250);
+        CHECK(output[i] == expected, "%s, %zu channels: element %zu is %d, expected %d",
+              kernels->name, channels, i, output[i], expected);
+    }
+    guarded_free(output, size * size * channels);
+}
+
 int main(void)
 {
     const pynn_backend *backend = NULL;
     for (size_t index = 0; (backend = pynn_backend_at(index)) != NULL; index++) {
         const pynn_float_matrix *real = backend->matrix->real;
+        const pynn_integer_matrix *integer = backend->matrix->integer;
         for (size_t i = 0; i < PYNN_COUNT_OF(real->winograd); i++) {
             for (size_t channels = 1; channels <= MOST_CHANNELS; channels++) {
-                test_transforms(&real->winograd[i], real->tile.lanes, channels);
+                test_transforms(&real->winograd[i], channels);
+                if (integer->winograd != NULL) {
+                    test_integer_transforms(integer, &integer->winograd[i], channels);
+                }
             }
         }
     }
