@@ -6,6 +6,11 @@
 
 enum { LARGEST_SQUARE = 5 };
 
+/* A set may hold fewer weights in registers, and have the rest loaded where they are used. */
+#ifndef SQUARE_HELD_WEIGHTS
+#define SQUARE_HELD_WEIGHTS (LARGEST_SQUARE * LARGEST_SQUARE)
+#endif
+
 /* What is fixed when a square kernel is compiled. */
 typedef struct {
     int size;
@@ -17,6 +22,7 @@ typedef struct {
 typedef struct {
     const void *rows[LARGEST_SQUARE];
     void *outputs[2];
+    const float *packed;
     vf32 weights[LARGEST_SQUARE * LARGEST_SQUARE];
     vf32 bias;
     vf32 low;
@@ -29,6 +35,12 @@ typedef struct {
     int32_t column;
     int32_t width;
 } square_walk;
+
+VECTOR_INLINE vf32 square_weight(const square_walk *w, int tap)
+{
+    return tap < SQUARE_HELD_WEIGHTS ? w->weights[tap]
+                                     : vf32_load(w->packed + (tap + 1) * VECTOR_LANES);
+}
 
 /* Adds the columns that one more pixel needs, and writes that pixel if it `stores`. */
 VECTOR_INLINE void square_advance(square_walk *w, square_form f, size_t count, bool at_edge,
@@ -50,7 +62,7 @@ VECTOR_INLINE void square_advance(square_walk *w, square_form f, size_t count, b
                     UNROLL_ALL
                     for (int i = 0; i < open; i++) {
                         if (r - o >= 0 && r - o < f.size && kx - i * f.stride >= 0) {
-                            vf32 weight = w->weights[(r - o) * f.size + kx - i * f.stride];
+                            vf32 weight = square_weight(w, (r - o) * f.size + kx - i * f.stride);
                             w->sums[o][i] = vf32_fma(v, weight, w->sums[o][i]);
                         }
                     }
@@ -83,6 +95,7 @@ VECTOR_INLINE void square_channels(const pynn_filter_row *row, square_form f, si
     square_walk w;
     w.outputs[0] = row->output;
     w.outputs[1] = row->second_output;
+    w.packed = weights;
     w.bias = vf32_load(weights);
     w.low = vf32_splat(row->low);
     w.high = vf32_splat(row->high);

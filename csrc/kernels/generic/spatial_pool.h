@@ -214,6 +214,25 @@ VECTOR_INLINE void pool_pixels(const pynn_pool_row *row, pool_form f, const pool
     }
 }
 
+VECTOR_INLINE void pool_windows(const pynn_pool_row *row, pynn_spatial_type type, bool average,
+                                const pool_constants *k)
+{
+    bool square3 = row->rows == 3 && row->columns == 3;
+    if (row->rows == 2 && row->columns == 2) {
+        pool_pixels(row, (pool_form){type, average, 2, 2}, k);
+    } else if (square3 && row->pixel_step == row->channels) {
+        pool_pixels(row, (pool_form){type, average, 3, 3, 2}, k);
+    } else if (square3 && row->pixel_step == 2 * row->channels) {
+        pool_pixels(row, (pool_form){type, average, 3, 3, 1}, k);
+    } else if (row->rows == 3 && row->columns == 2) {
+        pool_pixels(row, (pool_form){type, average, 3, 2}, k);
+    } else if (row->rows == 2 && row->columns == 3) {
+        pool_pixels(row, (pool_form){type, average, 2, 3}, k);
+    } else {
+        pool_pixels(row, (pool_form){type, average, row->rows, row->columns}, k);
+    }
+}
+
 VECTOR_INLINE vf32 splat_byte(float value)
 {
     return (vf32)vi32_splat((int32_t)((uint8_t)(int32_t)value * 0x01010101U));
@@ -233,33 +252,5 @@ VECTOR_INLINE void pool_row(const pynn_pool_row *shared, pynn_spatial_type type,
         .rounding = vf32_splat((float)half + 0.5F),
         .addend = vi32_splat(row.addend - flips),
     };
-    bool square3 = row.rows == 3 && row.columns == 3;
-    if (row.rows == 2 && row.columns == 2) {
-        pool_pixels(&row, (pool_form){type, average, 2, 2}, &k);
-    } else if (square3 && row.pixel_step == row.channels) {
-        pool_pixels(&row, (pool_form){type, average, 3, 3, 2}, &k);
-    } else if (square3 && row.pixel_step == 2 * row.channels) {
-        pool_pixels(&row, (pool_form){type, average, 3, 3, 1}, &k);
-    } else if (row.rows == 3 && row.columns == 2) {
-        pool_pixels(&row, (pool_form){type, average, 3, 2}, &k);
-    } else if (row.rows == 2 && row.columns == 3) {
-        pool_pixels(&row, (pool_form){type, average, 2, 3}, &k);
-    } else {
-        pool_pixels(&row, (pool_form){type, average, row.rows, row.columns}, &k);
-    }
+    pool_windows(&row, type, average, &k);
 }
-
-#define POOL_KERNELS(name, type)                                                                   \
-    static void name##_max(const pynn_pool_row *row)                                               \
-    {                                                                                              \
-        pool_row(row, type, false);                                                                \
-    }                                                                                              \
-    static void name##_average(const pynn_pool_row *row)                                           \
-    {                                                                                              \
-        pool_row(row, type, true);                                                                 \
-    }
-
-POOL_KERNELS(float32, PYNN_SPATIAL_FLOAT32)
-POOL_KERNELS(float16, PYNN_SPATIAL_FLOAT16)
-POOL_KERNELS(int8, PYNN_SPATIAL_INT8)
-POOL_KERNELS(uint8, PYNN_SPATIAL_UINT8)

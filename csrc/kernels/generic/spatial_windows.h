@@ -4,6 +4,21 @@
 #include "kernels/generic/spatial_pool_int16.h"
 #include "kernels/generic/spatial_resize.h"
 
+#define POOL_KERNELS(name, type)                                                                   \
+    static void name##_max(const pynn_pool_row *row)                                               \
+    {                                                                                              \
+        pool_row(row, type, false);                                                                \
+    }                                                                                              \
+    static void name##_average(const pynn_pool_row *row)                                           \
+    {                                                                                              \
+        pool_row(row, type, true);                                                                 \
+    }
+
+POOL_KERNELS(float32, PYNN_SPATIAL_FLOAT32)
+POOL_KERNELS(float16, PYNN_SPATIAL_FLOAT16)
+POOL_KERNELS(int8, PYNN_SPATIAL_INT8)
+POOL_KERNELS(uint8, PYNN_SPATIAL_UINT8)
+
 #define FILTER_KERNELS(type)                                                                       \
     {                                                                                              \
         type##_any,                                                                                \
@@ -15,12 +30,14 @@
         }                                                                                          \
     }
 
-#define WINDOW_KERNELS                                                                             \
+#define WINDOW_KERNELS_WITH(own_float16_max)                                                       \
     {                                                                                              \
         .lanes = VECTOR_LANES,                                                                     \
         .filters = {FILTER_KERNELS(float32), FILTER_KERNELS(float16)},                             \
         .filter_int16 = int16_any,                                                                 \
-        .max = {float32_max, float16_max, int8_max, uint8_max, int16_max},                         \
+        .max = {float32_max, own_float16_max, int8_max, uint8_max, int16_max},                     \
         .average = {float32_average, float16_average, int8_average, uint8_average, int16_average}, \
         .resize = {float32_resize, NULL, int8_resize, uint8_resize},                               \
     }
+
+#define WINDOW_KERNELS WINDOW_KERNELS_WITH(float16_max)

@@ -8,7 +8,10 @@
 
 VECTOR_INLINE vf32 add_lane_products(vf32 sums, const vi32 *weights, int v, vi32 row, int lane)
 {
-    return BY_LANE_OF_4(vfmaq_laneq_f32, sums, (vf32)weights[v], (vf32)row, lane);
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.s[%3]"
+                     : "+w"(sums)
+                     : "w"(weights[v]), "w"(row), "i"(lane));
+    return sums;
 }
 
 #include "kernels/generic/matrix_float_finish.h"

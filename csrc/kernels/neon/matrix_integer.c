@@ -6,18 +6,18 @@
 #define MATRIX_GROUP 1
 #define LANE_BYTES 2
 
-#define BY_LANE_OF_8(operation, sums, a, b, lane)                                                  \
-    ((lane) < 4    ? BY_LANE_OF_4(operation, sums, a, b, lane)                                     \
-     : (lane) == 4 ? operation(sums, a, b, 4)                                                      \
-     : (lane) == 5 ? operation(sums, a, b, 5)                                                      \
-     : (lane) == 6 ? operation(sums, a, b, 6)                                                      \
-                   : operation(sums, a, b, 7))
-
 VECTOR_INLINE vi32 add_lane_products(vi32 sums, const vi32 *weights, int v, vi32 row, int lane)
 {
-    int16x8_t w = (int16x8_t)weights[v / 2];
-    return v % 2 == 0 ? BY_LANE_OF_8(vmlal_laneq_s16, sums, vget_low_s16(w), (int16x8_t)row, lane)
-                      : BY_LANE_OF_8(vmlal_high_laneq_s16, sums, w, (int16x8_t)row, lane);
+    if (v % 2 == 0) {
+        __asm__ volatile("smlal %0.4s, %1.4h, %2.h[%3]"
+                         : "+w"(sums)
+                         : "w"(weights[v / 2]), "x"(row), "i"(lane));
+    } else {
+        __asm__ volatile("smlal2 %0.4s, %1.8h, %2.h[%3]"
+                         : "+w"(sums)
+                         : "w"(weights[v / 2]), "x"(row), "i"(lane));
+    }
+    return sums;
 }
 
 #include "kernels/neon/matrix_integer.h"

@@ -3,7 +3,10 @@
  *
  *     LANE_BYTES      of a row, for one step; a channel's weights are as large
  *     tile_sums       an array of the tile's sums
- *     add_lane_products(sums[r][v], weights, v, row, lane)    which returns the new sums */
+ *     add_lane_products(sums[r][v], weights, v, row, lane)    which returns the new sums
+ *
+ * That is one instruction of volatile assembly, which keeps the order written here. With
+ * intrinsics, GCC moves every load to the top of the loop and then spills. */
 #ifndef PYNN_KERNELS_NEON_MATRIX_LANES_H
 #define PYNN_KERNELS_NEON_MATRIX_LANES_H
 
@@ -26,12 +29,13 @@ VECTOR_INLINE void add_step(tile_sums sums, const vi32 *values, const uint8_t **
 
 VECTOR_INLINE vi32 load_lane(const uint8_t *from)
 {
+    vi32 v;
     if (LANE_BYTES == 2) {
-        return (vi32)vld1q_dup_s16((const int16_t *)from);
+        __asm__("ldr %h0, %1" : "=w"(v) : "m"(*(const int16_t *)from));
+    } else {
+        __asm__("ldr %s0, %1" : "=w"(v) : "m"(*(const uint8_t (*)[4])from));
     }
-    float bits;
-    memcpy(&bits, from, sizeof bits);
-    return (vi32)(vf32){bits};
+    return v;
 }
 
 VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows, int vectors)

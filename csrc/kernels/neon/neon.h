@@ -7,6 +7,9 @@
 #include "kernels/spatial.h"
 
 extern const pynn_float_matrix pynn_float_matrix_neon;
+extern const pynn_window_kernels pynn_windows_neon_dot;
+
+pynn_pool_kernel pynn_float16_max_neon_dot;
 
 /* The `convert` and `sum_rows` of the tiers whose rows are int8. */
 void pynn_convert_neon_dot(const void *from, bool is_unsigned, size_t count, void *to);
@@ -15,8 +18,7 @@ void pynn_sum_rows_neon_dot(const pynn_matrix_rows *input, int32_t factor, int32
 /* Armv8.0 multiplies 16-bit values. This makes them from int8 values, or uint8 values less 128. */
 void pynn_widen_neon(const void *from, bool is_unsigned, size_t count, void *to);
 
-/* Loads `size` bytes, a multiple of 8 up to 64, into consecutive vectors. Then `*from` advances by
- * `step`, as part of the same instruction. */
+/* Loads `size` bytes, a multiple of 8 up to 64, into consecutive vectors, and advances `*from`. */
 VECTOR_INLINE void load_vectors(const uint8_t **from, int size, size_t step, vi32 v[4])
 {
     if (size == 64) {
@@ -25,6 +27,16 @@ VECTOR_INLINE void load_vectors(const uint8_t **from, int size, size_t step, vi3
         for (int i = 0; i < 4; i++) {
             v[i] = (vi32)all.val[i];
         }
+    } else if (size == 48) {
+        uint8x16x3_t all = vld1q_u8_x3(*from);
+        UNROLLED
+        for (int i = 0; i < 3; i++) {
+            v[i] = (vi32)all.val[i];
+        }
+    } else if (size == 32) {
+        uint8x16x2_t both = vld1q_u8_x2(*from);
+        v[0] = (vi32)both.val[0];
+        v[1] = (vi32)both.val[1];
     } else {
         UNROLLED
         for (int i = 0; 16 * i < size; i++) {
@@ -34,15 +46,8 @@ VECTOR_INLINE void load_vectors(const uint8_t **from, int size, size_t step, vi3
         }
     }
     *from += step;
-    /* Otherwise compilers compute each address afresh, with an addition of its own. */
-    __asm__("" : "+r"(*from));
+    /* This makes the advance part of the load. Otherwise each address costs an addition. */
+    __asm__ volatile("" : "+r"(*from));
 }
-
-/* Instructions take a lane's number as a literal. */
-#define BY_LANE_OF_4(operation, sums, a, b, lane)                                                  \
-    ((lane) == 0   ? operation(sums, a, b, 0)                                                      \
-     : (lane) == 1 ? operation(sums, a, b, 1)                                                      \
-     : (lane) == 2 ? operation(sums, a, b, 2)                                                      \
-                   : operation(sums, a, b, 3))
 
 #endif

@@ -48,7 +48,8 @@ VECTOR_INLINE vi32 scale_sums(vi32 sums, channel_scales scales, pynn_scale_case 
     }
     vi32 high = vqrdmulhq_s32(sums, scales.mantissa);
     if (scale_case == PYNN_SCALE_SIGNED) {
-        high = vsraq_n_s32(high, high, 31);
+        /* With the intrinsic, GCC copies the register first. */
+        __asm__("ssra %0.4s, %0.4s, #31" : "+w"(high));
     }
     return vqshlq_s32(high, scales.shift);
 }

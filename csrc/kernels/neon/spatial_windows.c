@@ -1,7 +1,8 @@
 /* Float depthwise filters, pooling and resizing for NEON. */
-#include "kernels/neon/vector.h"
+#include "kernels/neon/neon.h"
 
-#include <stdbool.h>
+/* All 25 would not leave room for the sums and the clamp. */
+#define SQUARE_HELD_WEIGHTS 20
 
 VECTOR_INLINE vi32 bytes_max(vi32 a, vi32 b, bool is_signed)
 {
@@ -18,3 +19,4 @@ VECTOR_INLINE vi32 bytes_min(vi32 a, vi32 b, bool is_signed)
 #include "kernels/generic/spatial_windows.h"
 
 const pynn_window_kernels pynn_windows_neon = WINDOW_KERNELS;
+const pynn_window_kernels pynn_windows_neon_dot = WINDOW_KERNELS_WITH(pynn_float16_max_neon_dot);

@@ -7,7 +7,10 @@
 
 VECTOR_INLINE vi32 add_lane_products(vi32 sums, const vi32 *weights, int v, vi32 row, int lane)
 {
-    return BY_LANE_OF_4(vdotq_laneq_s32, sums, (int8x16_t)weights[v], (int8x16_t)row, lane);
+    __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[%3]"
+                     : "+w"(sums)
+                     : "w"(weights[v]), "w"(row), "i"(lane));
+    return sums;
 }
 
 #include "kernels/neon/matrix_integer.h"

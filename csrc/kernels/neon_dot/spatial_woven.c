@@ -52,4 +52,4 @@ static const pynn_woven_kernels woven = {
     WOVEN_LANES, GROUP, PYNN_FORM_INT8, SCALE_BYTES, weave, filter, prepare_scales,
 };
 
-const pynn_spatial_kernels pynn_spatial_neon_dot = {&pynn_windows_neon, &woven};
+const pynn_spatial_kernels pynn_spatial_neon_dot = {&pynn_windows_neon_dot, &woven};

@@ -2,7 +2,7 @@
  * channels. Its sums are 2 x 2 blocks, so a tile changes shape before and after the inner loop. */
 #include "kernels/neon/neon.h"
 
-#define MATRIX_ROWS(vectors) ((vectors) > 2 ? 4 : 8)
+#define MATRIX_ROWS(vectors) ((vectors) > 2 ? 4 : 6)
 #define MATRIX_GROUP 8
 
 #include "kernels/neon/matrix_integer.h"
@@ -38,11 +38,12 @@ VECTOR_INLINE void add_step(tile_sums blocks, const vi32 *values, const uint8_t 
         load_vectors(weights, 16 * count, 16 * (size_t)count, w);
         UNROLLED
         for (int r = 0; r < rows; r += 2) {
-            int8x16_t pair = (int8x16_t)pair_halves(values[r], values[r + (rows > 1)], half);
+            vi32 pair = pair_halves(values[r], values[r + (rows > 1)], half);
             UNROLLED
             for (int i = 0; i < count; i++) {
-                vi32 *block = &blocks[r + i % 2][first + i / 2];
-                *block = vmmlaq_s32(*block, pair, (int8x16_t)w[i]);
+                __asm__ volatile("smmla %0.4s, %1.16b, %2.16b"
+                                 : "+w"(blocks[r + i % 2][first + i / 2])
+                                 : "w"(pair), "w"(w[i]));
             }
         }
     }
