@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.26)
 project(pynn VERSION 0.1.0 LANGUAGES C)
 
-option(PYNN_PYTHON "Build the Python extension" ${SKBUILD})
+option(PYNN_PYTHON "Build the Python extension" OFF)
 option(PYNN_TESTS "Build the C tests" OFF)
 option(PYNN_WERROR "Treat warnings as errors" OFF)
 set(PYNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
