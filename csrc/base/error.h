@@ -37,6 +37,11 @@ pynn_status pynn_fail(pynn_error *error, pynn_status status, const char *format,
 pynn_status pynn_vfail(pynn_error *error, pynn_status status, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0)));
 
+static inline pynn_status pynn_cancelled(pynn_error *error)
+{
+    return pynn_fail(error, PYNN_ERROR_CANCELLED, "the run was cancelled");
+}
+
 /* Add to the message of a filled error, and return its status. */
 pynn_status pynn_error_prefix(pynn_error *error, const char *format, ...) PYNN_PRINTF(2);
 pynn_status pynn_error_append(pynn_error *error, const char *format, ...) PYNN_PRINTF(2);

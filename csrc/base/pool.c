@@ -48,6 +48,23 @@ static bool relax(unsigned *spins)
     return ++*spins % SPINS_PER_YIELD == 0 && sched_yield() == 0;
 }
 
+static bool ask(pynn_watch *watch)
+{
+    if (atomic_load_explicit(&watch->stopped, memory_order_relaxed)) {
+        return true;
+    }
+    if (watch->should_stop == NULL || !watch->should_stop(watch->user)) {
+        return false;
+    }
+    atomic_store(&watch->stopped, true);
+    return true;
+}
+
+bool pynn_team_should_stop(pynn_team team, int32_t thread)
+{
+    return thread == 0 && team.watch != NULL ? ask(team.watch) : pynn_team_stopped(team);
+}
+
 static bool take(member *owner, bool from_front, size_t *task)
 {
     uint64_t share = atomic_load_explicit(&owner->share, memory_order_relaxed);
@@ -61,12 +78,23 @@ static bool take(member *owner, bool from_front, size_t *task)
     return false;
 }
 
-static void work(int32_t thread)
+static void drop_tasks(void)
+{
+    for (int32_t t = 0; t < pool.size; t++) {
+        atomic_store(&pool.members[t].share, 0);
+    }
+}
+
+/* Only thread 0 passes a watch, which spares the workers reading it. */
+static void work(int32_t thread, pynn_watch *watch)
 {
     for (int32_t i = 0; i < pool.size; i++) {
         size_t task;
         while (take(&pool.members[(thread + i) % pool.size], i == 0, &task)) {
             pool.task(pool.argument, task, thread);
+            if (watch != NULL && ask(watch)) {
+                drop_tasks();
+            }
         }
     }
 }
@@ -77,7 +105,7 @@ static bool join(int32_t thread, uint64_t epoch)
     atomic_fetch_add(&pool.inside, 1);
     bool wanted = atomic_load(&pool.epoch) == epoch && thread < pool.size;
     if (wanted) {
-        work(thread);
+        work(thread, NULL);
     }
     atomic_fetch_sub(&pool.inside, 1);
     return wanted;
@@ -150,7 +178,10 @@ static bool start_worker(member *worker)
 /* A child has none of the workers, nor the thread that may have held the pool. */
 static void enter_child(void)
 {
-    pool.workers = 0;
+    /* A worker may have held its mutex, which waking it would wait for. */
+    for (; pool.workers > 0; pool.workers--) {
+        atomic_store(&pool.members[pool.workers].asleep, false);
+    }
     atomic_store(&pool.claimed, false);
     atomic_store(&pool.epoch, 0);
     atomic_store(&pool.inside, 0);
@@ -161,16 +192,16 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, enter_child);
 }
 
-pynn_team pynn_team_acquire(int32_t threads)
+pynn_team pynn_team_acquire(int32_t threads, pynn_watch *watch)
 {
     if (threads <= 1 || atomic_exchange(&pool.claimed, true)) {
-        return (pynn_team){1};
+        return (pynn_team){1, watch};
     }
     threads = (int32_t)pynn_min(threads, PYNN_MAX_THREADS);
     while (pool.workers + 1 < threads && start_worker(&pool.members[pool.workers + 1])) {
         pool.workers++;
     }
-    pynn_team team = {(int32_t)pynn_min(threads, pool.workers + 1)};
+    pynn_team team = {(int32_t)pynn_min(threads, pool.workers + 1), watch};
     if (team.size == 1) {
         atomic_store(&pool.claimed, false);
     }
@@ -186,8 +217,11 @@ void pynn_team_release(pynn_team team)
 
 void pynn_parallel_for(pynn_team team, size_t count, pynn_task *task, void *argument)
 {
+    if (pynn_team_stopped(team)) {
+        return;
+    }
     if (team.size <= 1 || count <= 1 || count > UINT32_MAX) {
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count && (i == 0 || !pynn_team_should_stop(team, 0)); i++) {
             task(argument, i, 0);
         }
         return;
@@ -204,9 +238,11 @@ void pynn_parallel_for(pynn_team team, size_t count, pynn_task *task, void *argu
     for (uint64_t t = 1; t < size; t++) {
         wake(&pool.members[t]);
     }
-    work(0);
+    work(0, team.watch);
     atomic_fetch_add(&pool.epoch, 1);
     for (unsigned spins = 0; atomic_load(&pool.inside) != 0;) {
-        relax(&spins);
+        if (relax(&spins)) {
+            pynn_team_should_stop(team, 0); /* a worker's long task may be looking out for it */
+        }
     }
 }

@@ -79,6 +79,7 @@ pynn_layer *pynn_sole_producer(const pynn_layer *layer, int32_t input)
 {
     const pynn_slot *source = layer->inputs[input].source;
     bool sole = source != NULL && source->connection_count == 1 &&
+                source->layer->node.output_count == 1 &&
                 pynn_node_ranks_known(&source->layer->node);
     return sole ? source->layer : NULL;
 }

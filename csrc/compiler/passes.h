@@ -59,7 +59,7 @@ pynn_status pynn_append(pynn_slot *source, const pynn_layer_type *type, const vo
 pynn_status pynn_interpose(pynn_slot *slot, const pynn_tensor *info, const pynn_layer_type *type,
                            const void *descriptor, pynn_error *error);
 
-/* The layer that feeds an input of `layer` and nothing else, or NULL. */
+/* The layer whose one output feeds an input of `layer` and nothing else, or NULL. */
 pynn_layer *pynn_sole_producer(const pynn_layer *layer, int32_t input);
 
 /* Removes `follower`, whose work `producer` now does. Each has one output. */

@@ -3,6 +3,7 @@
 #define PYNN_GRAPH_CONTEXT_H
 
 #include "base/memory.h"
+#include "base/pool.h"
 
 typedef struct pynn_context pynn_context;
 
@@ -28,8 +29,7 @@ typedef struct {
 struct pynn_context {
     pynn_region *scratch; /* rewound when the kernel returns; its budget is the model's */
     const pynn_services *services;
-    bool (*should_stop)(void *user);
-    void *user;
+    pynn_watch *watch; /* NULL if the kernel cannot be stopped */
 };
 
 /* Zeroed memory that lasts until the kernel returns. */
@@ -42,10 +42,8 @@ static inline void *pynn_scratch(pynn_context *context, size_t count, size_t siz
 /* Fails if the caller wants to stop. A kernel that can run long calls it in an outer loop. */
 static inline pynn_status pynn_poll(pynn_context *context, pynn_error *error)
 {
-    if (context->should_stop != NULL && context->should_stop(context->user)) {
-        return pynn_fail(error, PYNN_ERROR_CANCELLED, "the run was cancelled");
-    }
-    return PYNN_OK;
+    return pynn_team_should_stop((pynn_team){1, context->watch}, 0) ? pynn_cancelled(error)
+                                                                    : PYNN_OK;
 }
 
 #endif

@@ -44,8 +44,25 @@ static void mark_needed(pynn_network *network, uint32_t kept_flags)
     }
 }
 
+/* Moves them to the end of the list first, where removing each takes constant time. */
+static void remove_unmarked_inputs(pynn_layers *inputs)
+{
+    int32_t kept = 0;
+    for (int32_t i = 0; i < inputs->count; i++) {
+        pynn_layer *layer = inputs->layers[i];
+        if (layer->visiting) {
+            inputs->layers[i] = inputs->layers[kept];
+            inputs->layers[kept++] = layer;
+        }
+    }
+    while (inputs->count > kept) {
+        pynn_layer_remove(inputs->layers[inputs->count - 1]);
+    }
+}
+
 static void sweep(pynn_network *network)
 {
+    remove_unmarked_inputs(&network->inputs);
     for (pynn_layer *layer = network->last_layer; layer != NULL;) {
         pynn_layer *previous = layer->previous;
         if (!layer->visiting) {

@@ -328,7 +328,8 @@ typedef struct {
     pynn_tensor *const *outputs;      /* when inferring, only their types are settled */
 } pynn_custom_call;
 
-/* `infer` sees known input shapes and gives the outputs'. Both may be called from any thread. */
+/* `infer` sees known input shapes and gives the outputs'. Both are called on the thread
+ * that compiles or runs the model, so on several at once if those calls are. */
 typedef struct {
     const char *name;
     pynn_status (*infer)(void *user, const pynn_custom_call *call, pynn_shape *outputs,
@@ -426,7 +427,8 @@ typedef struct {
     uint64_t bytes; /* of the tensors read and written */
 } pynn_step_report;
 
-/* Callbacks run on the calling thread. */
+/* Callbacks run on the calling thread. A run that is stopped, like one that fails, leaves anything
+ * in its outputs and keeps the assignments that it has made to variables. */
 typedef struct {
     pynn_stream *stream;             /* NULL: the model's default stream */
     bool (*should_stop)(void *user); /* polled often, so it must be cheap */

@@ -6,6 +6,7 @@
 #include "layers/convolution.h"
 
 #include "layers/common/expect.h"
+#include "layers/common/poll.h"
 
 static const pynn_field fields[] = {
     PYNN_FIELD(pynn_convolution, stride, SPATIAL, .axes = 2),
@@ -91,8 +92,9 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
 }
 
 /* Output row `y` of image `n`, for output channel `o`. */
-static void run_row(const pynn_weighted_sum *sum, const pynn_convolution_geometry *g, int32_t n,
-                    int32_t y, int32_t o)
+static pynn_status run_row(const pynn_weighted_sum *sum, const pynn_convolution_geometry *g,
+                           int32_t n, int32_t y, int32_t o, pynn_context *context,
+                           pynn_error *error)
 {
     pynn_image filters = filters_of(sum->node);
     int32_t group = group_size(sum->node);
@@ -101,6 +103,7 @@ static void run_row(const pynn_weighted_sum *sum, const pynn_convolution_geometr
     int32_t input_step = pynn_image_index(&g->input, 0, 0, 0, 1);
     int32_t filter_step = pynn_image_index(&filters, 0, 0, 0, 1);
     for (int32_t x = 0; x < g->output.width; x++) {
+        PYNN_TRY(pynn_poll_at(context, x, error));
         pynn_accumulator total = {0};
         for (int32_t ky = 0; ky < g->rows.size; ky++) {
             int32_t iy = pynn_window_tap(&g->rows, y, ky);
@@ -115,6 +118,7 @@ static void run_row(const pynn_weighted_sum *sum, const pynn_convolution_geometr
         }
         pynn_weighted_store(sum, total, o, pynn_image_index(&g->output, n, y, x, o));
     }
+    return PYNN_OK;
 }
 
 static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
@@ -126,9 +130,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
                                  pynn_convolution_float_product(node), context, &sum, error));
     for (int32_t n = 0; n < g.output.batch; n++) {
         for (int32_t y = 0; y < g.output.height; y++) {
-            PYNN_TRY(pynn_poll(context, error));
             for (int32_t o = 0; o < g.output.channels; o++) {
-                run_row(&sum, &g, n, y, o);
+                PYNN_TRY(run_row(&sum, &g, n, y, o, context, error));
             }
         }
     }

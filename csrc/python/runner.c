@@ -67,10 +67,7 @@ static PyObject *traits(PyObject *self, PyObject *Py_UNUSED(unused))
 
 static PyObject *memory(PyObject *self, PyObject *Py_UNUSED(unused))
 {
-    /* Whoever holds the model's lock may be waiting for the GIL in a custom operator. */
-    PyThreadState *thread = PyEval_SaveThread();
     pynn_memory_use use = pynn_model_memory(model_of(self));
-    PyEval_RestoreThread(thread);
     return Py_BuildValue("nnn", (Py_ssize_t)use.constants, (Py_ssize_t)use.packed,
                          (Py_ssize_t)use.arena);
 }

@@ -18,9 +18,16 @@ static pynn_tensor sample_of(pynn_tensor tensor, int32_t index)
     return tensor;
 }
 
-static bool has_failed(void *job)
+static bool is_over(void *argument)
 {
-    return atomic_load(&((batch_job *)job)->failed);
+    batch_job *job = argument;
+    return atomic_load(&job->failed) || pynn_team_stopped(job->run->team);
+}
+
+static bool ask_caller(void *argument)
+{
+    batch_job *job = argument;
+    return pynn_team_should_stop(job->run->team, 0) || is_over(job);
 }
 
 static void run_sample(batch_job *job, pynn_run run, int32_t index, int32_t thread)
@@ -36,10 +43,8 @@ static void run_sample(batch_job *job, pynn_run run, int32_t index, int32_t thre
         outputs[i] = sample_of(job->outputs[i], index);
     }
     pynn_error error;
-    pynn_context poller = {.should_stop = run.options.should_stop, .user = run.options.user};
-    if (!has_failed(job) &&
-        (pynn_poll(&poller, &error) != PYNN_OK ||
-         pynn_execute(&run, model->prepared.entry, inputs, outputs, NULL, &error) != PYNN_OK) &&
+    if (!is_over(job) &&
+        pynn_execute(&run, model->prepared.entry, inputs, outputs, NULL, &error) != PYNN_OK &&
         !atomic_exchange(&job->failed, true)) {
         *job->error = error;
     }
@@ -49,10 +54,8 @@ static void run_sample_alone(void *argument, size_t task, int32_t thread)
 {
     batch_job *job = argument;
     pynn_run run = *job->run;
-    run.team = (pynn_team){1};
-    if (thread > 0) {
-        run.options = (pynn_run_options){.should_stop = has_failed, .user = job};
-    }
+    pynn_watch watch = {thread == 0 ? ask_caller : is_over, job};
+    run.team = (pynn_team){1, &watch};
     run_sample(job, run, (int32_t)task, thread);
 }
 
@@ -63,11 +66,17 @@ pynn_status pynn_execute_batch(pynn_run *run, int32_t batch, const pynn_tensor *
     batch_job job = {run, inputs, outputs, .error = error};
     job.samples = pynn_alloc(ports * run->team.size, sizeof *job.samples, error);
     PYNN_TRY_POINTER(job.samples, error);
-    int32_t spread = run->options.on_step == NULL ? batch - batch % run->team.size : 0;
+    /* Callbacks stay on the calling thread, where Python keeps the exceptions that they raise. */
+    bool calls_back =
+        run->options.on_step != NULL || run->model->prepared.network->custom_op_count > 0;
+    int32_t spread = calls_back ? 0 : batch - batch % run->team.size;
     pynn_parallel_for(run->team, (size_t)spread, run_sample_alone, &job);
-    for (int32_t index = spread; index < batch; index++) {
+    for (int32_t index = spread; index < batch && !ask_caller(&job); index++) {
         run_sample(&job, *run, index, 0);
     }
     pynn_free(job.samples);
-    return has_failed(&job) ? pynn_failure(error) : PYNN_OK;
+    if (pynn_team_stopped(run->team)) {
+        return pynn_cancelled(error);
+    }
+    return atomic_load(&job.failed) ? pynn_failure(error) : PYNN_OK;
 }

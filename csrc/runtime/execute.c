@@ -22,7 +22,7 @@ pynn_status pynn_provide_output(pynn_model *model, int32_t index, const pynn_ten
         output->data = pynn_region_reserve(results, bytes, 1, error);
     } else {
         /* It must fit the limit, but from now on it is the caller's. */
-        output->data = pynn_budget_alloc(&model->prepared.budget, bytes, error);
+        output->data = pynn_model_alloc(model, bytes, error);
         pynn_budget_refund(&model->prepared.budget, output->data != NULL ? bytes : 0);
     }
     PYNN_TRY_POINTER(output->data, error);
@@ -149,9 +149,10 @@ static pynn_status run_frame(pynn_run *run, pynn_frame *frame, const pynn_tensor
                              pynn_tensor *outputs, pynn_region *results, pynn_error *error)
 {
     PYNN_TRY(bind(run, frame, inputs, outputs, results, error));
-    pynn_context poller = {.should_stop = run->options.should_stop, .user = run->options.user};
     for (int32_t s = 0; s < frame->plan->step_count; s++) {
-        PYNN_TRY(s > 0 || run->depth > 1 ? pynn_poll(&poller, error) : PYNN_OK);
+        if ((s > 0 || run->depth > 1) && pynn_team_should_stop(run->team, 0)) {
+            return pynn_cancelled(error);
+        }
         PYNN_TRY(run_step(run, frame, s, error));
     }
     return deliver(run, frame, outputs, results, error);

@@ -43,6 +43,11 @@ void pynn_frame_return(pynn_frame *frame);
 void pynn_plans_clear(pynn_model *model);
 size_t pynn_latest_arena_bytes(pynn_model *model);
 
+/* Whether the model's budget has `bytes` to spare, and pynn_budget_alloc from it. Both empty the
+ * cache before they refuse. */
+pynn_status pynn_model_find_room(pynn_model *model, size_t bytes, pynn_error *error);
+void *pynn_model_alloc(pynn_model *model, size_t bytes, pynn_error *error);
+
 /* One call of a model, on one thread. */
 typedef struct {
     pynn_model *model;

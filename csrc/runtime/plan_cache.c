@@ -65,6 +65,25 @@ void pynn_plans_clear(pynn_model *model)
     }
 }
 
+pynn_status pynn_model_find_room(pynn_model *model, size_t bytes, pynn_error *error)
+{
+    pynn_budget *budget = &model->prepared.budget;
+    if (bytes <= budget->limit - atomic_load(&budget->used)) {
+        return PYNN_OK;
+    }
+    pynn_plans_clear(model);
+    PYNN_TRY(pynn_budget_charge(budget, bytes, error));
+    pynn_budget_refund(budget, bytes);
+    return PYNN_OK;
+}
+
+void *pynn_model_alloc(pynn_model *model, size_t bytes, pynn_error *error)
+{
+    return pynn_model_find_room(model, bytes, error) == PYNN_OK
+               ? pynn_budget_alloc(&model->prepared.budget, bytes, error)
+               : NULL;
+}
+
 static bool suits(const pynn_program *program, const pynn_tensor *inputs)
 {
     for (int32_t i = 0; i < program->input_count; i++) {

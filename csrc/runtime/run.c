@@ -117,9 +117,7 @@ pynn_status pynn_model_plan(pynn_model *model, const pynn_tensor *inputs, pynn_t
     for (int32_t i = 0; i < model->output_count; i++) {
         bytes += pynn_tensor_bytes(&outputs[i]);
     }
-    PYNN_TRY(pynn_budget_charge(&model->prepared.budget, bytes, error));
-    pynn_budget_refund(&model->prepared.budget, bytes);
-    return PYNN_OK;
+    return pynn_model_find_room(model, bytes, error);
 }
 
 static pynn_status run_batch(pynn_run *run, int32_t batch, const pynn_tensor *inputs,
@@ -136,43 +134,41 @@ static pynn_status run_batch(pynn_run *run, int32_t batch, const pynn_tensor *in
     return status == PYNN_OK ? pynn_execute_batch(run, batch, inputs, outputs, error) : status;
 }
 
-static pynn_status run_claimed(pynn_run *run, int32_t batch, const pynn_tensor *inputs,
-                               pynn_tensor *outputs, pynn_error *error)
+static pynn_status run_claimed(pynn_model *model, int32_t batch, const pynn_tensor *inputs,
+                               pynn_tensor *outputs, const pynn_run_options *options,
+                               pynn_error *error)
 {
-    pynn_model *model = run->model;
+    pynn_run run = {.model = model, .options = options != NULL ? *options : (pynn_run_options){0}};
     bool stateful = pynn_model_is_stateful(model);
     if (stateful) {
-        run->options.stream = run->options.stream != NULL ? run->options.stream : model->stream;
-        PYNN_TRY(pynn_stream_claim(run->options.stream, model, error));
+        run.options.stream = run.options.stream != NULL ? run.options.stream : model->stream;
+        PYNN_TRY(pynn_stream_claim(run.options.stream, model, error));
     }
-    run->team = pynn_team_acquire(model->prepared.threads);
+    pynn_watch watch = {run.options.should_stop, run.options.user};
+    run.team = pynn_team_acquire(model->prepared.threads, &watch);
     pynn_status status =
-        batch == 1 ? pynn_execute(run, model->prepared.entry, inputs, outputs, NULL, error)
-                   : run_batch(run, batch, inputs, outputs, error);
-    pynn_team_release(run->team);
+        batch == 1 ? pynn_execute(&run, model->prepared.entry, inputs, outputs, NULL, error)
+                   : run_batch(&run, batch, inputs, outputs, error);
+    pynn_team_release(run.team);
     if (stateful) {
-        pynn_stream_yield(run->options.stream);
+        pynn_stream_yield(run.options.stream);
     }
     return blame_inputs(status, error);
 }
 
 /* Works on a copy of `outputs`, so that a failure can free what was allocated and leave them be. */
-pynn_status pynn_model_run(pynn_model *model, const pynn_tensor *inputs, pynn_tensor *outputs,
-                           const pynn_run_options *options, pynn_error *error)
+static pynn_status run_allocating(pynn_model *model, int32_t batch, const pynn_tensor *inputs,
+                                  pynn_tensor *outputs, const pynn_run_options *options,
+                                  pynn_error *error)
 {
-    int32_t batch;
     int32_t count = model->output_count;
-    PYNN_TRY(check_inputs(model, inputs, &batch, error));
-    PYNN_TRY(check_memory(inputs, model->inputs, model->input_count, true, error));
-    PYNN_TRY(check_memory(outputs, model->outputs, count, false, error));
     pynn_tensor few[FEW_PORTS];
     pynn_tensor *results = count <= FEW_PORTS ? few : pynn_alloc(count, sizeof *results, error);
     PYNN_TRY_POINTER(results, error);
     for (int32_t i = 0; i < count; i++) {
         results[i] = outputs[i];
     }
-    pynn_run run = {.model = model, .options = options != NULL ? *options : (pynn_run_options){0}};
-    pynn_status status = run_claimed(&run, batch, inputs, results, error);
+    pynn_status status = run_claimed(model, batch, inputs, results, options, error);
     for (int32_t i = 0; i < count; i++) {
         if (status == PYNN_OK) {
             outputs[i] = results[i];
@@ -184,4 +180,19 @@ pynn_status pynn_model_run(pynn_model *model, const pynn_tensor *inputs, pynn_te
         pynn_free(results);
     }
     return status;
+}
+
+pynn_status pynn_model_run(pynn_model *model, const pynn_tensor *inputs, pynn_tensor *outputs,
+                           const pynn_run_options *options, pynn_error *error)
+{
+    int32_t batch;
+    PYNN_TRY(check_inputs(model, inputs, &batch, error));
+    PYNN_TRY(check_memory(inputs, model->inputs, model->input_count, true, error));
+    PYNN_TRY(check_memory(outputs, model->outputs, model->output_count, false, error));
+    for (int32_t i = 0; i < model->output_count; i++) {
+        if (outputs[i].data == NULL) {
+            return run_allocating(model, batch, inputs, outputs, options, error);
+        }
+    }
+    return run_claimed(model, batch, inputs, outputs, options, error);
 }

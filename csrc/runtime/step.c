@@ -16,8 +16,7 @@ static pynn_run *run_of(pynn_context *context)
 
 static pynn_status allocate_on_heap(pynn_run *run, pynn_tensor *tensor, pynn_error *error)
 {
-    tensor->data =
-        pynn_budget_alloc(&run->model->prepared.budget, pynn_tensor_bytes(tensor), error);
+    tensor->data = pynn_model_alloc(run->model, pynn_tensor_bytes(tensor), error);
     PYNN_TRY_POINTER(tensor->data, error);
     return PYNN_OK;
 }
@@ -62,9 +61,16 @@ static pynn_status run_reference(pynn_run *run, pynn_frame *frame, const pynn_no
                                  pynn_error *error)
 {
     static const pynn_services services = {allocate, read_variable, assign, invoke};
-    step_context step = {{&frame->scratch, &services, run->options.should_stop, run->options.user},
-                         run};
+    step_context step = {{&frame->scratch, &services, run->team.watch}, run};
     return pynn_node_run(node, &step.context, error);
+}
+
+static pynn_status run_operator(const pynn_operation *operation, pynn_execution execution,
+                                const char **kernel, pynn_error *error)
+{
+    *kernel = operation->kernel;
+    operation->run(operation->plan, &execution);
+    return pynn_team_stopped(execution.team) ? pynn_cancelled(error) : PYNN_OK;
 }
 
 /* Applies the shape rule and the check again, now that every shape and value is there. Outputs
@@ -137,9 +143,7 @@ static pynn_status run_late(pynn_run *run, pynn_frame *frame, int32_t n, const c
         void *scratch = pynn_region_reserve(
             &frame->scratch, pynn_size_add(operation.scratch_bytes, PYNN_ALIGNMENT), 1, error);
         PYNN_TRY_POINTER(scratch, error);
-        operation.run(operation.plan, &(pynn_execution){node, scratch, run->team});
-        *kernel = operation.kernel;
-        return PYNN_OK;
+        return run_operator(&operation, (pynn_execution){node, scratch, run->team}, kernel, error);
     }
     if ((node->type->flags & PYNN_SIDE_EFFECTS) != 0 || pynn_node_outputs_known(node)) {
         PYNN_TRY(run_reference(run, frame, node, error));
@@ -171,11 +175,9 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
     *kernel = "reference";
     switch (step->kind) {
     case PYNN_STEP_OPERATOR:
-        *kernel = step->operation.kernel;
-        step->operation.run(
-            step->operation.plan,
-            &(pynn_execution){node, frame->arena + step->scratch_offset, run->team});
-        return PYNN_OK;
+        return run_operator(&step->operation,
+                            (pynn_execution){node, frame->arena + step->scratch_offset, run->team},
+                            kernel, error);
     case PYNN_STEP_VIEW:
         *kernel = "view";
         return PYNN_OK;

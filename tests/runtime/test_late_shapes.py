@@ -51,3 +51,16 @@ def test_cached_plans_make_way_under_a_memory_limit():
         assert model(np.arange(size, dtype=np.float32)).item() == size - 1
     with pytest.raises(pynn.LimitError, match="memory_limit"):
         model(np.zeros(200_000, np.float32))
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_cached_plans_make_way_for_outputs_and_late_tensors(late):
+    net = pynn.Network()
+    x = net.input("x", (None,))
+    peak = net.add(layers.Reduce("max"), net.add(layers.Tile((4,)), x))
+    shape = net.input("shape", (1,), "int32") if late else np.int32([300_000])
+    net.output("y", net.add(layers.BroadcastTo(), peak, shape))
+    model = net.compile(memory_limit=3_500_000 if late else 2_500_000)
+    for size in range(50_000, 50_004):
+        y = model(np.arange(size, dtype=np.float32), *[[300_000]] * late)
+        assert y[-1] == size - 1

@@ -42,14 +42,14 @@ def accumulator():
     return net
 
 
-def countdown():
+def countdown(shape=()):
     """Subtracts 1 until it reaches 0, which from a negative or huge number is never."""
     net = pynn.Network()
     condition, body = net.add_subgraph(), net.add_subgraph()
-    differs = condition.add(layers.Comparison("not_equal"), condition.input("n", ()), 0)
+    differs = condition.add(layers.Comparison("not_equal"), condition.input("n", shape), 0)
     condition.output("go on", differs)
-    body.output("next", body.add(layers.Subtraction(), body.input("n", ()), 1))
-    net.output("y", net.add(layers.While(1, 2), net.input("n", ())))
+    body.output("next", body.add(layers.Subtraction(), body.input("n", shape), 1))
+    net.output("y", net.add(layers.While(1, 2), net.input("n", shape), shape=shape))
     return net
 
 

@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    TASK_BYTES = 32 * 1024, /* a microsecond or so, which pays for handing it over */
+    TASK_BYTES = 32 * 1024,        /* a microsecond or so, which pays for handing it over */
+    LONGEST_TASK_BYTES = 64 << 20, /* milliseconds, so that a call can be stopped between two */
     TASKS_PER_THREAD = 4,
     WIDEST_BLOCK = 64, /* the elements that the kernels' main loops take at a time */
     PATTERN_BYTES = 2048,
@@ -29,16 +30,18 @@ void pynn_share_items(const void *plan, const pynn_execution *execution, size_t 
                       size_t item_bytes, pynn_range_task *task)
 {
     size_t threads = execution->team.size;
-    size_t tasks = pynn_min(count, count * item_bytes / TASK_BYTES);
-    if (threads == 1 || tasks <= 1) {
+    size_t bytes = pynn_size_multiply(count, item_bytes);
+    size_t tasks = pynn_min(count, bytes / TASK_BYTES);
+    size_t fewest = pynn_min(count, bytes / LONGEST_TASK_BYTES);
+    if ((threads == 1 && fewest <= 1) || tasks <= 1) {
         task(plan, execution, 0, count, 0);
         return;
     }
     if (tasks > threads) {
         tasks = threads * pynn_min(tasks / threads, TASKS_PER_THREAD);
     }
-    shared_items shared = {plan, execution, task, count, tasks};
-    pynn_parallel_for(execution->team, tasks, do_share, &shared);
+    shared_items shared = {plan, execution, task, count, pynn_max(tasks, fewest)};
+    pynn_parallel_for(execution->team, shared.tasks, do_share, &shared);
 }
 
 /* How many rows it takes to fill whole blocks, or as near to that as is worth it. */

@@ -87,7 +87,11 @@ static void run_rows(const void *argument, const pynn_execution *execution, size
 static void run(const void *argument, const pynn_execution *execution)
 {
     const pooling_plan *plan = argument;
-    size_t row_cost = plan->columns.input * plan->channels * plan->element_size * plan->rows.size;
+    /* Overlapping windows read a column several times, all but the first from the cache. */
+    size_t columns =
+        pynn_max(plan->columns.input, (int64_t)plan->columns.output * plan->columns.size / 4);
+    size_t row_cost =
+        pynn_size_multiply(columns, plan->channels * plan->element_size * plan->rows.size);
     pynn_share_items(plan, execution, plan->batch * plan->rows.output, row_cost, run_rows);
 }
 

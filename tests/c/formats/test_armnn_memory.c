@@ -3,30 +3,12 @@
 #include "graph/network.h"
 #include "layers/convolution.h"
 #include "layers/split.h"
+#include "support/allocator.h"
 #include "support/check.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { CHANNELS = 64, BLOCKS = 12 };
-
-static long allowed = -1; /* how many more allocations succeed before one fails */
-static long alive;
-
-static void *allocate(size_t size)
-{
-    if (allowed-- == 0) {
-        return NULL;
-    }
-    alive++;
-    return aligned_alloc(PYNN_ALIGNMENT, (size / PYNN_ALIGNMENT + 1) * PYNN_ALIGNMENT);
-}
-
-static void release(void *memory)
-{
-    alive--;
-    free(memory);
-}
 
 /* Large enough that the file and the regions grow several times. */
 static pynn_network *make_network(void)
@@ -61,12 +43,12 @@ static void save_and_read(pynn_network *network, const char *release_name)
     pynn_error error;
     pynn_buffer *expected;
     CHECK_OK(pynn_network_write_armnn(network, release_name, &expected, &error));
-    long before = alive;
+    long before = allocations_alive();
     bool failed = true;
     for (long failing = 0; failed; failing++) {
         pynn_buffer *file = NULL;
         pynn_network *again = NULL;
-        allowed = failing;
+        fail_allocation(failing);
         pynn_status status = pynn_network_write_armnn(network, release_name, &file, &error);
         if (status == PYNN_OK) {
             size_t size = pynn_buffer_size(expected);
@@ -75,20 +57,20 @@ static void save_and_read(pynn_network *network, const char *release_name)
                   "the file differs when allocation %ld fails", failing);
             status = pynn_armnn_read(file, &again, &error);
         }
-        failed = allowed < 0;
-        allowed = -1;
+        failed = stop_failing();
         CHECK(status == (failed ? PYNN_ERROR_MEMORY : PYNN_OK), "allocation %ld: status %d",
               failing, (int)status);
         pynn_network_destroy(again);
         pynn_buffer_release(file);
-        CHECK(alive == before, "%ld leaked when allocation %ld fails", alive - before, failing);
+        CHECK(allocations_alive() == before, "%ld leaked when allocation %ld fails",
+              allocations_alive() - before, failing);
     }
     pynn_buffer_release(expected);
 }
 
 int main(void)
 {
-    pynn_set_allocator(&(pynn_allocator){allocate, release});
+    count_allocations();
     pynn_network *network = make_network();
     save_and_read(network, NULL);
     save_and_read(network, "20.08");

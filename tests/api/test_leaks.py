@@ -1,0 +1,106 @@
+"""Memory and reference counts stay flat however often a model is run, loaded or misused."""
+
+import contextlib
+import ctypes
+import gc
+import sys
+
+import numpy as np
+import pytest
+from support.api import sum_and_difference
+
+import pynn
+from pynn import demo, layers
+
+X = np.ones((2, 3), np.float32)
+
+
+class HeapUse(ctypes.Structure):
+    """The result of glibc's mallinfo2."""
+
+    _fields_ = [
+        (name, ctypes.c_size_t)
+        for name in (
+            *("arena", "ordblks", "smblks", "hblks", "hblkhd"),
+            *("usmblks", "fsmblks", "uordblks", "fordblks", "keepcost"),
+        )
+    ]
+
+
+def heap_bytes():
+    """What malloc has handed out, to the core among others; 0 where the C library does not say."""
+    report = getattr(ctypes.CDLL(None), "mallinfo2", HeapUse)
+    report.restype = HeapUse
+    use = report()
+    return use.uordblks + use.hblkhd
+
+
+def assert_flat(action, times, *watched):
+    """The smallest leak in each of `times` actions would be several times these allowances."""
+
+    def after(count):
+        for i in range(count):
+            action(i)
+        gc.collect()
+        sys._clear_type_cache()
+        objects = X, X.dtype, pynn.Model, pynn.Stream, pynn.InputError, *watched
+        return [sys.getrefcount(item) for item in objects], sys.getallocatedblocks(), heap_bytes()
+
+    after(100)
+    counts, blocks, heap = after(100)
+    later_counts, later_blocks, later_heap = after(times)
+    assert later_counts == counts
+    assert later_blocks - blocks < 200
+    assert later_heap - heap < 32_000
+
+
+def test_100_000_runs():
+    model = sum_and_difference((None, 3)).compile()
+    out = np.empty_like(X), np.empty_like(X)
+    rows = [np.ones((count, 3), np.float32) for count in range(20)]  # more than the plans kept
+
+    def run(i):
+        if i % 20 == 0:
+            model.stream()(X.tolist(), X)
+        elif i % 20 == 1:
+            model.run({"a": rows[i // 20 % 20], "b": X[:1]})
+        else:
+            model(X, X, out=out if i % 2 else None)
+
+    assert_flat(run, 100_000, model, out, *out, *rows)
+
+
+def test_2_000_loads(tmp_path):
+    sum_and_difference().save(tmp_path / "model.armnn")
+    sources = demo.MODEL.read_bytes(), tmp_path / "model.armnn"
+    assert_flat(lambda i: pynn.load(sources[i % 2]), 2_000, *sources)
+
+
+def test_10_000_failing_calls():
+    def fail(x):
+        raise ArithmeticError
+
+    net = pynn.Network()
+    y = net.add(layers.Reshape(), net.input("x", (2, 3)), net.input("shape", (1,), "int32"))
+    y = net.add(layers.Gather(), y, net.input("index", (), "int32"))
+    net.output("y", net.add(layers.Custom("Fail"), y))
+    model = net.compile(custom_ops={"Fail": (fail, lambda shape: shape)})
+    six, zero, nine = np.int32([6]), np.array(0, np.int32), np.array(9, np.int32)
+    failures = [
+        (pynn.InputError, lambda: model(X, six)),
+        (pynn.InputError, lambda: model(X.T, six, zero)),
+        (pynn.InputError, lambda: model(X, six, zero, out=X)),
+        (pynn.InputError, lambda: model(X, six + 1, zero)),
+        (pynn.InputError, lambda: model(X, six, nine)),
+        (ArithmeticError, lambda: model(X, six, zero)),
+        (pynn.FormatError, lambda: pynn.load(bytes(100))),
+        (pynn.UnsupportedError, net.compile),
+    ]
+
+    def call(i):
+        kind, failure = failures[i % len(failures)]
+        with contextlib.suppress(kind):
+            failure()
+            pytest.fail(f"call {i} succeeded")
+
+    assert_flat(call, 10_000, model, fail, six, zero, nine)

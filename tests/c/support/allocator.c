@@ -1,0 +1,51 @@
+#include "support/allocator.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static atomic_long made;
+static atomic_long alive;
+static atomic_long failing = -1; /* the number of the allocation to fail */
+
+static void *allocate(size_t size)
+{
+    void *memory = NULL;
+    if (made++ == failing || posix_memalign(&memory, PYNN_ALIGNMENT, size) != 0) {
+        return NULL;
+    }
+    alive++;
+    return memset(memory, 0xA5, size);
+}
+
+static void release(void *memory)
+{
+    alive--;
+    free(memory);
+}
+
+void count_allocations(void)
+{
+    pynn_set_allocator(&(pynn_allocator){allocate, release});
+}
+
+long allocations_made(void)
+{
+    return made;
+}
+
+long allocations_alive(void)
+{
+    return alive;
+}
+
+void fail_allocation(long successes)
+{
+    failing = made + successes;
+}
+
+bool stop_failing(void)
+{
+    return atomic_exchange(&failing, -1) < made;
+}
