@@ -20,6 +20,7 @@ from pynn._errors import (
 __version__ = _extension.version
 
 __all__ = [
+    "Comparison",
     "CustomOp",
     "Error",
     "FormatError",
@@ -41,16 +42,19 @@ __all__ = [
     "ValidationError",
     "backends",
     "bench",
+    "compare",
     "layers",
     "load",
     "preprocess",
     "read",
+    "testing",
     "validate",
 ]
 
 # Each module is imported when one of its names is first used.
-_SUBMODULES = ("bench", "layers", "validate")
+_SUBMODULES = ("bench", "layers", "testing", "validate")
 _MODULES = {
+    "pynn._compare": ("Comparison", "compare"),
     "pynn._custom": ("CustomOp",),
     "pynn._graph": ("InputSlot", "Layer", "OutputSlot"),
     "pynn._metadata": ("Metadata",),
@@ -64,7 +68,8 @@ _MODULES = {
 }
 
 if _TYPE_CHECKING:
-    from pynn import bench, layers, validate
+    from pynn import bench, layers, testing, validate
+    from pynn._compare import Comparison, compare
     from pynn._custom import CustomOp
     from pynn._graph import InputSlot, Layer, OutputSlot
     from pynn._metadata import Metadata

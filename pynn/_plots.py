@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 import io
 import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 from pynn._errors import InputError
@@ -18,9 +16,8 @@ from pynn._report import Report
 from pynn._text import printable
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, RED, GREY = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#777777"),
-)
+BLUE, ORANGE, GREEN, PINK, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
+GREY = "#777777"
 _LONGEST_LABEL = 40
 _MOST_LABELS = 150
 _INCHES_PER_ROW = 0.2
@@ -108,14 +105,3 @@ class PlottedReport(Report):
             with replacing(path) as file:
                 figure.savefig(file, format=chosen, dpi=120)
         return figure
-
-
-class IllustratedReport(PlottedReport):
-    """A report that a notebook shows with its plot, where Matplotlib is installed."""
-
-    def _repr_html_(self) -> str:
-        tables = super()._repr_html_()
-        if find_spec("matplotlib") is None:
-            return tables
-        picture = base64.b64encode(_png(self.plot())).decode()
-        return f'<img alt="The error of each layer" src="data:image/png;base64,{picture}">{tables}'

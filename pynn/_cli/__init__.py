@@ -14,7 +14,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pynn
 from pynn._cli._common import describe_error, note
@@ -41,10 +41,20 @@ def _parse(words: list[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=text.partition("\n")[0], description=text)
         module.add_arguments(command)
         command.set_defaults(run_command=module.run)
-    # Options may stand between a command's files, unless it has subcommands of its own.
-    if chosen and command._subparsers is None:
-        return command.parse_intermixed_args(words[1:])
-    return parser.parse_args(words or ["--help"])
+    return _parse_from(parser, words or ["--help"])
+
+
+def _parse_from(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """Hand the words to the innermost subcommand, so that options may stand between its files."""
+    if parser._subparsers is None:
+        return parser.parse_intermixed_args(words)
+    subcommands: Any = parser._subparsers._group_actions[0].choices
+    if not words or words[0] not in subcommands:
+        return parser.parse_args(words)
+    arguments = _parse_from(subcommands[words[0]], words[1:])
+    if "run_command" not in arguments:
+        arguments.run_command = parser.get_default("run_command")
+    return arguments
 
 
 def main(words: Sequence[str] | None = None) -> int:

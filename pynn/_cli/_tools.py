@@ -6,8 +6,12 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from pynn._cli._common import add_json_argument
-from pynn._plots import file_format
+import pynn
+from pynn._cli._common import add_json_argument, show
+from pynn._cli._samples import SampleReader, group_files
+from pynn._plots import PlottedReport, file_format
+
+INPUTS_HELP = "pictures, .npy or .npz files, or folders of them"
 
 
 def add_subcommand(
@@ -42,3 +46,17 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plot", type=_plot_path, metavar="FILE", help="draw the result, as .png, .svg or .pdf"
     )
+
+
+def show_and_plot(report: PlottedReport, arguments: argparse.Namespace) -> None:
+    """Act on the options of `add_report_arguments`."""
+    show(report, arguments.json)
+    if arguments.plot:
+        report.plot(arguments.plot)
+
+
+def read_samples(model: pynn.Model, arguments: argparse.Namespace) -> list[tuple[Any, ...]]:
+    """The inputs of each call, from the command's files."""
+    reader = SampleReader(model, arguments)
+    groups = group_files(arguments.inputs, model)
+    return [tuple(reader.read(files).inputs) for files in groups if files]

@@ -13,6 +13,7 @@ from pynn import bench
 from pynn._cli._common import positive
 from pynn._cli._progress import with_progress
 from pynn._cli._tools import add_report_arguments, add_subcommand, spellings
+from pynn._engines import PEERS
 from pynn._files import replacing
 from pynn._plots import PlottedReport
 from pynn._targets import choose
@@ -93,8 +94,42 @@ def _run_pooling(arguments: argparse.Namespace) -> int:
     return 0 if report.passed else 1
 
 
+def _named_shape(text: str) -> tuple[str, list[int]]:
+    name, _, sizes = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"expected NAME=SIZE,SIZE,..., found {text!r}")
+    return name, [positive(size) for size in sizes.split(",")]
+
+
+def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    several: dict[str, Any] = {"action": "append", "default": []}
+    add("models", nargs="+", metavar="MODEL", help=".tflite or .armnn files")
+    add("--against", **_one_of(PEERS), **several, help="time that engine too; repeatable")
+    add("--onnx", **several, metavar="FILE", help="for ONNX Runtime; one for each model")
+    add("--profile", action="store_true", help="show each step's kernel, time and arithmetic rate")
+    add("--seconds", type=float, default=1, metavar="S", help="for each engine; default: 1")
+    add("--starts", type=positive, default=3, metavar="N", help="fresh processes; default: 3")
+    add("--shape", type=_named_shape, **several, metavar="NAME=1,8,3", help="of a dynamic input")
+    add("--threads", type=positive, metavar="N", help="default: every usable CPU")
+    _add_shared_arguments(parser)
+
+
+def _run_model(arguments: argparse.Namespace) -> int:
+    options = ("against", "onnx", "profile", "seconds", "starts", "threads", "backend")
+    report = bench.model(
+        *arguments.models,
+        shapes=dict(arguments.shape),
+        progress=partial(with_progress, shares_terminal=False, unit="model"),
+        **{name: getattr(arguments, name) for name in options},
+    )
+    _deliver(report, arguments)
+    return 0
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     subjects = parser.add_subparsers(metavar="SUBJECT", required=True)
+    _add_model_arguments(add_subcommand(subjects, "model", bench.model, _run_model))
     _add_pooling_arguments(add_subcommand(subjects, "pooling", bench.pooling, _run_pooling))
 
 

@@ -6,12 +6,21 @@ The exit status is 0 for a pass and 1 for a failure.
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from typing import Any
 
 import pynn
 from pynn import validate
-from pynn._cli._common import add_json_argument, show
-from pynn._cli._tools import add_subcommand, spellings
+from pynn._cli._common import add_json_argument, concerning, positive, show
+from pynn._cli._samples import add_picture_arguments
+from pynn._cli._tools import (
+    INPUTS_HELP,
+    add_report_arguments,
+    add_subcommand,
+    read_samples,
+    show_and_plot,
+    spellings,
+)
 from pynn.validate import _options
 
 _LAYERS: dict[str, tuple[Any, type]] = {
@@ -52,17 +61,52 @@ def _add_option(
     )
 
 
-def _run_layer(arguments: argparse.Namespace) -> int:
-    function, options = _LAYERS[arguments.subject]
+def _run_layer(function: Any, options: type, arguments: argparse.Namespace) -> int:
     report = function(**{name: getattr(arguments, name) for name in _options.declared(options)})
     show(report, arguments.json)
     return 0 if report.passed else 1
 
 
+def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a .tflite or .armnn file")
+    add("inputs", nargs="*", metavar="INPUT", help=f"{INPUTS_HELP}; default: random data")
+    add("--target", "--backend", default="auto", help="a back end; default: the fastest")
+    add(
+        "--against",
+        choices=["reference", "litert"],
+        type=str.lower,
+        default="reference",
+        help="with litert, only the outputs are compared",
+    )
+    add("--tolerance", type=float, metavar="X", help="for floats, as a share of a tensor's peak")
+    add("--steps", type=int, metavar="N", help="the tolerance for integers")
+    _add_option(parser, "seed", *_options.declared(_options.CommonOptions)["seed"])
+    add("--threads", type=positive, metavar="N", help="default: every usable CPU")
+    add("--signature", metavar="NAME", help="the entry point, if there are several")
+    add_report_arguments(parser)
+    add_picture_arguments(parser)
+
+
+def _run_model(arguments: argparse.Namespace) -> int:
+    with concerning(arguments.model):
+        network = pynn.read(arguments.model)
+        model = network.compile(backend="reference", signature=arguments.signature)
+    options = ("target", "against", "tolerance", "steps", "threads", "signature")
+    report = validate.model(
+        network,
+        *read_samples(model, arguments),
+        seed=arguments.seed or 0,
+        **{name: getattr(arguments, name) for name in options},
+    )
+    show_and_plot(report, arguments)
+    return 0 if report.passed else 1
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    subjects = parser.add_subparsers(metavar="SUBJECT", dest="subject", required=True)
+    subjects = parser.add_subparsers(metavar="SUBJECT", required=True)
     for name, (function, options) in _LAYERS.items():
-        layer = add_subcommand(subjects, name, function, _run_layer)
+        layer = add_subcommand(subjects, name, function, partial(_run_layer, function, options))
         for option, described in _options.declared(options).items():
             _add_option(layer, option, *described)
         layer.add_argument(
@@ -72,6 +116,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help="further options, with commas between",
         )
         add_json_argument(layer)
+    _add_model_arguments(add_subcommand(subjects, "model", validate.model, _run_model))
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -14,10 +14,10 @@ import numpy as np
 from pynn import layers
 from pynn._accuracy import difference, rounding_tolerance
 from pynn._dtypes import Array
+from pynn._engines import PEERS
 from pynn._errors import InputError
 from pynn._model import Model
 from pynn._network import Network
-from pynn._peers import PEERS
 from pynn._plots import BLUE, GREY, ORANGE, RED, PlottedReport, add_legend, row_panels
 from pynn._quantization import Quantization
 from pynn._report import Table
@@ -236,7 +236,7 @@ def _aligned(shape: Any, dtype: Any) -> Array:
 def _litert(case: Case, model: Model, data: Array) -> Callable[[], object]:
     """A call of LiteRT whose input is already in place, and whose output stays there."""
     content = as_tflite(case.layer, model.inputs[0].info, model.outputs[0].info)
-    interpreter = import_module("ai_edge_litert.interpreter").Interpreter(
+    interpreter = import_module(PEERS["litert"].module).Interpreter(
         model_content=content, num_threads=model.threads
     )
     interpreter.allocate_tensors()

@@ -5,5 +5,13 @@
 """
 
 from pynn.validate._layers import LayerValidation, convolution, depthwise, fully_connected
+from pynn.validate._model import ModelValidation, model
 
-__all__ = ["LayerValidation", "convolution", "depthwise", "fully_connected"]
+__all__ = [
+    "LayerValidation",
+    "ModelValidation",
+    "convolution",
+    "depthwise",
+    "fully_connected",
+    "model",
+]

@@ -1,0 +1,38 @@
+"""Find where a quantized model loses the accuracy of its float original.
+
+Prints each layer's signal-to-noise ratio, split into its own and what it inherits, and the share
+of its values that saturate.
+"""
+
+import argparse
+
+import pynn
+from pynn._cli._common import add_engine_arguments, concerning, model_options
+from pynn._cli._samples import add_picture_arguments
+from pynn._cli._tools import INPUTS_HELP, add_report_arguments, read_samples, show_and_plot
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.allow_abbrev = False
+    parser.add_argument("float_model", metavar="FLOAT_MODEL", help="a .tflite or .armnn file")
+    parser.add_argument("quantized_model", metavar="QUANTIZED_MODEL", help="the same, quantized")
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=INPUTS_HELP)
+    add_engine_arguments(parser)
+    parser.add_argument("--signature", metavar="NAME", help="the entry point, if there are several")
+    add_report_arguments(parser)
+    add_picture_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = model_options(arguments)
+    networks, models = [], []
+    for path in (arguments.float_model, arguments.quantized_model):
+        with concerning(path):
+            networks.append(pynn.read(path))
+            models.append(networks[-1].compile(**options))
+    # Without other word on how pixels are scaled, an input's quantization tells.
+    stated = arguments.mean or arguments.deviation or models[0].metadata.mean
+    tells = not stated and any(port.quantization for port in models[1].inputs)
+    samples = read_samples(models[1] if tells else models[0], arguments)
+    show_and_plot(pynn.compare(networks[0], networks[1], *samples, **options), arguments)
+    return 0

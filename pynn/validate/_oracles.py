@@ -1,0 +1,97 @@
+"""What a whole model's outputs are compared with, and how closely they can be expected to agree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from pynn._dtypes import FLOATS, Array
+from pynn._engines import PEERS, Call, Inputs
+from pynn._errors import InputError, UnsupportedError
+from pynn._graph import Layer, OutputSlot
+from pynn._model import Model
+from pynn._network import Network
+from pynn._probe import activations, sources_of
+
+
+class Oracle(NamedTuple):
+    """Gives expected outputs. `inexact` says why they may differ by more than float rounding."""
+
+    title: str
+    run: Call
+    inexact: str | None
+
+
+def _is_quantized(slot: OutputSlot) -> bool:
+    return slot._known_info().quantization is not None
+
+
+def _layers(network: Network) -> Iterator[tuple[Layer, list[OutputSlot]]]:
+    """Each layer that runs in a call, with the float tensors other than constants that it reads."""
+    for graph in network.subgraphs:
+        computed = activations(graph)
+        floats = {slot for slot in computed if slot._known_info().dtype_name in FLOATS}
+        for layer in dict.fromkeys(slot.layer for slot in computed):
+            yield layer, [slot for slot in sources_of(layer) if slot in floats]
+
+
+def _requantizes(network: Network) -> str | None:
+    for layer, floats in _layers(network):
+        if any(s.layer.type != "Input" for s in floats) and any(map(_is_quantized, layer.outputs)):
+            return "the model quantizes floats that it computed"
+    return None
+
+
+def _litert_deviation(network: Network, has_reference: bool) -> str | None:
+    for layer, floats in _layers(network):
+        if not any(map(_is_quantized, sources_of(layer))):
+            continue
+        if floats:
+            return "LiteRT quantizes the float inputs of layers with quantized weights"
+        if layer.type == "FullyConnected":
+            return "LiteRT's versions round quantized fully connected layers in different ways"
+        if not has_reference:
+            return "LiteRT's reference kernels lack an operator, and its others round differently"
+    return _requantizes(network)
+
+
+def reference_oracle(network: Network, **options: Any) -> Oracle:
+    """pynn's reference kernels."""
+    model = network.compile(backend="reference", **options)
+    return Oracle("the reference", lambda x: list(model.run(x).values()), _requantizes(network))
+
+
+@contextmanager
+def _litert_errors() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        reason = " ".join(str(error).split())
+        raise UnsupportedError(f"LiteRT cannot run the model: {reason}") from None
+
+
+def litert_oracle(
+    network: Network, target: Model, example: Inputs, signature: str | None
+) -> Oracle:
+    """LiteRT's reference kernels, or its optimized ones for a model that needs them."""
+    litert = PEERS["litert"]
+    title, content = litert.require(), bytes(network._shared.file or b"")
+    if content[4:8] != b"TFL3":
+        raise InputError("LiteRT runs only .tflite files, so validate against the reference")
+    entry = None if signature is None else (signature, [port.name for port in target.outputs])
+
+    def load(kernels: str) -> Call:
+        with _litert_errors():
+            return litert.load(content, example, threads=1, kernels=kernels, signature=entry)
+
+    try:
+        call, has_reference = load("BUILTIN_REF"), True
+    except UnsupportedError:
+        call, has_reference = load("BUILTIN_WITHOUT_DEFAULT_DELEGATES"), False
+
+    def run(inputs: Inputs) -> Sequence[Array]:
+        with _litert_errors():
+            return call(inputs)
+
+    return Oracle(title, run, _litert_deviation(network, has_reference))
