@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #ifdef PYNN_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
@@ -13,10 +14,20 @@
 #define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)(memory), (void)(size))
 #endif
 
+/* Page faults are most of the time that loading takes, and huge pages have far fewer. */
 static void *system_allocate(size_t size)
 {
     void *memory = NULL;
-    return posix_memalign(&memory, PYNN_ALIGNMENT, size) == 0 ? memory : NULL;
+    bool huge = size >= PYNN_HUGE_PAGE;
+    if (posix_memalign(&memory, huge ? PYNN_HUGE_PAGE : PYNN_ALIGNMENT, size) != 0) {
+        return NULL;
+    }
+#ifdef MADV_HUGEPAGE
+    if (huge) {
+        madvise(memory, size / PYNN_HUGE_PAGE * PYNN_HUGE_PAGE, MADV_HUGEPAGE);
+    }
+#endif
+    return memory;
 }
 
 static pynn_allocator hook = {system_allocate, free};

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-enum { PYNN_ALIGNMENT = 64 };
+enum { PYNN_ALIGNMENT = 64, PYNN_HUGE_PAGE = 2 << 20 };
 
 /* `count` items of `size` bytes, aligned to PYNN_ALIGNMENT, to be freed by pynn_free. */
 void *pynn_alloc(size_t count, size_t size, pynn_error *error);

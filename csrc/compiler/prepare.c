@@ -96,7 +96,6 @@ static pynn_status prepare_unit(pynn_prepared *prepared, pynn_network *network, 
     unit->weights.entries =
         pynn_region_alloc(&prepared->region, unit->program.node_count, sizeof(void *), error);
     PYNN_TRY_POINTER(unit->weights.entries, error);
-    unit->weights.node_count = unit->program.node_count;
     unit->weights.budget = &prepared->budget;
     return PYNN_OK;
 }

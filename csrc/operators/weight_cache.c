@@ -12,6 +12,53 @@ typedef struct pynn_packed {
     _Alignas(PYNN_ALIGNMENT) unsigned char data[];
 } pynn_packed;
 
+typedef struct pynn_slab {
+    struct pynn_slab *next;
+    size_t size; /* both with this header */
+    size_t used;
+} pynn_slab;
+
+/* Once a model has proved large, its weights go into slabs of whole huge pages. */
+enum { LARGE_MODEL = PYNN_HUGE_PAGE / 4, SLABS_SEARCHED = 4 };
+
+static void *take_from_slab(pynn_weight_cache *cache, size_t bytes)
+{
+    void *memory = NULL;
+    pynn_lock();
+    pynn_slab *slab = cache->slabs;
+    for (int i = 0; memory == NULL && slab != NULL && i < SLABS_SEARCHED; i++, slab = slab->next) {
+        if (bytes <= slab->size - slab->used) {
+            memory = (char *)slab + slab->used;
+            slab->used += bytes;
+        }
+    }
+    pynn_unlock();
+    return memory;
+}
+
+static pynn_packed *allocate_entry(pynn_weight_cache *cache, size_t bytes, pynn_error *error)
+{
+    bool shared = PYNN_RED_ZONE == 0 && bytes < SIZE_MAX / 2 &&
+                  atomic_load(&cache->bytes) + bytes > LARGE_MODEL;
+    bytes =
+        pynn_size_add(sizeof(pynn_packed), shared ? pynn_round_up(bytes, PYNN_ALIGNMENT) : bytes);
+    pynn_packed *entry = shared ? take_from_slab(cache, bytes) : NULL;
+    if (entry != NULL) {
+        return entry;
+    }
+    size_t used = pynn_size_add(PYNN_ALIGNMENT, bytes);
+    size_t size = shared ? pynn_round_up(used, PYNN_HUGE_PAGE) : used;
+    pynn_slab *slab = pynn_budget_alloc(cache->budget, size, error);
+    if (slab == NULL) {
+        return NULL;
+    }
+    pynn_lock();
+    *slab = (pynn_slab){cache->slabs, size, used};
+    cache->slabs = slab;
+    pynn_unlock();
+    return (pynn_packed *)((char *)slab + PYNN_ALIGNMENT);
+}
+
 static const pynn_packed *find(pynn_packed *const *list, pynn_packer *packer, uint32_t variant,
                                size_t bytes)
 {
@@ -43,8 +90,7 @@ const void *pynn_offer_pack(const pynn_offer *offer, int32_t node, uint32_t vari
     if (found != NULL) {
         return found->data;
     }
-    pynn_packed *entry =
-        pynn_budget_alloc(cache->budget, pynn_size_add(sizeof *entry, bytes), error);
+    pynn_packed *entry = allocate_entry(cache, bytes, error);
     if (entry == NULL) {
         return NULL;
     }
@@ -62,11 +108,9 @@ const void *pynn_offer_pack(const pynn_offer *offer, int32_t node, uint32_t vari
 
 void pynn_weight_cache_clear(pynn_weight_cache *cache)
 {
-    for (int32_t i = 0; i < cache->node_count; i++) {
-        while (cache->entries[i] != NULL) {
-            pynn_packed *entry = cache->entries[i];
-            cache->entries[i] = entry->next;
-            pynn_budget_free(cache->budget, entry, sizeof *entry + entry->bytes);
-        }
+    while (cache->slabs != NULL) {
+        pynn_slab *slab = cache->slabs;
+        cache->slabs = slab->next;
+        pynn_budget_free(cache->budget, slab, slab->size);
     }
 }

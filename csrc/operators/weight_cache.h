@@ -6,7 +6,7 @@
 
 typedef struct pynn_weight_cache {
     struct pynn_packed **entries; /* one list per node, under pynn_lock */
-    int32_t node_count;
+    struct pynn_slab *slabs;      /* that hold them; under the lock too */
     pynn_budget *budget;
     atomic_size_t bytes;
 } pynn_weight_cache;

@@ -27,17 +27,39 @@ VECTOR_INLINE vi32 vi32_splat(int32_t value)
     return (vi32){value, value, value, value};
 }
 
-VECTOR_INLINE vf32 vf32_load_part(const float *from, size_t count)
+/* Inlining what is slow anyway into every unrolled kernel would only multiply the compile time. */
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+
+OUT_OF_LINE vector_128 load_some(const void *from, size_t size)
 {
-    return (vf32)vector_load_bytes(from, 4 * count);
+    return vector_load_bytes(from, size);
 }
 
-VECTOR_INLINE void vf32_store_part(float *to, vf32 v, size_t count)
+OUT_OF_LINE void store_some(void *to, vector_128 v, size_t size)
 {
-    vector_store_bytes(to, (vector_128)v, 4 * count);
+    vector_store_bytes(to, v, size);
 }
 
-VECTOR_INLINE vf32 vf32_load_f16_part(const uint16_t *from, size_t count)
+VECTOR_INLINE vector_128 load_elements(const void *from, size_t count, size_t size)
+{
+    return __builtin_constant_p(count) ? vector_load_bytes(from, count * size)
+                                       : load_some(from, count * size);
+}
+
+VECTOR_INLINE void store_elements(void *to, vector_128 v, size_t count, size_t size)
+{
+    if (__builtin_constant_p(count)) {
+        vector_store_bytes(to, v, count * size);
+    } else {
+        store_some(to, v, count * size);
+    }
+}
+
+typedef int8_t narrow_i8 __attribute__((vector_size(4)));
+typedef uint8_t narrow_u8 __attribute__((vector_size(4)));
+typedef int16_t narrow_i16 __attribute__((vector_size(8)));
+
+OUT_OF_LINE vf32 load_halves(const uint16_t *from, size_t count)
 {
     vf32 v = {0};
     for (size_t i = 0; i < count; i++) {
@@ -46,62 +68,64 @@ VECTOR_INLINE vf32 vf32_load_f16_part(const uint16_t *from, size_t count)
     return v;
 }
 
-VECTOR_INLINE void vf32_store_f16_part(uint16_t *to, vf32 v, size_t count)
+OUT_OF_LINE void store_halves(uint16_t *to, vf32 v, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         to[i] = pynn_float_to_half(v[i]);
     }
 }
 
+VECTOR_INLINE vf32 vf32_load_part(const float *from, size_t count)
+{
+    return (vf32)load_elements(from, count, 4);
+}
+
+VECTOR_INLINE void vf32_store_part(float *to, vf32 v, size_t count)
+{
+    store_elements(to, (vector_128)v, count, 4);
+}
+
+VECTOR_INLINE vf32 vf32_load_f16_part(const uint16_t *from, size_t count)
+{
+    return load_halves(from, count);
+}
+
+VECTOR_INLINE void vf32_store_f16_part(uint16_t *to, vf32 v, size_t count)
+{
+    store_halves(to, v, count);
+}
+
 VECTOR_INLINE vi32 vi32_load_i8_part(const int8_t *from, size_t count)
 {
-    vi32 v = {0};
-    for (size_t i = 0; i < count; i++) {
-        v[i] = from[i];
-    }
-    return v;
+    return __builtin_convertvector((narrow_i8)(uint32_t)load_elements(from, count, 1)[0], vi32);
 }
 
 VECTOR_INLINE vi32 vi32_load_u8_part(const uint8_t *from, size_t count)
 {
-    vi32 v = {0};
-    for (size_t i = 0; i < count; i++) {
-        v[i] = from[i];
-    }
-    return v;
+    return __builtin_convertvector((narrow_u8)(uint32_t)load_elements(from, count, 1)[0], vi32);
 }
 
 VECTOR_INLINE vi32 vi32_load_i16_part(const int16_t *from, size_t count)
 {
-    vi32 v = {0};
-    for (size_t i = 0; i < count; i++) {
-        v[i] = from[i];
-    }
-    return v;
+    return __builtin_convertvector((narrow_i16)(uint64_t)load_elements(from, count, 2)[0], vi32);
 }
 
 VECTOR_INLINE void vi32_store_i8_part(int8_t *to, vi32 v, size_t count)
 {
     v = vi32_clamp(v, vi32_splat(INT8_MIN), vi32_splat(INT8_MAX));
-    for (size_t i = 0; i < count; i++) {
-        to[i] = (int8_t)v[i];
-    }
+    store_elements(to, (vector_128){(uint32_t)__builtin_convertvector(v, narrow_i8)}, count, 1);
 }
 
 VECTOR_INLINE void vi32_store_u8_part(uint8_t *to, vi32 v, size_t count)
 {
     v = vi32_clamp(v, vi32_splat(0), vi32_splat(UINT8_MAX));
-    for (size_t i = 0; i < count; i++) {
-        to[i] = (uint8_t)v[i];
-    }
+    store_elements(to, (vector_128){(uint32_t)__builtin_convertvector(v, narrow_u8)}, count, 1);
 }
 
 VECTOR_INLINE void vi32_store_i16_part(int16_t *to, vi32 v, size_t count)
 {
     v = vi32_clamp(v, vi32_splat(INT16_MIN), vi32_splat(INT16_MAX));
-    for (size_t i = 0; i < count; i++) {
-        to[i] = (int16_t)v[i];
-    }
+    store_elements(to, (vector_128){(uint64_t)__builtin_convertvector(v, narrow_i16)}, count, 2);
 }
 
 VECTOR_INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c)
