@@ -178,6 +178,15 @@ def _for_quantized(array: Array, port: Port) -> Array:
     return Tensor.quantize(array, port.dtype, port.quantization).numpy()
 
 
+def _check_inputs(original: Network, converted: Network) -> None:
+    ours, theirs = ([slot.shape for slot in net.inputs] for net in (original, converted))
+    sizes = (zip(a or (), b or (), strict=False) for a, b in zip(ours, theirs, strict=False))
+    if len(ours) != len(theirs) or any(a and b and a != b for pair in sizes for a, b in pair):
+        raise InputError(f"the models must take the same inputs, but take {ours} and {theirs}")
+    if any(slot.quantization for slot in original.inputs):
+        raise InputError("the first model has a quantized input; give the float model first")
+
+
 def compare(
     float_model: Source | Network,
     quantized_model: Source | Network,
@@ -205,11 +214,7 @@ def compare(
     options: dict[str, Any] = {"threads": threads, "backend": backend, "custom_ops": custom_ops}
     networks = as_network(float_model), as_network(quantized_model)
     original, converted = (entry_point(network, signature) for network in networks)
-    if len(original.inputs) != len(converted.inputs):
-        counts = f"{len(original.inputs)} and {len(converted.inputs)}"
-        raise InputError(f"the models must take the same inputs, but they have {counts}")
-    if any(slot.quantization for slot in original.inputs):
-        raise InputError("the first model has a quantized input; give the float model first")
+    _check_inputs(original, converted)
     pairs = pair_tensors(original, converted)
     if all(slot.layer.type in ("Input", *CONVERSIONS) for slot in pairs):
         raise InputError("the models have no layer in common; give two forms of one model")

@@ -88,7 +88,8 @@ def test_the_command_scales_pictures_as_the_quantized_model_says(tool, tmp_path)
         ((demo.MODEL, demo.FLOAT_MODEL, X), "float model first"),
         ((demo.FLOAT_MODEL, demo.MODEL), "at least one input"),
         ((chain(), sum_and_difference(), X), "same inputs"),
-        ((chain(), gains(FINE), X), "no layer in common"),
+        ((chain(), gains(FINE), X), "same inputs"),
+        ((chain((1, 1)), gains(FINE), X), "no layer in common"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(arguments, reason):
