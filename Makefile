@@ -5,12 +5,12 @@ VENV := .venv
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 WERROR ?= OFF
-TESTS := $(if $(filter demo,$(MAKECMDGOALS)),OFF,ON)
+TESTS := $(if $(filter demo notebooks,$(MAKECMDGOALS)),OFF,ON)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find csrc tests tools docs -name '*.[ch]')
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint format install clean
+.PHONY: demo test notebooks lint format install clean
 
 demo: install
 	@$(PIP) pillow
@@ -19,6 +19,9 @@ demo: install
 test: install $(VENV)/test.ready
 	$(BIN)/ctest --test-dir build/native --parallel $(JOBS) --output-on-failure
 	$(BIN)/pytest -q -n $(JOBS)
+
+notebooks: install $(VENV)/test.ready $(VENV)/notebooks.ready
+	$(BIN)/jupyter lab notebooks
 
 lint: install $(VENV)/test.ready $(VENV)/lint.ready
 	$(BIN)/ruff check .
