@@ -7,6 +7,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from pynn._text import printable
@@ -159,9 +160,10 @@ class Report(ABC):
         return "\n".join(pieces)
 
     def _repr_html_(self) -> str:
-        return "".join(
-            block.html()
-            if isinstance(block, Table)
-            else scrolling(f"<p>{html.escape(printable(block))}</p>")
-            for block in self._blocks()
-        )
+        pieces: list[str] = []
+        for are_lines, blocks in groupby(self._blocks(), lambda block: isinstance(block, str)):
+            parts = (
+                b.html() if isinstance(b, Table) else html.escape(printable(b)) for b in blocks
+            )
+            pieces += [scrolling(f"<p>{'<br>'.join(parts)}</p>")] if are_lines else parts
+        return "".join(pieces)

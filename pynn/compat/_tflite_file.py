@@ -41,6 +41,16 @@ def _numbers(table: Table | None, field: int, dtype: Any = np.int32) -> Array:
     return np.frombuffer(data, dtype).copy()
 
 
+def _copied(details: dict[str, Any]) -> dict[str, Any]:
+    copy = dict(details)
+    for key, value in details.items():
+        if isinstance(value, np.ndarray):
+            copy[key] = value.copy()
+        elif isinstance(value, dict):
+            copy[key] = _copied(value)
+    return copy
+
+
 def _named_tensors(signature: Table, field: int) -> dict[str, int]:
     entries = (signature.item(field, i) for i in range(signature.count(field)))
     return dict(sorted((e.text(_ENTRY_NAME), e.integer(_ENTRY_TENSOR)) for e in entries))
@@ -71,6 +81,7 @@ class TensorList:
         if not 0 <= subgraph < file.subgraph_count:
             raise ValueError(f"there is no subgraph {subgraph}; there are {file.subgraph_count}")
         self._root = file.root
+        self._details: dict[int, dict[str, Any]] = {}  # scripts ask again for every frame
         self._subgraph = file.root.item(_MODEL_SUBGRAPHS, subgraph)
         self.count = self._subgraph.count(_SUBGRAPH_TENSORS)
         self.inputs: list[int] = _numbers(self._subgraph, _SUBGRAPH_INPUTS).tolist()
@@ -87,6 +98,11 @@ class TensorList:
 
     def details(self, number: int) -> dict[str, Any]:
         """The tensor as the Interpreter describes it, with its stored shape."""
+        if number not in self._details:
+            self._details[number] = self._read_details(number)
+        return _copied(self._details[number])
+
+    def _read_details(self, number: int) -> dict[str, Any]:
         table = self._table(number)
         shape, signature = _numbers(table, _SHAPE), _numbers(table, _SHAPE_SIGNATURE)
         quantization = table.table(_QUANTIZATION)
@@ -97,7 +113,7 @@ class TensorList:
             "name": table.text(_NAME),
             "index": number,
             "shape": shape,
-            "shape_signature": signature if signature.size else shape.copy(),
+            "shape_signature": signature if signature.size else shape,
             "dtype": numpy_dtype(_TYPES[kind] if kind < len(_TYPES) else "object").type,
             "quantization": (float(scales[0]), int(points[0])) if scales.size == 1 else (0.0, 0),
             "quantization_parameters": {

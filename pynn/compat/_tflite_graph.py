@@ -164,7 +164,7 @@ class Graph:
             shape = self._planned_shape(number)
         if shape is not None and None not in shape:
             details["shape"] = np.array(shape, np.int32)
-            if -1 not in details["shape_signature"]:
+            if -1 not in details["shape_signature"].tolist():
                 details["shape_signature"] = details["shape"].copy()
         return details
 

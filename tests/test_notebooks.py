@@ -1,0 +1,61 @@
+"""The notebooks run in a real kernel, and are stored with their outputs."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from huggingface_hub import hf_hub_download
+from nbclient import NotebookClient
+
+import pynn
+
+FOLDER = Path(__file__).parents[1] / "notebooks"
+# What each must show, whether stored or run.
+RESULTS = {
+    "1-run-a-model": r"^(7|seven): 0\.99",
+    "2-build-a-graph": r"becomes \(None, 8, 8, 16\)",
+    "3-quantization": r"largest error of any layer: 0\.0$",
+    "4-pooling-benchmark": r"All 22 results agree",
+    "5-resnet18": r"^0\.\d+ .*\bcat\b",
+}
+DOWNLOADS = {
+    "5-resnet18": [
+        ("timm/resnet18.a1_in1k", "model.safetensors"),
+        ("timm/resnet18.a1_in1k", "config.json"),
+        ("microsoft/resnet-50", "config.json"),
+    ]
+}
+
+
+def read(name):
+    return nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
+
+
+def shown(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    return "\n".join(output.get("text") or output.data["text/plain"] for output in outputs)
+
+
+def test_every_notebook_is_tested():
+    assert sorted(path.stem for path in FOLDER.glob("*.ipynb")) == list(RESULTS)
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_stored_outputs_show_the_result_and_no_path(name):
+    text = shown(read(name))
+    assert re.search(RESULTS[name], text, re.M)
+    assert not re.search(r"/(home|root|tmp|usr|Users)/", text)
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_notebook_runs(name, tmp_path, monkeypatch):
+    for repository, file in DOWNLOADS.get(name, ()):
+        try:
+            hf_hub_download(repository, file)
+        except OSError as error:
+            pytest.skip(f"{repository} cannot be downloaded: {error}")
+    monkeypatch.setenv("PYTHONPATH", str(Path(pynn.__file__).parents[1]))
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    notebook = NotebookClient(read(name), timeout=300).execute(cwd=str(tmp_path))
+    assert re.search(RESULTS[name], shown(notebook), re.M)
