@@ -48,6 +48,7 @@ typedef struct {
 typedef struct {
     const void *const *taps; /* each the woven element of the first pixel's first channel */
     size_t tap_count;
+    size_t run;  /* the taps come in runs of this many, within which each is `step` past the last */
     size_t step; /* bytes from one pixel to the next */
     size_t pixels;
     size_t channels;

@@ -15,6 +15,5 @@ if __name__ == "__main__":
     part, features = CORES[os.environ["QEMU_CPU"]]
     for processor in range(os.sysconf("SC_NPROCESSORS_CONF")):
         print(f"processor\t: {processor}\nFeatures\t: {features}\nCPU implementer\t: 0x41")
-        print(
-            f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: {part:#x}\nCPU revision\t: 0\n"
-        )
+        print(f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: {part:#x}")
+        print("CPU revision\t: 0\n")

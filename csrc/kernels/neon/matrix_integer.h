@@ -32,25 +32,6 @@ VECTOR_INLINE void start_sums(const tile_walk *walk, tile_sums sums, int rows, i
     }
 }
 
-VECTOR_INLINE void scale_tile(tile_sums sums, int rows, int vectors, const channel_scales *scales,
-                              const byte_range *range, pynn_scale_case scale_case,
-                              uint8x16_t bytes[MOST_ROWS])
-{
-    UNROLLED
-    for (int r = 0; r < rows; r++) {
-        bytes[r] = requantize(sums[r], scales, vectors, range, scale_case);
-    }
-}
-
-VECTOR_INLINE void store_rows(const uint8x16_t bytes[MOST_ROWS], int rows, uint8_t *output,
-                              size_t stride, size_t channels)
-{
-    UNROLLED
-    for (int r = 0; r < rows; r++) {
-        vector_store_bytes(output + r * stride, (vector_128)bytes[r], channels);
-    }
-}
-
 VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
 {
     tile_sums sums;
@@ -72,13 +53,7 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
     }
     byte_range range = byte_range_of(&walk->finish->output);
     uint8x16_t bytes[MOST_ROWS];
-    if (range.scale_case == PYNN_SCALE_POSITIVE) {
-        scale_tile(sums, rows, vectors, scales, &range, PYNN_SCALE_POSITIVE, bytes);
-    } else if (range.scale_case == PYNN_SCALE_SIGNED) {
-        scale_tile(sums, rows, vectors, scales, &range, PYNN_SCALE_SIGNED, bytes);
-    } else {
-        scale_tile(sums, rows, vectors, scales, &range, PYNN_SCALE_LARGE, bytes);
-    }
+    requantize_rows(sums, rows, vectors, scales, &range, bytes);
     if (channels == (size_t)vectors * VECTOR_LANES) {
         store_rows(bytes, rows, output, stride, (size_t)vectors * VECTOR_LANES);
     } else {

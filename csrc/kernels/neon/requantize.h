@@ -78,6 +78,38 @@ VECTOR_INLINE uint8x16_t requantize(const vi32 *sums, const channel_scales *scal
     return vaddq_u8(vminq_u8(bytes, range->span), range->low);
 }
 
+VECTOR_INLINE void requantize_case(vi32 sums[][4], int rows, int vectors,
+                                   const channel_scales *scales, const byte_range *range,
+                                   pynn_scale_case scale_case, uint8x16_t *bytes)
+{
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        bytes[r] = requantize(sums[r], scales, vectors, range, scale_case);
+    }
+}
+
+VECTOR_INLINE void requantize_rows(vi32 sums[][4], int rows, int vectors,
+                                   const channel_scales *scales, const byte_range *range,
+                                   uint8x16_t *bytes)
+{
+    if (range->scale_case == PYNN_SCALE_POSITIVE) {
+        requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_POSITIVE, bytes);
+    } else if (range->scale_case == PYNN_SCALE_SIGNED) {
+        requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_SIGNED, bytes);
+    } else {
+        requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_LARGE, bytes);
+    }
+}
+
+VECTOR_INLINE void store_rows(const uint8x16_t *bytes, int rows, uint8_t *output, size_t stride,
+                              size_t channels)
+{
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        vector_store_bytes(output + r * stride, (vector_128)bytes[r], channels);
+    }
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the signature. */
 static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
                            void *scales)

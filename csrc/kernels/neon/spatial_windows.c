@@ -1,8 +1,8 @@
 /* Float depthwise filters, pooling and resizing for NEON. */
 #include "kernels/neon/neon.h"
 
-/* All 25 would not leave room for the sums and the clamp. */
-#define SQUARE_HELD_WEIGHTS 20
+/* With more, the 5x5 loop spills. */
+#define SQUARE_HELD_WEIGHTS 15
 
 VECTOR_INLINE vi32 bytes_max(vi32 a, vi32 b, bool is_signed)
 {

@@ -5,10 +5,16 @@
 
 VECTOR_INLINE vi32 add_tap_products(vi32 sums, const vi32 *values, const vi32 *weights, int v)
 {
-    int16x8_t x = (int16x8_t)values[v / 2];
-    int16x8_t w = (int16x8_t)weights[v / 2];
-    return v % 2 == 0 ? vmlal_s16(sums, vget_low_s16(x), vget_low_s16(w))
-                      : vmlal_high_s16(sums, x, w);
+    if (v % 2 == 0) {
+        __asm__ volatile("smlal %0.4s, %1.4h, %2.4h"
+                         : "+w"(sums)
+                         : "w"(values[v / 2]), "w"(weights[v / 2]));
+    } else {
+        __asm__ volatile("smlal2 %0.4s, %1.8h, %2.8h"
+                         : "+w"(sums)
+                         : "w"(values[v / 2]), "w"(weights[v / 2]));
+    }
+    return sums;
 }
 
 #include "kernels/neon/spatial_woven.h"

@@ -5,7 +5,8 @@
 
 VECTOR_INLINE vi32 add_tap_products(vi32 sums, const vi32 *values, const vi32 *weights, int v)
 {
-    return vdotq_s32(sums, (int8x16_t)values[v], (int8x16_t)weights[v]);
+    __asm__ volatile("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(values[v]), "w"(weights[v]));
+    return sums;
 }
 
 #include "kernels/neon/spatial_woven.h"

@@ -60,7 +60,7 @@ static void pack_vector(const woven_filter *filter, const pynn_tensor *weights, 
         for (int32_t kx = 0; kx < g->columns.size; kx++) {
             size_t from = ((size_t)ky * g->columns.size + kx) * g->output.channels;
             size_t first =
-                ((size_t)woven * g->columns.size + kx) * filter->parts * tap_size + row % group;
+                ((size_t)woven * filter->parts * g->columns.size + kx) * tap_size + row % group;
             for (size_t lane = 0; lane < count; lane++) {
                 int32_t weight = centered_weight(weights, from + channels[lane],
                                                  pynn_zero_point(weights, channels[lane]));
@@ -69,7 +69,7 @@ static void pack_vector(const woven_filter *filter, const pynn_tensor *weights, 
                     ((int16_t *)packed)[to] = (int16_t)weight;
                     continue;
                 }
-                for (; weight != 0; to += tap_size) {
+                for (; weight != 0; to += g->columns.size * tap_size) {
                     int8_t part = (int8_t)pynn_clamp(weight, INT8_MIN, INT8_MAX);
                     ((int8_t *)packed)[to] = part;
                     weight -= part;
@@ -173,6 +173,7 @@ static void run(const pynn_depthwise *common, const pynn_band *band)
     const void **taps = band->scratch;
     pynn_woven_row row = {
         .taps = taps,
+        .run = g->columns.dilation == g->columns.stride * filter->merged ? g->columns.size : 1,
         .step = pixel_bytes * g->columns.stride * filter->merged,
         .pixels = (size_t)(g->output.width / filter->merged),
         .channels = (size_t)g->output.channels * filter->merged,
@@ -192,8 +193,8 @@ static void run(const pynn_depthwise *common, const pynn_band *band)
         row.tap_count = 0;
         for (int32_t i = 0; i < phase->count; i++) {
             const char *start = ring_row(filter, band, top + phase->distance[i]);
-            for (int32_t kx = 0; kx < g->columns.size; kx++) {
-                for (int32_t part = 0; part < filter->parts; part++) {
+            for (int32_t part = 0; part < filter->parts; part++) {
+                for (int32_t kx = 0; kx < g->columns.size; kx++) {
                     taps[row.tap_count++] = start + (size_t)kx * g->columns.dilation * pixel_bytes;
                 }
             }
