@@ -121,9 +121,11 @@ typedef struct {
  * transformed tile is (size + 2)^2 runs of channels, `stride` elements apart, each with room for a
  * multiple of PYNN_WINOGRAD_LANES.
  *
+ * For size 4, a filter's point at infinity is divided by 4 along each axis.
+ *
  * Integer inputs are int16, and may be read up to that multiple too. Their products are int32, with
- * filters that are scaled to whole numbers along each axis: by 2 for size 2; by 24 for size 4, but
- * by 6 at infinity. So an output is exact if it has at most 30 bits, or for size 4, 26. */
+ * filters scaled to whole numbers: by 2^2 for size 2 and by 24^2 for size 4. So an output is exact
+ * if it has at most 30 bits, or for size 4, 26. */
 typedef struct {
     const char *name;
     size_t size;

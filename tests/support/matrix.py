@@ -53,7 +53,19 @@ class Case:
     def quantization(self, dtype: str, scale: float) -> pynn.Quantization | None:
         if dtype == "float32":
             return None
-        return pynn.Quantization(scale, int(random_values(self.rng, (), dtype)) // self.pick(1, 8))
+        limits = np.iinfo(dtype)
+        return pynn.Quantization(
+            scale, round(limits.min + self.rng.uniform(0.2, 0.8) * (limits.max - limits.min))
+        )
+
+    def centered(self, shape: tuple[int, ...], dtype: str, quantization: Any) -> np.ndarray:
+        """Values that reach both ends of their type, but average 0 so that sums stay in range."""
+        if quantization is None:
+            return random_values(self.rng, shape, dtype)
+        limits, zero = np.iinfo(dtype), np.ravel(quantization.zero_point)[0]
+        below = self.rng.random(shape) < (limits.max - zero) / (limits.max - limits.min)
+        reach = np.where(below, limits.min - zero, limits.max - zero)
+        return np.rint(zero + reach * np.minimum(self.rng.uniform(0, 1.1, shape), 1)).astype(dtype)
 
     def source(self, values: np.ndarray, quantization: Any = None, constant: bool = False) -> Any:
         if constant:
@@ -63,7 +75,8 @@ class Case:
 
     def data(self, shape: tuple[int, ...]) -> Any:
         dtype = self.types.data
-        return self.source(random_values(self.rng, shape, dtype), self.quantization(dtype, 1.0))
+        quantization = self.quantization(dtype, 1.0)
+        return self.source(self.centered(shape, dtype, quantization), quantization)
 
     def weighted(
         self,
@@ -77,17 +90,17 @@ class Case:
         """Add a layer with weights of this shape, whose output channels lie along `axis`."""
         types, channels = self.types, shape[axis]
         depth = np.prod(shape) / channels
-        weights = random_values(self.rng, shape, types.weights)
         quantization = self.quantization(types.weights, 1.0)
         if types.per_channel and biased:
             quantization = pynn.Quantization(self.rng.uniform(0.3, 1, channels), 0, axis)
+        weights = self.centered(shape, types.weights, quantization)
         if types.data == "float32":
             weights /= np.float32(np.sqrt(depth))
             bias, scale = random_values(self.rng, (channels,), "float32"), 0.0
         else:
             bias = self.rng.integers(-9999, 9999, channels).astype(types.bias)
             growth = np.iinfo(types.data).max / np.iinfo(types.output).max
-            scale = float(200 * np.sqrt(depth) * growth * data.info.quantization.scale)
+            scale = float(100 * np.sqrt(depth) * growth * data.info.quantization.scale)
         return self.network.add(
             descriptor,
             data,

@@ -2,47 +2,14 @@
  * transformed input is at most 100 times an int8, and everything after it wraps at 32 bits. */
 #include "kernels/avx2/requantize.h"
 
-enum { MOST_POINTS = 6, WORD_LANES = 2 * VECTOR_LANES };
+enum { WORD_LANES = 2 * VECTOR_LANES };
 
-typedef uint16_t vu16 __attribute__((vector_size(sizeof(vi32))));
+typedef uint16_t input_vector __attribute__((vector_size(sizeof(vi32))));
+typedef vu32 output_vector;
+#define ADD_MULTIPLE(v, factor, other)                                                             \
+    ((factor) < 0 ? (v) - (other) * (uint16_t)-(factor) : (v) + (other) * (uint16_t)(factor))
 
-VECTOR_INLINE void words_to_points(int size, const vu16 d[MOST_POINTS], vu16 p[MOST_POINTS])
-{
-    if (size == 2) {
-        p[0] = d[0] - d[2];
-        p[1] = d[1] + d[2];
-        p[2] = d[2] - d[1];
-        p[3] = d[3] - d[1];
-        return;
-    }
-    vu16 even_at_1 = d[4] - (d[2] << 2);
-    vu16 odd_at_1 = d[3] - (d[1] << 2);
-    vu16 even_at_2 = d[4] - d[2];
-    vu16 odd_at_2 = (d[3] - d[1]) << 1;
-    p[0] = even_at_2 + ((d[0] - d[2]) << 2);
-    p[1] = even_at_1 + odd_at_1;
-    p[2] = even_at_1 - odd_at_1;
-    p[3] = even_at_2 + odd_at_2;
-    p[4] = even_at_2 - odd_at_2;
-    p[5] = d[5] - d[3] - (odd_at_2 << 1);
-}
-
-VECTOR_INLINE void points_to_sums(int size, const vu32 p[MOST_POINTS], vu32 y[MOST_POINTS])
-{
-    vu32 even_at_1 = p[1] + p[2];
-    vu32 odd_at_1 = p[1] - p[2];
-    if (size == 2) {
-        y[0] = p[0] + even_at_1;
-        y[1] = odd_at_1 + p[3];
-        return;
-    }
-    vu32 even_at_2 = p[3] + p[4];
-    vu32 odd_at_2 = p[3] - p[4];
-    y[0] = p[0] + even_at_1 + even_at_2;
-    y[1] = odd_at_1 + (odd_at_2 << 1);
-    y[2] = even_at_1 + (even_at_2 << 2);
-    y[3] = odd_at_1 + (odd_at_2 << 3) + (p[5] << 2);
-}
+#include "kernels/generic/matrix_winograd_lines.h"
 
 /* Divides by the filters' scale, 2^2 or 24^2 = 9 * 2^6. 9 has an inverse modulo 2^32. */
 VECTOR_INLINE vi32 unscale(int size, vu32 sums)
@@ -54,26 +21,26 @@ VECTOR_INLINE void transform_words(int size, const int16_t *input, size_t row_st
                                    size_t channels, int16_t *tile, size_t stride)
 {
     for (size_t c = 0; c < channels; c += WORD_LANES) {
-        vu16 columns[MOST_POINTS][MOST_POINTS];
-        vu16 line[MOST_POINTS];
+        input_vector columns[MOST_POINTS][MOST_POINTS];
+        input_vector line[MOST_POINTS];
         UNROLLED
         for (int x = 0; x < size + 2; x++) {
             UNROLLED
             for (int y = 0; y < size + 2; y++) {
-                line[y] = (vu16)_mm256_loadu_si256(
+                line[y] = (input_vector)_mm256_loadu_si256(
                     (const void *)(input + y * row_stride + x * channels + c));
             }
-            words_to_points(size, line, columns[x]);
+            inputs_to_points(size, line, columns[x]);
         }
         int16_t *to = tile + c;
         UNROLLED
         for (int y = 0; y < size + 2; y++) {
-            vu16 points[MOST_POINTS];
+            input_vector points[MOST_POINTS];
             UNROLLED
             for (int x = 0; x < size + 2; x++) {
                 line[x] = columns[x][y];
             }
-            words_to_points(size, line, points);
+            inputs_to_points(size, line, points);
             UNROLLED
             for (int x = 0; x < size + 2; x++) {
                 _mm256_storeu_si256((void *)to, (__m256i)points[x]);
@@ -123,7 +90,7 @@ VECTOR_INLINE void transform_sums(int size, const int32_t *tile, size_t stride, 
             for (int y = 0; y < size + 2; y++) {
                 line[y] = (vu32)vi32_load(tile + (size_t)(y * (size + 2) + x) * stride + c);
             }
-            points_to_sums(size, line, columns[x]);
+            points_to_outputs(size, line, columns[x]);
         }
         for (size_t y = 0; y < to.rows; y++) {
             vu32 scaled[MOST_POINTS];
@@ -131,7 +98,7 @@ VECTOR_INLINE void transform_sums(int size, const int32_t *tile, size_t stride, 
             for (int x = 0; x < size + 2; x++) {
                 line[x] = columns[x][y];
             }
-            points_to_sums(size, line, scaled);
+            points_to_outputs(size, line, scaled);
             write_row(size, scaled, y, c, channels - c, &range, &to);
         }
     }

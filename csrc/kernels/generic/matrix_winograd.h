@@ -1,55 +1,16 @@
 /* The transforms of Winograd's F(2 x 2, 3 x 3) and F(4 x 4, 3 x 3), a vector of channels at a time.
- * Each is a one-dimensional transform down the columns and then along the rows. */
+ * Each is a transform along one axis and then along the other. */
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_WINOGRAD_H
 #define PYNN_KERNELS_GENERIC_MATRIX_WINOGRAD_H
 
 #include "kernels/generic/unrolled.h"
 #include "kernels/matrix.h"
 
-enum { MOST_POINTS = 6 };
+typedef vf32 input_vector;
+typedef vf32 output_vector;
+#define ADD_MULTIPLE(v, factor, other) vf32_fma(vf32_splat(factor), (other), (v))
 
-VECTOR_INLINE vf32 add_multiple(vf32 v, float factor, vf32 other)
-{
-    return vf32_fma(vf32_splat(factor), other, v);
-}
-
-VECTOR_INLINE void inputs_to_points(int size, const vf32 d[MOST_POINTS], vf32 p[MOST_POINTS])
-{
-    if (size == 2) {
-        p[0] = d[0] - d[2];
-        p[1] = d[1] + d[2];
-        p[2] = d[2] - d[1];
-        p[3] = d[3] - d[1];
-        return;
-    }
-    vf32 even_at_1 = add_multiple(d[4], -4, d[2]);
-    vf32 odd_at_1 = add_multiple(d[3], -4, d[1]);
-    vf32 even_at_2 = d[4] - d[2];
-    vf32 odd_at_2 = d[3] - d[1];
-    p[0] = add_multiple(even_at_2, 4, d[0] - d[2]);
-    p[1] = even_at_1 + odd_at_1;
-    p[2] = even_at_1 - odd_at_1;
-    p[3] = add_multiple(even_at_2, 2, odd_at_2);
-    p[4] = add_multiple(even_at_2, -2, odd_at_2);
-    p[5] = add_multiple(d[5] - d[3], -4, odd_at_2);
-}
-
-VECTOR_INLINE void points_to_outputs(int size, const vf32 p[MOST_POINTS], vf32 y[MOST_POINTS])
-{
-    vf32 even_at_1 = p[1] + p[2];
-    vf32 odd_at_1 = p[1] - p[2];
-    if (size == 2) {
-        y[0] = p[0] + even_at_1;
-        y[1] = odd_at_1 + p[3];
-        return;
-    }
-    vf32 even_at_2 = p[3] + p[4];
-    vf32 odd_at_2 = p[3] - p[4];
-    y[0] = p[0] + even_at_1 + even_at_2;
-    y[1] = add_multiple(odd_at_1, 2, odd_at_2);
-    y[2] = add_multiple(even_at_1, 4, even_at_2);
-    y[3] = add_multiple(odd_at_1, 8, odd_at_2) + p[5];
-}
+#include "kernels/generic/matrix_winograd_lines.h"
 
 VECTOR_INLINE void transform_input_lanes(int size, const float *input, size_t row_stride,
                                          size_t channels, size_t lanes, float *tile, size_t stride)

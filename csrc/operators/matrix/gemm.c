@@ -156,8 +156,9 @@ static void run(const void *argument, const pynn_execution *execution)
                       multiply_task, &job);
 }
 
-/* Divides the work among tasks and threads. Threads share out the larger operand, and each reads
- * all of the smaller. */
+/* Divides the work among tasks and threads. Threads share out the rows, which the layers before
+ * and after then find in the same cache; or the weights, if there are too few rows to hide the time
+ * of fetching all of them. */
 static pynn_status divide(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
 {
     const pynn_product *p = &gemm->product;
@@ -183,7 +184,9 @@ static pynn_status divide(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *
     if (gemm->shared && gemm->images < 4 * threads && gemm->images % threads != 0) {
         bool few_pixels = image_pixels < 2 * p->tile->rows * threads;
         bool even = panels % threads == 0 || panels >= 4 * threads;
-        if (few_pixels || (even && weight_bytes > 2 * image_pixels * input_bytes)) {
+        bool waits_for_weights = image_pixels < LEAST_STRIP_PIXELS * threads &&
+                                 weight_bytes > 2 * image_pixels * input_bytes;
+        if (few_pixels || (even && waits_for_weights)) {
             gemm->parts = threads < panels ? threads : panels;
         }
         multiple = pynn_divide_up(threads, gemm->parts);

@@ -237,7 +237,10 @@ static pynn_matrix_panel panel_at(const pynn_product *p, const pynn_product_call
                                   size_t index)
 {
     const uint8_t *start = (const uint8_t *)call->packed + index * p->panel_bytes;
-    const uint8_t *next = index + 1 < call->end_panel ? start + p->panel_bytes : start;
+    /* A single tile gains nothing from the next panel unless that stays in the cache meanwhile. */
+    bool fetches = index + 1 < call->end_panel &&
+                   (call->rows.rows > p->tile->rows || p->panel_bytes <= SLICE_BYTES);
+    const uint8_t *next = fetches ? start + p->panel_bytes : start;
     return (pynn_matrix_panel){
         .weights = start + p->weights_offset,
         .biases = start,

@@ -63,7 +63,9 @@ static void choose_size(pynn_strips *s, size_t tile_rows, size_t pixels, size_t 
         s->width = columns;
     } else {
         size_t count = pynn_round_up(pynn_divide_up(columns, pixels), rows > 1 ? 1 : multiple);
-        size_t width = pynn_round_up(pynn_divide_up(columns, count), tile_rows);
+        /* Whole tiles are fastest, but with one strip a thread it is better that they be equal. */
+        size_t width =
+            pynn_round_up(pynn_divide_up(columns, count), count > multiple ? tile_rows : 1);
         s->height = 1;
         s->width = width < columns ? width : columns;
     }

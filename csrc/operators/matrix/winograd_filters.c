@@ -27,11 +27,6 @@ static inline void taps_to_points(size_t size, four a, four b, four c, four poin
     points[5] = c * 6;
 }
 
-static float scale_of(size_t size, size_t point)
-{
-    return size == 2 ? 0.5F : point + 1 < MOST_POINTS ? 1.0F / 24 : 1.0F / 6;
-}
-
 /* One input channel of `count` filters, from element `first` on, less any zero point. */
 static void load_taps(const pynn_product *p, const void *weights, size_t first, size_t count,
                       four taps[ALL_TAPS])
@@ -80,7 +75,7 @@ static void transform(const pynn_winograd *plan, const four taps[ALL_TAPS], uint
         four points[MOST_POINTS];
         taps_to_points(size, columns[0][y], columns[1][y], columns[2][y], points);
         for (size_t x = 0; x < size + 2; x++, to += stride) {
-            store_point(&plan->product, points[x], scale_of(size, y) * scale_of(size, x), to);
+            store_point(&plan->product, points[x], size == 2 ? 1.0F / 4 : 1.0F / 576, to);
         }
     }
 }

@@ -13,7 +13,7 @@ static double share(size_t count, size_t index, size_t tap)
 {
     static const double points[] = {0, 1, -1, 2, -2};
     if (index == count - 1) {
-        return tap == TAPS - 1;
+        return (tap == TAPS - 1) * (count == 6 ? 0.25 : 1);
     }
     double divisor = 1;
     for (size_t other = 0; other < count - 1; other++) {
@@ -114,7 +114,7 @@ static void multiply_by_integers(size_t side, const int32_t *filter, const int16
             factor += filter[tap] * share(side, point / side, tap / TAPS) *
                       share(side, point % side, tap % TAPS);
         }
-        factor *= side == 4 ? 4 : (point / side == 5 ? 6 : 24) * (point % side == 5 ? 6 : 24);
+        factor *= side == 4 ? 4 : 576;
         for (size_t c = point * MOST_CHANNELS; c < (point + 1) * MOST_CHANNELS; c++) {
             products[c] = tile[c] * (int32_t)lround(factor);
         }
