@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-enum { CACHE_LINE = 128, SPINS_PER_YIELD = 512 };
+enum { CACHE_LINE = 128, SPINS_PER_YIELD = 512, TASKS_PER_POLL = 4 };
 
 /* An idle worker spins this long, which bridges the gap between back-to-back calls. */
 static const double SPIN_SECONDS = 500e-6;
@@ -88,11 +88,12 @@ static void drop_tasks(void)
 /* Only thread 0 passes a watch, which spares the workers reading it. */
 static void work(int32_t thread, pynn_watch *watch)
 {
+    size_t done = 0;
     for (int32_t i = 0; i < pool.size; i++) {
         size_t task;
         while (take(&pool.members[(thread + i) % pool.size], i == 0, &task)) {
             pool.task(pool.argument, task, thread);
-            if (watch != NULL && ask(watch)) {
+            if (watch != NULL && ++done % TASKS_PER_POLL == 0 && ask(watch)) {
                 drop_tasks();
             }
         }
@@ -221,8 +222,11 @@ void pynn_parallel_for(pynn_team team, size_t count, pynn_task *task, void *argu
         return;
     }
     if (team.size <= 1 || count <= 1 || count > UINT32_MAX) {
-        for (size_t i = 0; i < count && (i == 0 || !pynn_team_should_stop(team, 0)); i++) {
+        for (size_t i = 0; i < count; i++) {
             task(argument, i, 0);
+            if ((i + 1) % TASKS_PER_POLL == 0 && pynn_team_should_stop(team, 0)) {
+                break;
+            }
         }
         return;
     }

@@ -2,6 +2,7 @@
  * Python method _convert_and_execute, which converts it or explains why it cannot. */
 #include "python/binding.h"
 
+#include <stdlib.h>
 #include <time.h>
 
 enum {
@@ -9,17 +10,26 @@ enum {
     SIGNAL_INTERVAL = 100, /* milliseconds between looks for Ctrl-C, each of which takes the GIL */
 };
 
+/* The memory of one tensor. */
+typedef struct {
+    uintptr_t start;
+    uintptr_t end;
+    bool written;
+} span;
+
 typedef struct {
     py_runner *runner;
     Py_ssize_t input_count;
     Py_ssize_t output_count;
     pynn_tensor *inputs; /* followed by the outputs */
     pynn_tensor *outputs;
+    span *spans; /* room for one per tensor */
     bool declared_shapes;  /* the inputs have exactly their ports' shapes */
     PyObject *steps;       /* the list that receives a profile, or NULL */
     PyThreadState *thread; /* while the GIL is released */
     int64_t next_look;     /* 0 until the first poll */
     pynn_tensor local[LOCAL_TENSORS];
+    span local_spans[LOCAL_TENSORS];
 } call;
 
 /* ---- Callbacks ---- */
@@ -147,11 +157,33 @@ static bool view_inputs(call *c, PyObject *arrays, bool converted)
     return true;
 }
 
-static bool overlap(const pynn_tensor *a, const pynn_tensor *b)
+static int by_start(const void *a, const void *b)
 {
-    uintptr_t a_start = (uintptr_t)a->data;
-    uintptr_t b_start = (uintptr_t)b->data;
-    return a_start < b_start + pynn_tensor_bytes(b) && b_start < a_start + pynn_tensor_bytes(a);
+    uintptr_t x = ((const span *)a)->start;
+    uintptr_t y = ((const span *)b)->start;
+    return (x > y) - (x < y);
+}
+
+/* Whether an output shares memory with an input or another output. */
+static bool outputs_overlap(const call *c)
+{
+    size_t count = 0;
+    for (const pynn_tensor *tensor = c->inputs; tensor < c->outputs + c->output_count; tensor++) {
+        uintptr_t start = (uintptr_t)tensor->data;
+        c->spans[count] = (span){start, start + pynn_tensor_bytes(tensor), tensor >= c->outputs};
+        count += c->spans[count].end > start;
+    }
+    qsort(c->spans, count, sizeof *c->spans, by_start);
+    uintptr_t used_until = 0;
+    uintptr_t written_until = 0;
+    for (const span *s = c->spans; s < c->spans + count; s++) {
+        if (s->start < (s->written ? used_until : written_until)) {
+            return true;
+        }
+        used_until = s->end > used_until ? s->end : used_until;
+        written_until = s->written ? s->end : written_until;
+    }
+    return false;
 }
 
 /* Whether the caller's outputs, a tuple or one array, can be written as they are. */
@@ -168,13 +200,8 @@ static bool view_outputs(call *c, PyObject *out)
             !PyArray_ISWRITEABLE((PyArrayObject *)array)) {
             return false;
         }
-        for (const pynn_tensor *other = c->inputs; other < &c->outputs[i]; other++) {
-            if (overlap(other, &c->outputs[i])) {
-                return false;
-            }
-        }
     }
-    return true;
+    return !outputs_overlap(c);
 }
 
 /* A tuple with a new array for each output whose shape is known before the run, else None. */
@@ -230,12 +257,13 @@ static bool begin(call *c, PyObject *self, PyObject *steps)
     c->steps = steps;
     c->next_look = 0;
     size_t count = (size_t)(c->input_count + c->output_count);
-    c->inputs = count <= LOCAL_TENSORS ? c->local : PyMem_Calloc(count, sizeof(pynn_tensor));
+    c->inputs = count <= LOCAL_TENSORS ? c->local : PyMem_Calloc(count, sizeof(pynn_tensor) + sizeof(span));
     if (c->inputs == NULL) {
         PyErr_NoMemory();
         return false;
     }
     c->outputs = c->inputs + c->input_count;
+    c->spans = count <= LOCAL_TENSORS ? c->local_spans : (span *)(c->inputs + count);
     return true;
 }
 

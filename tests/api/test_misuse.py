@@ -1,7 +1,9 @@
 """Whatever a caller does wrong is an exception or is harmless, and never a crash."""
 
 import gc
+import itertools
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -190,3 +192,15 @@ def test_an_input_cannot_be_freed_during_its_call():
     model = net.compile(custom_ops={"Resize": (lambda _: x.resize(10**6), lambda shape: shape)})
     with pytest.raises(ValueError, match="resize"):
         model(x, x)
+
+
+def test_out_is_refused_exactly_when_it_shares_memory():
+    model = sum_and_difference((2,)).compile()
+    memory = np.zeros(8, np.float32)
+    for starts in itertools.product(range(7), range(0, 7, 3), range(7), range(0, 7, 2)):
+        a, b, first, second = (memory[start : start + 2] for start in starts)
+        shared = any(np.shares_memory(first, other) for other in (a, b, second)) or any(
+            np.shares_memory(second, other) for other in (a, b)
+        )
+        with pytest.raises(pynn.InputError, match="shares") if shared else nullcontext():
+            model(a, b, out=(first, second))

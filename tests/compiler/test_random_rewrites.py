@@ -90,8 +90,8 @@ class Grower:
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16"])
-def test_random_graphs_keep_their_results(dtype, seeds=range(60)):
-    for seed in seeds:
+def test_random_graphs_keep_their_results(dtype):
+    for seed in range(60):
         grower = Grower(seed, dtype)
         net, encoding = grower.net, grower.encoding()
         tensors = [net.input("x", (1, 4, 4, 4), dtype, encoding)]

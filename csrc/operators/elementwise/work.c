@@ -5,7 +5,7 @@
 
 enum {
     TASK_BYTES = 32 * 1024,        /* a microsecond or so, which pays for handing it over */
-    LONGEST_TASK_BYTES = 64 << 20, /* milliseconds, so that a call can be stopped between two */
+    LONGEST_TASK_BYTES = 16 << 20, /* a millisecond or so, so that a call can be stopped between two */
     TASKS_PER_THREAD = 4,
     WIDEST_BLOCK = 64, /* the elements that the kernels' main loops take at a time */
     PATTERN_BYTES = 2048,
