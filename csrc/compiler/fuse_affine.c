@@ -86,8 +86,9 @@ static affine affine_of(const pynn_node *node, int32_t data, int32_t channel)
     }
 }
 
+/* Leaves the layer as it is if a weight would not be finite. */
 static pynn_status scale_weights(pynn_layer *layer, int32_t axis, const affine *maps,
-                                 pynn_pass_state *state, pynn_error *error)
+                                 pynn_pass_state *state, bool *done, pynn_error *error)
 {
     const pynn_slot *old = layer->inputs[PYNN_WEIGHTS].source;
     const pynn_shape *shape = &old->tensor.shape;
@@ -103,7 +104,8 @@ static pynn_status scale_weights(pynn_layer *layer, int32_t axis, const affine *
             }
         }
     }
-    return pynn_layer_connect(layer, PYNN_WEIGHTS, scaled, error);
+    *done = pynn_is_finite(&scaled->tensor);
+    return *done ? pynn_layer_connect(layer, PYNN_WEIGHTS, scaled, error) : PYNN_OK;
 }
 
 static pynn_status map_bias(pynn_layer *layer, int32_t channels, const affine *maps,
@@ -143,7 +145,11 @@ static pynn_status fuse(pynn_layer *layer, int32_t data, pynn_pass_state *state,
             return PYNN_OK;
         }
     }
-    PYNN_TRY(scales ? scale_weights(producer, axis, maps, state, error) : PYNN_OK);
+    bool scaled = true;
+    PYNN_TRY(scales ? scale_weights(producer, axis, maps, state, &scaled, error) : PYNN_OK);
+    if (!scaled) {
+        return PYNN_OK;
+    }
     PYNN_TRY(map_bias(producer, channels, maps, state, error));
     if (node->type != &pynn_type_batch_normalization) {
         *(pynn_clamp_kind *)pynn_member(producer, "activation") =

@@ -52,9 +52,15 @@ static bool pooling_can_pad(const pynn_layer *pool, pynn_layer *pad, const int32
     return fits;
 }
 
+/* A convolution skips its own padding, which is the same as zeros only for finite weights. */
+static bool convolution_can_pad(const pynn_layer *layer, pynn_pass_state *state)
+{
+    const pynn_tensor *weights = layer->node.inputs[PYNN_WEIGHTS];
+    return pynn_afford(state, pynn_tensor_bytes(weights)) && pynn_is_finite(weights);
+}
+
 pynn_status pynn_fuse_padding(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
 {
-    (void)state;
     const pynn_layer_type *type = layer->node.type;
     if (type != &pynn_type_convolution2d && type != &pynn_type_depthwise_convolution2d &&
         type != &pynn_type_pooling2d) {
@@ -65,7 +71,8 @@ pynn_status pynn_fuse_padding(pynn_layer *layer, pynn_pass_state *state, pynn_er
     pynn_padding *padding = pynn_member(layer, "padding");
     if (amounts == NULL || padding->same ||
         *(pynn_layout *)pynn_member(layer, "layout") != PYNN_NHWC ||
-        (type == &pynn_type_pooling2d && !pooling_can_pad(layer, pad, amounts))) {
+        !(type == &pynn_type_pooling2d ? pooling_can_pad(layer, pad, amounts)
+                                       : convolution_can_pad(layer, state))) {
         return PYNN_OK;
     }
     pynn_padding total = *padding;

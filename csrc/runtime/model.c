@@ -36,6 +36,11 @@ static pynn_status plan_ahead(pynn_model *model, const pynn_options *options, py
     pynn_frame *frame;
     PYNN_TRY(pynn_frame_borrow(model, model->prepared.entry, inputs, &frame, error));
     const pynn_program *program = &frame->plan->program;
+    size_t output_bytes = 0;
+    for (int32_t i = 0; i < model->output_count; i++) {
+        output_bytes += pynn_tensor_bytes(&program->tensors[program->outputs[i]]);
+    }
+    pynn_status status = pynn_model_find_room(model, output_bytes, error);
     for (int32_t i = 0; fixed && i < model->output_count; i++) {
         pynn_shape *shape = &model->outputs[i].tensor.shape;
         const pynn_shape *planned = &program->tensors[program->outputs[i]].shape;
@@ -44,7 +49,7 @@ static pynn_status plan_ahead(pynn_model *model, const pynn_options *options, py
         }
     }
     pynn_frame_return(frame);
-    return PYNN_OK;
+    return status;
 }
 
 static bool all_lead_with_one(const pynn_port *ports, int32_t count)

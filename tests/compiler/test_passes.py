@@ -97,3 +97,25 @@ def test_every_missing_operator_is_named_at_once():
     with pytest.raises(pynn.UnsupportedError) as refusal:
         net.compile()
     assert set(refusal.value.operators) == {"First", "Second", "Merge"}
+
+
+@pytest.mark.parametrize("second", [(1, 2, 0), (2, 0, 1)])
+def test_an_output_keeps_its_tensor_name_when_transposes_merge(second):
+    net, x = image_network((2, 3, 4))
+    y = net.add(layers.Transpose(second), net.add(layers.Transpose((1, 2, 0)), x), name="turned")
+    assert len(steps_of(net, y, floats(2, 3, 4))) == 1
+    assert net.compile().outputs[0].tensor_name == "turned"
+
+
+def test_padding_stays_before_an_infinite_weight_which_makes_it_nan():
+    net, x = image_network((1, 1, 1, 1))
+    y = net.add(layers.Pad([(0, 0), (1, 1), (0, 0), (0, 0)]), x)
+    y = net.add(layers.Convolution2d(), y, np.full((1, 1, 1, 1), np.inf))
+    assert ("Pad",) in steps_of(net, y, floats(1, 1, 1, 1))
+
+
+def test_a_factor_that_would_overflow_the_weights_is_not_folded():
+    net, x = image_network((1, 2))
+    y = net.add(layers.FullyConnected(), x, np.float32([[1e20], [-1e20]]))
+    net.output("y", net.add(layers.Multiplication(), y, 1e20))
+    np.testing.assert_allclose(net.compile()([[1e-20, 0]]), 1e20, rtol=1e-6)

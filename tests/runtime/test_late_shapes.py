@@ -64,3 +64,11 @@ def test_cached_plans_make_way_for_outputs_and_late_tensors(late):
     for size in range(50_000, 50_004):
         y = model(np.arange(size, dtype=np.float32), *[[300_000]] * late)
         assert y[-1] == size - 1
+
+
+@pytest.mark.parametrize("size", [1, None])
+def test_outputs_count_toward_the_memory_limit(size):
+    net = pynn.Network()
+    net.output("y", net.add(layers.Tile((10**6,)), net.input("x", (size,))))
+    with pytest.raises(pynn.LimitError, match="memory_limit"):
+        net.compile(memory_limit=2**20)([1])
