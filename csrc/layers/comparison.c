@@ -55,16 +55,27 @@ static int real_order(double x, double y)
     return x < y ? BELOW : x > y ? ABOVE : x == y ? SAME : UNORDERED;
 }
 
+bool pynn_compares_keys(const pynn_node *node)
+{
+    const pynn_comparison *d = node->descriptor;
+    pynn_dtype dtype = node->inputs[0]->dtype;
+    return !pynn_is_plain(node) && !d->precise && dtype == node->inputs[1]->dtype &&
+           pynn_dtype_in(dtype, PYNN_8_BIT);
+}
+
+int64_t pynn_comparison_key(const pynn_tensor *input, int64_t stored)
+{
+    return pynn_rescale_any((stored - pynn_zero_point(input, 0)) * 256,
+                            pynn_multiplier_from(pynn_scale(input, 0)));
+}
+
 static pynn_status compare(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     const pynn_comparison *d = node->descriptor;
     const pynn_tensor *left = node->inputs[0];
     const pynn_tensor *right = node->inputs[1];
     bool plain = pynn_is_plain(node);
-    bool fixed_point =
-        !d->precise && left->dtype == right->dtype && pynn_dtype_in(left->dtype, PYNN_8_BIT);
-    pynn_multiplier left_scale = pynn_multiplier_from(pynn_scale(left, 0));
-    pynn_multiplier right_scale = pynn_multiplier_from(pynn_scale(right, 0));
+    bool keyed = pynn_compares_keys(node);
     pynn_cursor cursor = pynn_cursor_inputs(node);
     int32_t count = pynn_elements(node->outputs[0]);
     for (int32_t i = 0; i < count; i++, pynn_cursor_advance(&cursor)) {
@@ -74,9 +85,9 @@ static pynn_status compare(const pynn_node *node, pynn_context *context, pynn_er
         int order = 0;
         if (plain) {
             order = integer_order(pynn_load_integer(left, x), pynn_load_integer(right, y));
-        } else if (fixed_point) {
-            order = integer_order(pynn_rescale_any(pynn_load_centred(left, x) * 256, left_scale),
-                                  pynn_rescale_any(pynn_load_centred(right, y) * 256, right_scale));
+        } else if (keyed) {
+            order = integer_order(pynn_comparison_key(left, pynn_load_integer(left, x)),
+                                  pynn_comparison_key(right, pynn_load_integer(right, y)));
         } else if (pynn_is_scaled(left)) {
             order = real_order((float)pynn_load_real(left, x), (float)pynn_load_real(right, y));
         } else {

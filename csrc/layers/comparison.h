@@ -18,6 +18,10 @@ typedef struct {
     bool precise; /* compares real values, as Arm NN does; TFLite rounds 8-bit ones to 1/256 */
 } pynn_comparison;
 
+/* Whether a Comparison orders its 8-bit inputs by their keys, and the key of a stored value. */
+bool pynn_compares_keys(const pynn_node *node);
+int64_t pynn_comparison_key(const pynn_tensor *input, int64_t stored);
+
 typedef enum { PYNN_LOGICAL_AND, PYNN_LOGICAL_OR } pynn_logical_function;
 
 typedef struct {

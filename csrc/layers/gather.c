@@ -7,6 +7,8 @@
 #include "layers/moves.h"
 #include "tensor/elements.h"
 
+#include <string.h>
+
 static const pynn_input inputs[] = {{"input"}, {"indices"}, {0}};
 
 /* Slices with a scale each have no quantization in common, so they are dequantized. */
@@ -84,10 +86,19 @@ pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_erro
     int32_t inner = pynn_shape_product(&data->shape, g.axis + 1, data->shape.rank);
     int64_t picks = pynn_shape_product(&indices->shape, g.batch_dims, indices->shape.rank);
     int32_t count = pynn_elements(indices);
+    /* Looking up rows of a table is common, and each may be too short to be worth a walk. */
+    size_t row_bytes = (size_t)inner * pynn_dtype_size(data->dtype);
+    bool copies_rows = mover == NULL && outer == 1 && picks == count && inner > 0 &&
+                       pynn_same_encoding(data, node->outputs[0]);
     for (int32_t i = 0; i < count; i++) {
         int64_t index = pynn_load_integer(indices, i);
         index += g.negative_indices && index < 0 && index >= -size ? size : 0;
         PYNN_TRY(pynn_expect_index(node, index, &data->shape, g.axis, error));
+        if (copies_rows) {
+            memcpy((char *)node->outputs[0]->data + i * row_bytes,
+                   (const char *)data->data + index * row_bytes, row_bytes);
+            continue;
+        }
         int64_t first_row = i / picks * outer;
         pynn_walk walk = {(first_row * size + index) * inner,
                           (first_row * picks + i % picks) * inner};

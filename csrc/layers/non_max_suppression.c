@@ -111,7 +111,7 @@ static bool survives(const pynn_non_max_suppression *s, const pynn_box *chosen, 
     float decay = s->sigma > 0 ? (float)(-0.5 / s->sigma) : 0;
     for (int32_t i = count - 1; i >= candidate->compared; i--) {
         float overlap = pynn_box_overlap(box, &chosen[i]);
-        if (s->sigma > 0) {
+        if (s->sigma > 0 && overlap != 0) {
             candidate->score *= (float)pynn_exp(decay * overlap * overlap);
         }
         if (overlap >= s->iou_threshold || !(candidate->score > s->score_threshold)) {

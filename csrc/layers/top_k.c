@@ -82,6 +82,25 @@ static void sift(const pynn_tensor *input, int32_t *heap, int32_t size, int64_t 
     heap[hole] = element;
 }
 
+/* Passes over the elements from `at` on that are plainly no greater than element `bar`. Most are,
+ * so the common types get a loop of their own. */
+static int32_t skip_lesser(const pynn_tensor *input, int32_t at, int32_t end, int32_t bar)
+{
+    if (input->dtype == PYNN_FLOAT32) {
+        const float *values = input->data;
+        while (at < end && values[at] <= values[bar]) {
+            at++;
+        }
+    } else if (pynn_dtype_in(input->dtype, PYNN_8_BIT)) {
+        const uint8_t *values = input->data;
+        int32_t sign = input->dtype == PYNN_INT8 ? 0x80 : 0;
+        while (at < end && (values[at] ^ sign) <= (values[bar] ^ sign)) {
+            at++;
+        }
+    }
+    return at;
+}
+
 static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     const pynn_tensor *input = node->inputs[0];
@@ -96,7 +115,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         for (int32_t i = k - 1; i >= 0; i--) {
             sift(input, heap, k, i, first + i);
         }
-        for (int32_t at = first + k; at < first + lines.length; at++) {
+        int32_t end = first + lines.length;
+        for (int32_t at = first + k; (at = skip_lesser(input, at, end, heap[0])) < end; at++) {
             if (precedes(input, at, heap[0])) {
                 sift(input, heap, k, 0, at);
             }

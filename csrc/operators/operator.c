@@ -15,6 +15,7 @@ static pynn_operator *const operators[] = {
     pynn_plan_reduction,
     pynn_plan_softmax,
     pynn_plan_elementwise,
+    pynn_plan_plain,
     pynn_plan_movement,
 
     pynn_plan_fft,

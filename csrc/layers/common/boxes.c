@@ -1,6 +1,10 @@
 #include "layers/common/boxes.h"
 
-#include <math.h>
+/* The length that two intervals share, or a negative one. */
+static float shared_length(float low, float high, float other_low, float other_high)
+{
+    return (other_high < high ? other_high : high) - (low < other_low ? other_low : low);
+}
 
 static float area(const pynn_box *box)
 {
@@ -12,8 +16,8 @@ float pynn_box_overlap(const pynn_box *a, const pynn_box *b)
     if (area(a) <= 0 || area(b) <= 0) {
         return 0;
     }
-    float height = fminf(a->bottom, b->bottom) - fmaxf(a->top, b->top);
-    float width = fminf(a->right, b->right) - fmaxf(a->left, b->left);
+    float height = shared_length(a->top, a->bottom, b->top, b->bottom);
+    float width = shared_length(a->left, a->right, b->left, b->right);
     float shared = height > 0 && width > 0 ? height * width : 0;
     return shared / (area(a) + area(b) - shared);
 }

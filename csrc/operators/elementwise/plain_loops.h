@@ -1,0 +1,19 @@
+/* The inner loops of the layers that need no arithmetic beyond C's own. They are written for the
+ * compiler to vectorize, and serve every back end. */
+#ifndef PYNN_OPERATORS_ELEMENTWISE_PLAIN_LOOPS_H
+#define PYNN_OPERATORS_ELEMENTWISE_PLAIN_LOOPS_H
+
+#include "layers/binary.h"
+#include "layers/comparison.h"
+
+/* Each operand has `count` consecutive elements. Only a selection reads `c`. */
+typedef void pynn_plain_loop(const void *restrict a, const void *restrict b, const void *restrict c,
+                             void *restrict output, size_t count);
+
+/* Each of these gives NULL if it has no such loop. */
+pynn_plain_loop *pynn_comparison_loop(pynn_comparison_function function, pynn_dtype dtype);
+pynn_plain_loop *pynn_logical_loop(pynn_logical_function function);
+pynn_plain_loop *pynn_integer_loop(pynn_binary_function function, pynn_dtype dtype);
+pynn_plain_loop *pynn_selection_loop(pynn_dtype dtype);
+
+#endif

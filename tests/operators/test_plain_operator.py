@@ -1,0 +1,100 @@
+"""The fast operator for comparisons, logic, Select and plain integers, against NumPy."""
+
+import numpy as np
+import pytest
+
+import pynn
+from pynn import layers
+
+SHAPES = [
+    ((), (), ()),
+    ((17,), (17,), (17,)),
+    ((3, 1100), (), (3, 1)),
+    ((2, 1, 5, 1), (3, 1, 33), (2, 3, 5, 33)),
+    ((1, 70001), (2, 70001), (1,)),
+    ((40, 1), (1, 2), (40, 2)),
+]
+COMPARISONS = {
+    "equal": np.equal,
+    "not_equal": np.not_equal,
+    "greater": np.greater,
+    "greater_or_equal": np.greater_equal,
+    "less": np.less,
+    "less_or_equal": np.less_equal,
+}
+ARITHMETIC = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+}
+
+
+def draw(shapes, dtype):
+    """Arrays of few values, so that some are equal, and with the type's extremes."""
+    if dtype == "bool":
+        values = [False, True]
+    elif dtype.startswith("float"):
+        values = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.5, -2.0]
+    else:
+        values = [np.iinfo(dtype).min, np.iinfo(dtype).max, 0, 1, 77]
+    rng = np.random.default_rng(0)
+    return [np.asarray(rng.choice(np.array(values, dtype), shape)) for shape in shapes]
+
+
+def build(descriptor, arrays, quantizations=(None, None, None)):
+    network = pynn.Network()
+    inputs = [
+        network.input(f"in{i}", array.shape, array.dtype, quantizations[i])
+        for i, array in enumerate(arrays)
+    ]
+    network.output("out", network.add(descriptor, *inputs))
+    return network
+
+
+def check(network, arrays, expected):
+    model = network.compile(threads=2)
+    np.testing.assert_array_equal(model(*arrays), np.asarray(expected), strict=True)
+    assert [step.kernel for step in model.profile(*arrays, runs=1).steps] == ["plain_elementwise"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int64"])
+@pytest.mark.parametrize("function", COMPARISONS)
+def test_comparisons_broadcast_and_leave_nan_unordered(function, dtype):
+    for shapes in SHAPES:
+        arrays = draw(shapes[:2], dtype)
+        check(build(layers.Comparison(function), arrays), arrays, COMPARISONS[function](*arrays))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("function", COMPARISONS)
+def test_quantized_comparisons_match_the_reference_on_every_pair(function, dtype):
+    values = np.arange(256).astype(dtype)
+    arrays = [values[:, None], values[None, :]]
+    quantizations = [pynn.Quantization(0.002, 3), pynn.Quantization(0.005, 40)]
+    network = build(layers.Comparison(function), arrays, quantizations)
+    check(network, arrays, network.compile(backend="reference")(*arrays))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("function", ARITHMETIC)
+def test_integer_arithmetic_wraps_around(function, dtype):
+    for shapes in SHAPES:
+        arrays = draw(shapes[:2], dtype)
+        network = build(layers.ElementwiseBinary(function), arrays)
+        check(network, arrays, ARITHMETIC[function](*arrays))
+
+
+@pytest.mark.parametrize(("function", "expected"), [("and", np.logical_and), ("or", np.logical_or)])
+def test_logic_broadcasts(function, expected):
+    for shapes in SHAPES:
+        arrays = draw(shapes[:2], "bool")
+        check(build(layers.LogicalBinary(function), arrays), arrays, expected(*arrays))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "int64"])
+def test_select_broadcasts_all_three_inputs(dtype):
+    for shapes in SHAPES:
+        arrays = draw(shapes[:1], "bool") + draw(shapes[1:], dtype)
+        check(build(layers.Select(), arrays), arrays, np.where(*arrays))
