@@ -52,6 +52,7 @@ typedef struct {
     const float *addend; /* NULL, or laid out like the output, which it may be */
     float low;
     float high;
+    const float *scales; /* only for int8 weights: by which each channel's sum is multiplied */
 } pynn_float_finish;
 
 /* It reads no element beyond a segment's depth. */
@@ -146,6 +147,9 @@ typedef struct {
     pynn_float_multiply *multiply;
     pynn_winograd_kernels winograd[PYNN_WINOGRAD_SIZES];
     const pynn_float_product *narrow; /* NULL, or faster for a layer that fits one of its panels */
+
+    /* With int8 weights, which take a quarter of the time to fetch: for a few rows. May be NULL. */
+    const pynn_float_product *small_weights;
 } pynn_float_matrix;
 
 typedef struct {

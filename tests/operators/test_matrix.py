@@ -161,6 +161,31 @@ def test_dilation_far_beyond_the_image_needs_no_huge_buffer():
 
 
 @every_arithmetic
+@pytest.mark.parametrize("seed", range(6))
+def test_3d_convolution_matches_reference(arithmetic, seed):
+    case = Case(seed, arithmetic)
+    size, stride, dilation = case.rng.integers(1, [[4], [3], [3]], (3, 3)).tolist()
+    volume = [(k - 1) * d + case.pick(1, 2, 7) for k, d in zip(size, dilation, strict=True)]
+    descriptor = layers.Convolution3d(tuple(stride), case.pick("same", "valid"), tuple(dilation))
+    x = case.data((case.pick(1, 2), *volume, case.pick(*CHANNELS[:7])))
+    shape = (*size, x.shape[4], case.pick(*CHANNELS))
+    case.check(case.weighted(descriptor, x, shape, axis=4, constant=seed != 0))
+
+
+@pytest.mark.parametrize("rows", [1, 3, 20])
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("dtype", "zero_point"), [("int8", 0), ("uint8", 128), ("uint8", 100)])
+def test_float_rows_times_8_bit_weights(rows, transposed, dtype, zero_point):
+    case = Case(10)
+    quantization = pynn.Quantization(case.rng.uniform(0, 1e-3, 90), zero_point, int(not transposed))
+    values = random_values(case.rng, (90, 75) if transposed else (75, 90), dtype)
+    bias = random_values(case.rng, (90,), "float32")
+    descriptor = layers.FullyConnected(transposed, "relu")
+    x = case.data((rows, 75))
+    case.check(case.network.add(descriptor, x, pynn.Tensor(values, quantization), bias))
+
+
+@every_arithmetic
 @pytest.mark.parametrize("seed", range(10))
 def test_transpose_convolution_matches_reference(arithmetic, seed):
     case = Case(seed, arithmetic)

@@ -5,10 +5,12 @@
 #define MATRIX_ROWS(vectors) ((vectors) == 2 ? 6 : 8)
 
 #include "kernels/generic/matrix_float.h"
+#include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
 
 const pynn_float_matrix pynn_float_matrix_avx2 = {
     .tile = MATRIX_TILE("float32_gemm_6x16_avx2"),
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
+    .small_weights = &small_weights,
 };

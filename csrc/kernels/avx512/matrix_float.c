@@ -5,11 +5,13 @@
 #define MATRIX_ROWS(vectors) ((vectors) == 4 ? 6 : 8)
 
 #include "kernels/generic/matrix_float.h"
+#include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
 
 const pynn_float_matrix pynn_float_matrix_avx512 = {
     .tile = MATRIX_TILE("float32_gemm_6x64_avx512"),
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
+    .small_weights = &small_weights,
     .narrow = &pynn_narrow_float_product_avx512,
 };

@@ -5,10 +5,12 @@
 #define MATRIX_ROWS(vectors) ((vectors) == 2 ? 5 : 8)
 
 #include "kernels/generic/matrix_float.h"
+#include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
 
 const pynn_float_matrix pynn_float_matrix_portable = {
     .tile = MATRIX_TILE("float32_gemm_5x8_portable"),
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
+    .small_weights = &small_weights,
 };

@@ -1,6 +1,7 @@
-/* Chooses how a Convolution2d runs. */
+/* Chooses how a Convolution2d or a Convolution3d runs. */
 #include "layers/convolution.h"
 
+#include "layers/convolution3d.h"
 #include "operators/matrix/gemm.h"
 #include "operators/matrix/pipeline.h"
 #include "operators/matrix/winograd.h"
@@ -26,12 +27,40 @@ static pynn_status plan_winograd(const pynn_offer *offer, const pynn_product *pr
     return PYNN_OK;
 }
 
+static pynn_status plan_volume(const pynn_offer *offer, pynn_operation *operation,
+                               pynn_error *error)
+{
+    const pynn_node *node = offer->nodes;
+    const pynn_convolution3d *d = node->descriptor;
+    pynn_volume_geometry g = pynn_convolution3d_geometry_of(node);
+    pynn_gemm gemm = {
+        .strips = {g.windows[PYNN_ROWS], g.windows[PYNN_COLUMNS], (size_t)g.input.channels,
+                   .stacked = true},
+        .planes = g.windows[PYNN_PLANES],
+        .images = (size_t)g.output.batch * (size_t)g.output.size[PYNN_PLANES],
+        .groups = 1,
+        .outputs = (size_t)g.output.channels,
+        .channel_step = 1,
+        .depth_step = g.output.channels,
+        .matrices = 1,
+    };
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    bool has_kernel = d->layout == PYNN_NHWC && weights->shape.dims[3] == g.input.channels &&
+                      pynn_product_of(offer->backend->matrix, node, d->activation,
+                                      pynn_convolution_float_product(node), &gemm.product) &&
+                      !pynn_strips_pad_infinity(&gemm.strips, weights);
+    return has_kernel ? pynn_gemm_plan(offer, &gemm, operation, error) : PYNN_OK;
+}
+
 /* The GEMM method is also direct, as its kernels read the windows from the image. */
 pynn_status pynn_plan_convolution(const pynn_offer *offer, pynn_operation *operation,
                                   pynn_error *error)
 {
     const pynn_node *node = offer->nodes;
     const pynn_convolution *d = node->descriptor;
+    if (node->type == &pynn_type_convolution3d) {
+        return plan_volume(offer, operation, error);
+    }
     if (node->type == &pynn_type_depthwise_convolution2d) {
         return pynn_pipeline_plan(offer, operation, error);
     }

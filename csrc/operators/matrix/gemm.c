@@ -118,6 +118,29 @@ static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t 
                         end_channel - first_channel);
 }
 
+static size_t tap_planes(const pynn_gemm *gemm)
+{
+    return gemm->strips.stacked ? (size_t)gemm->planes.size : 1;
+}
+
+/* Stages the same strip of each plane that an output plane reads, one after another. */
+static pynn_strip fetch_planes(const pynn_gemm *gemm, const uint8_t *input, size_t image,
+                               size_t index, uint8_t *staging)
+{
+    const pynn_window *planes = &gemm->planes;
+    size_t plane_bytes = pynn_strips_image_bytes(&gemm->strips, &gemm->product);
+    const uint8_t *volume =
+        input + image / (size_t)planes->output * (size_t)planes->input * plane_bytes;
+    pynn_strip strip = {0};
+    for (int32_t tap = planes->size - 1; tap >= 0; tap--) {
+        int32_t z = pynn_window_tap(planes, (int32_t)image % planes->output, tap);
+        strip = pynn_strips_fetch(&gemm->strips, &gemm->product,
+                                  z < 0 ? NULL : volume + (size_t)z * plane_bytes, index,
+                                  staging + (size_t)tap * gemm->strips.scratch_bytes);
+    }
+    return strip;
+}
+
 static void multiply_task(void *argument, size_t task, int32_t thread)
 {
     const gemm_job *job = argument;
@@ -132,10 +155,11 @@ static void multiply_task(void *argument, size_t task, int32_t thread)
 
     size_t image_bytes = pynn_strips_image_bytes(s, &gemm->product);
     const uint8_t *input = job->nodes->inputs[PYNN_DATA]->data;
-    uint8_t *staging = s->staged ? job->scratch + (size_t)thread * s->scratch_bytes : NULL;
-    pynn_strip strip =
-        pynn_strips_fetch(s, &gemm->product, input + (size_t)operands.image * image_bytes,
-                          task % image_strips, staging);
+    uint8_t *staging = s->staged ? job->scratch + (size_t)thread * gemm->staging_bytes : NULL;
+    pynn_strip strip = s->stacked ? fetch_planes(gemm, input, image, task % image_strips, staging)
+                                  : pynn_strips_fetch(s, &gemm->product,
+                                                      input + (size_t)operands.image * image_bytes,
+                                                      task % image_strips, staging);
     size_t pixel = (image * (size_t)s->rows.output + strip.y) * (size_t)s->columns.output + strip.x;
     size_t panels = gemm->groups * gemm->product.panels;
     multiply_strip(job, &strip, (size_t)operands.matrix, pixel, part * panels / gemm->parts,
@@ -145,7 +169,7 @@ static void multiply_task(void *argument, size_t task, int32_t thread)
 static void run(const void *argument, const pynn_execution *execution)
 {
     const pynn_gemm *gemm = argument;
-    pynn_team team = gemm->shared ? execution->team : (pynn_team){1};
+    pynn_team team = gemm->shared ? execution->team : pynn_team_alone(execution->team);
     gemm_job job = {gemm, execution->nodes, gemm->packed, execution->scratch};
     if (gemm->packed == NULL) {
         pynn_parallel_for(team, panel_count(gemm), pack_task, &job);
@@ -197,11 +221,13 @@ static pynn_status divide(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *
 static pynn_status place_segments(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
 {
     size_t count = gemm->product.segments;
-    size_t columns = count / (size_t)gemm->strips.rows.size;
+    size_t in_plane = count / tap_planes(gemm);
+    size_t columns = in_plane / (size_t)gemm->strips.rows.size;
     uint32_t *offsets = pynn_region_reserve(offer->region, count, sizeof *offsets, error);
     PYNN_TRY_POINTER(offsets, error);
     for (size_t i = 0; i < count; i++) {
-        offsets[i] = pynn_strips_tap(&gemm->strips, i / columns, i % columns);
+        offsets[i] = (uint32_t)(i / in_plane * gemm->strips.scratch_bytes) +
+                     pynn_strips_tap(&gemm->strips, i % in_plane / columns, i % columns);
     }
     gemm->segment_offsets = offsets;
     return PYNN_OK;
@@ -214,8 +240,10 @@ static bool shape_product(pynn_gemm *gemm)
     const pynn_strips *s = &gemm->strips;
     size_t columns = (size_t)s->columns.size;
     size_t joined = gemm->groups == 1 && s->columns.dilation == 1 ? columns : 1;
+    pynn_product_expect_rows(&gemm->product,
+                             gemm->images * (size_t)s->rows.output * (size_t)s->columns.output);
     return pynn_product_shape(&gemm->product, gemm->outputs / gemm->groups,
-                              (size_t)s->rows.size * (columns / joined),
+                              tap_planes(gemm) * (size_t)s->rows.size * (columns / joined),
                               s->channels / gemm->groups * joined) &&
            pynn_product_is_compact(&gemm->product, gemm->matrices * gemm->groups);
 }
@@ -224,7 +252,7 @@ static bool shape_product(pynn_gemm *gemm)
 static void flatten(pynn_gemm *gemm)
 {
     pynn_strips *s = &gemm->strips;
-    if (gemm->operands == NULL && pynn_strips_are_pointwise(s)) {
+    if (gemm->operands == NULL && !s->stacked && pynn_strips_are_pointwise(s)) {
         s->columns.input = s->columns.output *= s->rows.output * (int32_t)gemm->images;
         s->rows.input = s->rows.output = 1;
         gemm->images = 1;
@@ -239,8 +267,8 @@ static pynn_status complete(const pynn_offer *offer, pynn_gemm *gemm, pynn_error
     gemm->packed_bytes = gemm->matrices * gemm->groups * gemm->product.packed_bytes;
     if (pynn_weights_are_constant(offer->nodes)) {
         gemm_job job = {gemm, offer->nodes};
-        gemm->packed =
-            pynn_offer_pack(offer, 0, 0, gemm->packed_bytes, pack_constants, &job, error);
+        gemm->packed = pynn_offer_pack(offer, 0, (uint32_t)gemm->product.weight_size,
+                                       gemm->packed_bytes, pack_constants, &job, error);
         PYNN_TRY_POINTER(gemm->packed, error);
     }
     return PYNN_OK;
@@ -256,11 +284,12 @@ pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
     }
     flatten(plan);
     PYNN_TRY(divide(offer, plan, error));
-    if (plan->strips.row_offsets == NULL) {
+    plan->staging_bytes = tap_planes(plan) * plan->strips.scratch_bytes;
+    if (plan->strips.row_offsets == NULL || plan->staging_bytes > INT32_MAX) {
         return PYNN_OK;
     }
     PYNN_TRY(complete(offer, plan, error));
-    size_t scratch_bytes = (size_t)offer->threads * plan->strips.scratch_bytes +
+    size_t scratch_bytes = (size_t)offer->threads * plan->staging_bytes +
                            (plan->packed == NULL ? plan->packed_bytes : 0);
     *operation =
         (pynn_operation){run, plan, plan->product.tile->name, plan->tail.node_count, scratch_bytes};

@@ -17,12 +17,13 @@ typedef struct {
 typedef struct {
     pynn_product product; /* from pynn_product_of */
     pynn_strips strips;   /* its windows, channels and `transposed` */
-    size_t images;
+    pynn_window planes;   /* along a volume's first axis; of size 0 for images */
+    size_t images;        /* of the output, where each plane of a volume counts as one */
     size_t groups;
     size_t outputs; /* the channels of all groups */
 
-    /* The steps through the weights. An output channel's own are in the order of a window: rows,
-     * columns, then the input channels of its group. */
+    /* The steps through the weights. An output channel's own are in the order of a window: planes,
+     * rows, columns, then the input channels of its group. */
     ptrdiff_t channel_step;
     ptrdiff_t depth_step;
 
@@ -35,7 +36,8 @@ typedef struct {
     const uint32_t *segment_offsets;
     const uint8_t *packed; /* NULL for weights that arrive at run time, and go to the scratch */
     size_t packed_bytes;
-    size_t parts; /* the tasks of one strip, which divide its panels among them */
+    size_t staging_bytes; /* of one thread */
+    size_t parts;         /* the tasks of one strip, which divide its panels among them */
     bool shared;
 } pynn_gemm;
 

@@ -23,6 +23,8 @@ typedef struct {
     size_t width;
     size_t source_size; /* of an element */
     size_t packed_size;
+    const pynn_tensor *weights;
+    size_t first_channel; /* of the panel, for the weights' scales */
 } packer;
 
 static void gather_floats(const float *from, ptrdiff_t step, size_t count, run *to)
@@ -36,7 +38,7 @@ static void gather_floats(const float *from, ptrdiff_t step, size_t count, run *
 static void gather_integers(const packer *k, const int8_t *from, size_t count, run *to)
 {
     int8_t flip = k->product->weights == PYNN_UINT8 ? INT8_MIN : 0;
-    int8_t zero = (int8_t)(k->packed_size == 2 ? k->product->weight_zero_point : 0);
+    int8_t zero = (int8_t)(k->packed_size > 1 ? k->product->weight_zero_point : 0);
     ptrdiff_t step = k->view->depth_step;
     int8_t bytes[BLOCK_DEPTH];
     if (step == 1 && count == BLOCK_DEPTH) {
@@ -60,11 +62,25 @@ static void gather_integers(const packer *k, const int8_t *from, size_t count, r
     }
 }
 
-/* `count` weights of one channel in their packed form, which may be where they lie. */
-static const void *fetch(const packer *k, const void *from, size_t count, run *buffer)
+static void gather_dequantized(const packer *k, const int8_t *from, size_t count, float scale,
+                               run *to)
 {
-    if (k->product->kind != PYNN_PRODUCT_FLOAT) {
+    run integers;
+    gather_integers(k, from, count, &integers);
+    for (size_t i = 0; i < BLOCK_DEPTH; i++) {
+        to->reals[i] = (float)integers.words[i] * scale;
+    }
+}
+
+/* `count` weights of one channel in their packed form, which may be where they lie. */
+static const void *fetch(const packer *k, const void *from, size_t count, size_t channel,
+                         run *buffer)
+{
+    if (k->packed_size != sizeof(float)) {
         gather_integers(k, from, count, buffer);
+    } else if (k->source_size == 1) {
+        gather_dequantized(k, from, count,
+                           pynn_scale(k->weights, (int32_t)(k->first_channel + channel)), buffer);
     } else if (k->view->depth_step == 1 && count % k->product->tile->group == 0) {
         return from;
     } else {
@@ -125,7 +141,7 @@ static bool pack_rows(const packer *k, const uint8_t *from, size_t count, uint8_
 {
     size_t group = k->product->tile->group;
     ptrdiff_t step = k->view->depth_step * (ptrdiff_t)k->source_size;
-    if (k->packed_size == sizeof(float) && group == 1) {
+    if (k->source_size == sizeof(float) && group == 1) {
         for (size_t i = 0; i < count; i++, to += k->width * sizeof(float)) {
             memcpy(to, from + (ptrdiff_t)i * step, k->channels * sizeof(float));
             memset(to + k->channels * sizeof(float), 0, (k->width - k->channels) * sizeof(float));
@@ -160,13 +176,15 @@ static uint8_t *pack_block(const packer *k, const uint8_t *from, size_t count, u
         run buffers[BLOCK_CHANNELS];
         const uint8_t *runs[BLOCK_CHANNELS];
         for (size_t c = 0; c < BLOCK_CHANNELS; c++) {
-            runs[c] =
-                first + c < k->channels
-                    ? fetch(k, from + (ptrdiff_t)(first + c) * channel_bytes, count, &buffers[c])
-                    : &zeros;
+            runs[c] = first + c < k->channels
+                          ? fetch(k, from + (ptrdiff_t)(first + c) * channel_bytes, count,
+                                  first + c, &buffers[c])
+                          : &zeros;
         }
         if (group_bytes == 4) {
             interleave(runs, groups, 4, to + first * 4, stride);
+        } else if (group_bytes == 1) {
+            interleave(runs, groups, 1, to + first, stride);
         } else if (group_bytes == 8) {
             interleave(runs, groups, 8, to + first * 8, stride);
         } else {
@@ -267,11 +285,17 @@ void pynn_pack_channels(const pynn_product *product, const pynn_node *node, size
                         size_t count, const int32_t *sums, void *panel)
 {
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
-    memset(panel, 0, product->scales_offset);
+    memset(panel, 0, product->weights_offset);
     if (product->kind != PYNN_PRODUCT_FLOAT) {
         pack_integer_channels(product, node, first, count, sums, panel);
-    } else if (bias != NULL) {
+        return;
+    }
+    if (bias != NULL) {
         memcpy(panel, (const float *)bias->data + first, count * sizeof(float));
+    }
+    float *scales = (void *)((uint8_t *)panel + product->scales_offset);
+    for (size_t c = 0; product->weight_size == 1 && c < count; c++) {
+        scales[c] = pynn_scale(node->inputs[PYNN_WEIGHTS], (int32_t)(first + c));
     }
 }
 
@@ -284,7 +308,9 @@ void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
                 channels,
                 pynn_round_up(channels, product->tile->lanes),
                 pynn_dtype_size(product->weights),
-                product->weight_size};
+                product->weight_size,
+                node->inputs[PYNN_WEIGHTS],
+                view->first_channel + panel * product->panel_channels};
     uint8_t *to = (uint8_t *)packed + panel * product->panel_bytes;
     size_t first = panel * product->panel_channels;
     pack_weights(&k, node->inputs[PYNN_WEIGHTS]->data, first, to + product->weights_offset);
@@ -292,7 +318,7 @@ void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
     if (product->kind != PYNN_PRODUCT_FLOAT) {
         sum_channels(&k, to + product->weights_offset, sums);
     }
-    pynn_pack_channels(product, node, view->first_channel + first, channels, sums, to);
+    pynn_pack_channels(product, node, k.first_channel, channels, sums, to);
 }
 
 void pynn_pack_matrix(const pynn_product *product, const pynn_node *node,

@@ -11,7 +11,8 @@
 
 enum {
     MOST_STAGES = 8,
-    BAND = 2, /* the rows that a depthwise stage makes at once, from an even one */
+    BAND = 2,           /* the rows that a depthwise stage makes at once, from an even one */
+    UNBROKEN_ROWS = 16, /* between looks at whether the call should stop */
 };
 
 /* When a pipeline pays. */
@@ -174,7 +175,13 @@ static void run_share(void *argument, size_t task, int32_t thread)
     if (share == 0 || t.progress->next_task != task) {
         start_at(plan, share_start(plan, share), t.progress);
     }
-    produce(&t, share_start(plan, share + 1));
+    int32_t end = share_start(plan, share + 1);
+    for (const int32_t *done = &t.progress->done[plan->count - 1]; *done < end;) {
+        if (pynn_team_should_stop(job->execution->team, thread)) {
+            return;
+        }
+        produce(&t, (int32_t)pynn_min((int64_t)*done + UNBROKEN_ROWS, end));
+    }
     t.progress->next_task = task + 1;
 }
 

@@ -38,18 +38,13 @@ static bool has_one_zero_point(const pynn_tensor *tensor)
 
 static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation, pynn_product *p)
 {
-    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
-    if (!pynn_dtype_in(p->input, PYNN_QUANTIZED) || !pynn_dtype_in(p->weights, PYNN_8_BIT) ||
-        !has_one_zero_point(weights)) {
-        return false;
-    }
     const pynn_integer_matrix *integer = p->kernels->integer;
 
     p->staged_size = integer->row_form == PYNN_FORM_INT16 ? 2 : 1;
     p->weight_size = integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
     p->planes = p->input_size;
     p->input_zero_point = pynn_zero_point(node->inputs[PYNN_DATA], 0);
-    p->weight_zero_point = pynn_zero_point(weights, 0) - (p->weights == PYNN_UINT8 ? 128 : 0);
+
     if (!pynn_dtype_in(p->output, PYNN_QUANTIZED)) {
         p->wide = p->output == PYNN_INT64;
         p->kind = p->wide ? PYNN_PRODUCT_WORDS : PYNN_PRODUCT_SUMS;
@@ -75,8 +70,13 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
     product->input_size = pynn_dtype_size(product->input);
     product->output_size = pynn_dtype_size(product->output);
 
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    bool has_bytes = pynn_dtype_in(weights->dtype, PYNN_8_BIT) && has_one_zero_point(weights);
+    product->weight_zero_point =
+        pynn_zero_point(weights, 0) - (weights->dtype == PYNN_UINT8 ? 128 : 0);
     if (product->input != PYNN_FLOAT32) {
-        return describe_integers(node, activation, product);
+        return has_bytes && pynn_dtype_in(product->input, PYNN_QUANTIZED) &&
+               describe_integers(node, activation, product);
     }
     product->kind = PYNN_PRODUCT_FLOAT;
 
@@ -84,8 +84,18 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
     product->weight_size = sizeof(float);
     product->planes = 1;
     product->bounds = pynn_clamp_bounds(activation);
-    return product->weights == PYNN_FLOAT32 && product->output == PYNN_FLOAT32 &&
+    return (product->weights == PYNN_FLOAT32 || has_bytes) && product->output == PYNN_FLOAT32 &&
            (bias == NULL || bias->dtype == PYNN_FLOAT32);
+}
+
+void pynn_product_expect_rows(pynn_product *product, size_t rows)
+{
+    enum { MOST_ROWS_FOR_SMALL_WEIGHTS = 6 };
+    if (product->kind == PYNN_PRODUCT_FLOAT && product->weights != PYNN_FLOAT32 &&
+        product->weight_zero_point == 0 && rows <= MOST_ROWS_FOR_SMALL_WEIGHTS &&
+        product->kernels->real->small_weights != NULL) {
+        product->weight_size = 1;
+    }
 }
 
 static void choose_float_kernel(pynn_product *p, size_t channels, size_t depth)
@@ -94,8 +104,11 @@ static void choose_float_kernel(pynn_product *p, size_t channels, size_t depth)
     const pynn_float_product *narrow = real->narrow;
     bool fits = narrow != NULL && depth >= narrow->tile.group &&
                 channels <= (size_t)narrow->tile.lanes * narrow->tile.vectors;
-    p->tile = fits ? &narrow->tile : &real->tile;
-    p->multiply_floats = fits ? narrow->multiply : real->multiply;
+    const pynn_float_product *special = p->weight_size == 1 ? real->small_weights
+                                        : fits              ? narrow
+                                                            : NULL;
+    p->tile = special != NULL ? &special->tile : &real->tile;
+    p->multiply_floats = special != NULL ? special->multiply : real->multiply;
 }
 
 static void choose_integer_kernel(pynn_product *p, size_t channels, size_t segments, size_t depth)
@@ -116,6 +129,7 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
     size_t scale_lanes = 1;
     if (p->kind == PYNN_PRODUCT_FLOAT) {
         choose_float_kernel(p, channels, depth);
+        scale_size = p->weight_size == 1 ? sizeof(float) : 0;
     } else {
         const pynn_integer_matrix *integer = p->kernels->integer;
         choose_integer_kernel(p, channels, segments, depth);
@@ -286,12 +300,14 @@ static void multiply_slices(const pynn_product *p, const pynn_matrix_rows *rows,
 
 static void run_floats(const pynn_product *p, const pynn_product_call *call)
 {
-    bool sliced = p->slice_segments * p->slice_depth < p->segments * p->depth &&
+    bool sliced = p->weight_size == sizeof(float) &&
+                  p->slice_segments * p->slice_depth < p->segments * p->depth &&
                   call->rows.rows > p->tile->rows;
     pynn_float_finish finish = {NULL, p->bounds.low, p->bounds.high};
     for (size_t index = call->first_panel; index < call->end_panel; index++) {
         pynn_matrix_panel panel = panel_at(p, call, index);
         finish.addend = call->addend != NULL ? call->addend + index * p->panel_channels : NULL;
+        finish.scales = (const void *)((const uint8_t *)panel.biases + p->scales_offset);
         if (sliced) {
             multiply_slices(p, &call->rows, &panel, &finish);
         } else {
@@ -328,16 +344,50 @@ enum { WORD_ROWS = 24 };
 
 typedef int32_t plane_sums[WORD_ROWS][PYNN_MAX_PANEL];
 
+static inline int64_t join_planes(plane_sums sums[2], size_t planes, size_t r, size_t c,
+                                  int64_t offset)
+{
+    int64_t sum = planes == 1 ? sums[0][r][c] : sums[0][r][c] * 256LL + sums[1][r][c];
+    return (int64_t)((uint64_t)sum + (uint64_t)offset);
+}
+
+/* pynn_rescale_wide for the usual int16 layer, with what depends on the channel done once. */
+static bool finish_usual_words(const pynn_product *p, plane_sums sums[2], size_t rows, size_t c,
+                               pynn_word_channel channel, const pynn_matrix_panel *panel)
+{
+    const int64_t bound = (int64_t)1 << 46;
+    int32_t shift = 15 - channel.multiplier.shift;
+    if (!p->wide || p->output != PYNN_INT16 || shift <= 0 || channel.offset < -bound ||
+        channel.offset > bound) {
+        return false;
+    }
+    int64_t mantissa =
+        pynn_min(((int64_t)channel.multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
+    int64_t addend =
+        channel.offset * mantissa + (2 * p->range.zero_point + 1) * ((int64_t)1 << (shift - 1));
+    int64_t low = p->range.low;
+    int64_t high = p->range.high;
+    size_t stride = panel->output_stride / sizeof(int16_t);
+    int16_t *output = (int16_t *)panel->output + c;
+    for (size_t r = 0; r < rows; r++) {
+        output[r * stride] = (int16_t)pynn_clamp(
+            (join_planes(sums, 2, r, c, 0) * mantissa + addend) >> shift, low, high);
+    }
+    return true;
+}
+
 static void finish_words(const pynn_product *p, plane_sums sums[2], size_t rows,
                          const pynn_matrix_panel *panel)
 {
     const pynn_word_channel *channels =
         (const void *)((const uint8_t *)panel->biases + p->scales_offset);
-    for (size_t r = 0; r < rows; r++) {
-        void *output = (uint8_t *)panel->output + r * panel->output_stride;
-        for (size_t c = 0; c < panel->channels; c++) {
-            int64_t sum = p->planes == 1 ? sums[0][r][c] : sums[0][r][c] * 256LL + sums[1][r][c];
-            sum = (int64_t)((uint64_t)sum + (uint64_t)channels[c].offset);
+    for (size_t c = 0; c < panel->channels; c++) {
+        if (finish_usual_words(p, sums, rows, c, channels[c], panel)) {
+            continue;
+        }
+        for (size_t r = 0; r < rows; r++) {
+            void *output = (uint8_t *)panel->output + r * panel->output_stride;
+            int64_t sum = join_planes(sums, p->planes, r, c, channels[c].offset);
             if (p->output == PYNN_INT64) {
                 ((int64_t *)output)[c] = sum;
                 continue;

@@ -16,7 +16,7 @@ enum {
 };
 
 typedef enum {
-    PYNN_PRODUCT_FLOAT,
+    PYNN_PRODUCT_FLOAT, /* the weights may have 8 bits */
     PYNN_PRODUCT_BYTES, /* 8 bits in and out, requantized by the kernel */
     PYNN_PRODUCT_SUMS,  /* 8 bits in, and the int32 sums out */
     PYNN_PRODUCT_WORDS, /* int16 in or out, requantized afterwards; or the int64 sums out */
@@ -67,6 +67,10 @@ pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind acti
 /* The arithmetic of a layer with pynn_weighted_inputs. False if no kernel has it. */
 bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
                      pynn_clamp_kind activation, bool float_product, pynn_product *product);
+
+/* Before the shape: says that there will be this many rows in all, which may suit another kernel.
+ */
+void pynn_product_expect_rows(pynn_product *product, size_t rows);
 
 /* Lays out weights for rows of `segments` runs of `depth` elements. False if the sums are too
  * long for the kernels. */

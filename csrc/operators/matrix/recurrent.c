@@ -36,6 +36,7 @@ typedef struct {
     const pynn_node *node;
     pynn_fixed_cell fixed_cell;
     uint8_t *scratch;
+    pynn_team team;
 } lstm_job;
 
 /* One sample on its way through the sequence. Its states are kept in the layer's outputs. */
@@ -202,6 +203,9 @@ static void sample_task(void *argument, size_t task, int32_t thread)
         int32_t row = pynn_sequence_row(s, step, sample);
         void *sums = (uint8_t *)run.parts[FROM_INPUT] + (size_t)(step % BLOCK_STEPS) * step_bytes;
         if (step % BLOCK_STEPS == 0) {
+            if (pynn_team_should_stop(job->team, thread)) {
+                return;
+            }
             multiply(&run, &plan->input, row_of(in[PYNN_LSTM_INPUT], row, s->inputs),
                      s->reverse ? -input_step : input_step,
                      (size_t)pynn_min(s->steps - step, BLOCK_STEPS), sums, false);
@@ -217,7 +221,8 @@ static void sample_task(void *argument, size_t task, int32_t thread)
 
 static void run(const void *argument, const pynn_execution *execution)
 {
-    lstm_job job = {argument, execution->nodes, .scratch = execution->scratch};
+    lstm_job job = {argument, execution->nodes, .scratch = execution->scratch,
+                    .team = execution->team};
     if (job.plan->fixed) {
         job.fixed_cell = pynn_fixed_cell_of(job.node);
     }

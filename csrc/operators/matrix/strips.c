@@ -16,7 +16,7 @@ static bool is_padded(const pynn_window *window)
 
 static bool has_padding(const pynn_strips *strips)
 {
-    return is_padded(&strips->rows) || is_padded(&strips->columns);
+    return strips->stacked || is_padded(&strips->rows) || is_padded(&strips->columns);
 }
 
 static bool is_identity(const pynn_window *window)
@@ -162,7 +162,7 @@ static void stage(const pynn_strips *s, const pynn_product *product, const uint8
             in_band = 0;
             band_start += s->rows.dilation;
         }
-        if (y < 0 || y >= s->rows.input || inside == 0) {
+        if (image == NULL || y < 0 || y >= s->rows.input || inside == 0) {
             stage_padding(s, product, columns, to);
             continue;
         }

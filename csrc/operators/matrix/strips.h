@@ -14,6 +14,7 @@ typedef struct {
     pynn_window columns;
     size_t channels;
     bool transposed; /* the input is one row of pixels, stored channel by channel */
+    bool stacked;    /* the images are planes of a volume, and its padding is NULL ones */
 
     size_t height; /* of a full strip, in output pixels */
     size_t width;

@@ -26,6 +26,9 @@ const char *pynn_winograd_obstacle(const pynn_node *node)
     if (weights->shape.dims[3] != g.input.channels) {
         return "a single group";
     }
+    if (node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 && weights->dtype != PYNN_FLOAT32) {
+        return "float32 weights";
+    }
     return pynn_weights_are_constant(node) ? NULL : "constant weights and bias";
 }
 

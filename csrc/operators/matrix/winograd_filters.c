@@ -37,7 +37,7 @@ static void load_taps(const pynn_product *p, const void *weights, size_t first, 
         for (size_t filter = 0; filter < count; filter++) {
             size_t at = first + (filter * ALL_TAPS + tap) * p->depth;
             values[filter] =
-                p->kind == PYNN_PRODUCT_FLOAT
+                p->weights == PYNN_FLOAT32
                     ? ((const float *)weights)[at]
                     : (float)((((const int8_t *)weights)[at] ^ flip) - p->weight_zero_point);
         }

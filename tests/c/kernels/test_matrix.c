@@ -125,13 +125,15 @@ static int32_t dot(const problem *p, size_t r, size_t c)
           (double)(got), (double)(expected))
 
 /* Small whole numbers make every order of summation exact. */
-static void test_floats(pynn_float_multiply *multiply, const problem *p)
+static void test_floats(pynn_float_multiply *multiply, const problem *p, bool small_weights)
 {
     operands o;
     make_rows(p, sizeof(float), -9, 9, &o);
-    make_panel(p, sizeof(float), -9, 9, sizeof(float), &o);
+    make_panel(p, small_weights ? 1 : sizeof(float), -9, 9, sizeof(float), &o);
+    float scales[PYNN_MAX_PANEL] = {0};
     _Alignas(PYNN_ALIGNMENT) float biases[PYNN_MAX_PANEL] = {0};
     for (size_t c = 0; c < p->channels; c++) {
+        scales[c] = small_weights ? (float)random_integer(1, 4) : 1;
         biases[c] = random_integer(0, 15) == 0 ? NAN : (float)random_integer(-99, 99);
     }
     o.panel.biases = biases;
@@ -140,12 +142,13 @@ static void test_floats(pynn_float_multiply *multiply, const problem *p)
         addend[i] = (float)(i % 7);
     }
     float bound = random_integer(0, 1) ? 90 : INFINITY;
-    pynn_float_finish finish = {random_integer(0, 1) ? addend : NULL, -bound, bound};
+    pynn_float_finish finish = {random_integer(0, 1) ? addend : NULL, -bound, bound, scales};
     multiply(&o.rows, &o.panel, &finish);
     for (size_t r = 0; r < p->rows; r++) {
         for (size_t c = 0; c < p->channels; c++) {
             size_t at = r * o.panel.output_stride / sizeof(float) + c;
-            float sum = (float)dot(p, r, c) + biases[c] + (finish.addend != NULL ? addend[at] : 0);
+            float sum = (float)dot(p, r, c) * scales[c] + biases[c] +
+                        (finish.addend != NULL ? addend[at] : 0);
             float expected = sum < -bound ? -bound : sum > bound ? bound : sum;
             float got = ((float *)o.panel.output)[at];
             CHECK_RESULT(p, r, c, got, expected, isnan(expected) ? isnan(got) : got == expected);
@@ -303,14 +306,14 @@ static void test_tile(const pynn_matrix_kernels *kernels, size_t rows, size_t ch
 {
     const pynn_float_matrix *real = kernels->real;
     const pynn_float_product *reals[] = {&(pynn_float_product){real->tile, real->multiply},
-                                         real->narrow};
+                                         real->narrow, real->small_weights};
     const pynn_integer_matrix *integer = kernels->integer;
     const pynn_integer_product *integers[] = {
-        &(pynn_integer_product){integer->tile, integer->multiply}, integer->narrow};
-    for (size_t k = 0; k < 2; k++) {
+        &(pynn_integer_product){integer->tile, integer->multiply}, integer->narrow, NULL};
+    for (size_t k = 0; k < PYNN_COUNT_OF(reals); k++) {
         if (reals[k] != NULL && is_worth_testing(&reals[k]->tile, rows, channels)) {
             problem p = random_problem(&reals[k]->tile, rows, channels);
-            test_floats(reals[k]->multiply, &p);
+            test_floats(reals[k]->multiply, &p, reals[k] == real->small_weights);
         }
         if (integers[k] != NULL && is_worth_testing(&integers[k]->tile, rows, channels)) {
             for (int i = 0; i < 3; i++) {
