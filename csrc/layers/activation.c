@@ -4,6 +4,7 @@
 #include "layers/common/expect.h"
 #include "layers/common/fixed_functions.h"
 #include "layers/common/map.h"
+#include "layers/common/q15.h"
 
 #include <math.h>
 
@@ -142,7 +143,7 @@ static int64_t apply_ramp(const void *parameters, int64_t x)
 typedef struct {
     pynn_multiplier gate; /* to x / 3 in Q0.15 */
     pynn_multiplier output;
-} swish;
+} hard_swish;
 
 static pynn_multiplier short_multiplier(float real)
 {
@@ -151,29 +152,23 @@ static pynn_multiplier short_multiplier(float real)
     return m;
 }
 
-static int32_t short_product(int32_t a, int32_t b)
+static int16_t short_shift(int16_t value, int32_t shift)
 {
-    return (a * b + (1 << 14)) >> 15;
+    return pynn_saturate16(value * ((int64_t)1 << shift));
 }
 
-static int32_t short_shift(int64_t value, int32_t shift)
+static int64_t apply_hard_swish(const void *parameters, int64_t x)
 {
-    return (int32_t)pynn_clamp(value * ((int64_t)1 << shift), INT16_MIN, INT16_MAX);
-}
-
-static int64_t apply_swish(const void *parameters, int64_t x)
-{
-    const swish *s = parameters;
-    int32_t fine = (int32_t)x * 128;
-    int32_t gate = 0;
-    if (s->gate.shift > 0) {
-        /* The last doubling comes after the product, which would shrink a saturated value. */
-        gate =
-            short_shift(short_product(short_shift(fine, s->gate.shift - 1), s->gate.mantissa), 1);
-    } else {
-        gate = pynn_rounding_shift(short_product(fine, s->gate.mantissa), -s->gate.shift);
-    }
-    int32_t gated = (gate + 32768) / 2 * short_product(fine, s->output.mantissa) / 32768;
+    const hard_swish *s = parameters;
+    int16_t fine = (int16_t)(x * 128);
+    int16_t to_gate = (int16_t)s->gate.mantissa;
+    /* The last doubling comes after the product, which would shrink a saturated value. */
+    int32_t gate =
+        s->gate.shift > 0
+            ? short_shift(pynn_q15_product(short_shift(fine, s->gate.shift - 1), to_gate), 1)
+            : pynn_rounding_shift(pynn_q15_product(fine, to_gate), -s->gate.shift);
+    int32_t gated =
+        (gate + 32768) / 2 * pynn_q15_product(fine, (int16_t)s->output.mantissa) / 32768;
     return pynn_rounding_shift(gated, -s->output.shift);
 }
 
@@ -213,10 +208,10 @@ static pynn_status run_8_bit(const pynn_node *node, pynn_context *context, pynn_
     const pynn_activation *d = node->descriptor;
     if (d->function == PYNN_ACTIVATION_HARD_SWISH) {
         float fine = pynn_scale(node->inputs[0], 0) / 128;
-        swish s = {short_multiplier(fine / (3.0F / 32768)),
-                   short_multiplier(fine / pynn_scale(node->outputs[0], 0))};
+        hard_swish s = {short_multiplier(fine / (3.0F / 32768)),
+                        short_multiplier(fine / pynn_scale(node->outputs[0], 0))};
         if (s.output.shift <= 0) {
-            return pynn_map_centred(node, apply_swish, &s, context, error);
+            return pynn_map_centred(node, apply_hard_swish, &s, context, error);
         }
     }
     return pynn_map_table(node, apply, context, error);

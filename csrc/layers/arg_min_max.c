@@ -33,14 +33,6 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return PYNN_OK;
 }
 
-static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
-{
-    (void)node;
-    (void)output;
-    info->dtype = PYNN_INT32;
-    info->quantization = (pynn_quantization){0};
-}
-
 static pynn_status check(const pynn_node *node, pynn_error *error)
 {
     PYNN_TRY(pynn_expect_dtype(node, 1, PYNN_INTEGERS, error));
@@ -83,7 +75,7 @@ const pynn_layer_type pynn_type_arg_min_max = {
     .inputs = pynn_line_inputs,
     .output_count = 1,
     .infer = infer,
-    .infer_type = infer_type,
+    .infer_type = pynn_infer_int32,
     .check = check,
     .run = run,
 };

@@ -98,8 +98,7 @@ static pynn_dtype converted_dtype(const pynn_node *node)
 static void infer_converted(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     (void)output;
-    info->dtype = converted_dtype(node);
-    info->quantization = (pynn_quantization){0};
+    pynn_take_type(info, NULL, converted_dtype(node));
 }
 
 static pynn_status check_converted(const pynn_node *node, pynn_error *error)

@@ -19,8 +19,7 @@ typedef struct {
     int32_t outputs;
 } pynn_call;
 
-/* Has no inputs or outputs. The variable is a bool scalar that starts false and records the call.
- */
+/* Has no inputs or outputs. The variable is a bool scalar, false until the call. */
 typedef struct {
     int32_t subgraph;
     int32_t variable;

@@ -64,14 +64,6 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return PYNN_OK;
 }
 
-static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
-{
-    (void)node;
-    (void)output;
-    info->dtype = PYNN_FLOAT32;
-    info->quantization = (pynn_quantization){0};
-}
-
 static pynn_status check_shapes(const pynn_node *node, pynn_error *error)
 {
     const pynn_detection_post_process *d = node->descriptor;
@@ -349,7 +341,7 @@ const pynn_layer_type pynn_type_detection_post_process = {
     .inputs = inputs,
     .output_count = OUTPUTS,
     .infer = infer,
-    .infer_type = infer_type,
+    .infer_type = pynn_infer_float32,
     .check = check,
     .run = run,
 };

@@ -1,10 +1,10 @@
 /* Lstm, QLstm, QuantizedLstm and UnidirectionalSequenceLstm.
  *
- *     layer                        first three inputs                outputs
- *     Lstm                         input, output_state, cell_state   scratch, output_state,
- *                                                                    cell_state, output
- *     QLstm, the sequence layer    input, output_state, cell_state   output_state, cell_state,
- * output QuantizedLstm                input, cell_state, output_state   cell_state, output
+ *     layer           first three inputs               outputs
+ *     Lstm            input, output_state, cell_state  scratch, output_state, cell_state, output
+ *     QLstm           input, output_state, cell_state  output_state, cell_state, output
+ *     sequence layer  input, output_state, cell_state  output_state, cell_state, output
+ *     QuantizedLstm   input, cell_state, output_state  cell_state, output
  *
  * The connected inputs decide the variant: CIFG lacks the input gate's weights, and peepholes,
  * projection and layer normalization are on where their tensors are present. Lstm computes with

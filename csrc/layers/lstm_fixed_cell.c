@@ -169,11 +169,11 @@ static void prepare_projection(const pynn_node *node, float hidden_scale, pynn_f
     cell->hidden_zero_point *= tflite ? -1 : 1;
     int32_t clip = truncated(d->projection_clip / pynn_scale(pynn_lstm_outputs_of(node).output, 0),
                              (int32_t)(tflite ? range.high : range.high - range.low));
-    int32_t center = tflite ? 0 : cell->output_zero_point;
+    int32_t centre = tflite ? 0 : cell->output_zero_point;
     cell->projection_range = range;
     if (clip > 0) {
         cell->projection_range =
-            (pynn_range){pynn_max(center - clip, range.low), pynn_min(center + clip, range.high)};
+            (pynn_range){pynn_max(centre - clip, range.low), pynn_min(centre + clip, range.high)};
     }
 }
 

@@ -64,13 +64,13 @@ static pynn_status run_batch(const pynn_node *node, pynn_context *context, pynn_
     for (int32_t i = 0; i < count; i++) {
         PYNN_TRY(pynn_poll_at(context, i, error));
         int32_t c = i / inner % in[0]->shape.dims[axis];
-        double centered =
+        double centred =
             pynn_load_real(in[0], i) - pynn_load_real(in[PYNN_BATCH_NORMALIZATION_MEAN], c);
         double deviation =
             sqrt(pynn_load_real(in[PYNN_BATCH_NORMALIZATION_VARIANCE], c) + d->epsilon);
         double gamma = pynn_load_real(in[PYNN_BATCH_NORMALIZATION_GAMMA], c);
         double beta = pynn_load_real(in[PYNN_BATCH_NORMALIZATION_BETA], c);
-        pynn_store_real(node->outputs[0], i, centered / deviation * gamma + beta);
+        pynn_store_real(node->outputs[0], i, centred / deviation * gamma + beta);
     }
     return PYNN_OK;
 }
@@ -122,13 +122,13 @@ static pynn_status run_instance(const pynn_node *node, pynn_context *context, py
         double mean = sum / pixels;
         double squares = 0;
         for (int32_t i = 0; i < pixels; i++) {
-            double centered = pynn_load_real(input, first + i * step) - mean;
-            squares += centered * centered;
+            double centred = pynn_load_real(input, first + i * step) - mean;
+            squares += centred * centred;
         }
         double factor = d->gamma / sqrt(squares / pixels + d->epsilon);
         for (int32_t i = 0; i < pixels; i++) {
-            double centered = pynn_load_real(input, first + i * step) - mean;
-            pynn_store_real(node->outputs[0], first + i * step, centered * factor + d->beta);
+            double centred = pynn_load_real(input, first + i * step) - mean;
+            pynn_store_real(node->outputs[0], first + i * step, centred * factor + d->beta);
         }
     }
     return PYNN_OK;
@@ -194,7 +194,7 @@ static void l2_real(const pynn_node *node, const pynn_lines *lines, int32_t line
     for (int32_t i = 0; i < lines->length; i++) {
         squares += square_at(node->inputs[0], pynn_line_at(lines, line, i));
     }
-    double least = d->bound == PYNN_L2_BOUND_NORM ? 1e-12 : d->epsilon;
+    double least = pynn_l2_least_sum(d);
     double norm = sqrt(squares < least ? least : squares);
     for (int32_t i = 0; i < lines->length; i++) {
         int32_t index = pynn_line_at(lines, line, i);
@@ -264,26 +264,26 @@ static pynn_status check_local(const pynn_node *node, pynn_error *error)
     return check_image(node, error);
 }
 
-/* The indices below `size` that lie within `radius` of `center`, both ends included. */
-static pynn_range around(int64_t center, int32_t radius, int32_t size)
+/* The indices below `size` that lie within `radius` of `centre`, both ends included. */
+static pynn_range around(int64_t centre, int32_t radius, int32_t size)
 {
-    return (pynn_range){pynn_max(center - radius, 0), pynn_min(center + radius, size - 1)};
+    return (pynn_range){pynn_max(centre - radius, 0), pynn_min(centre + radius, size - 1)};
 }
 
-static double local_squares(const pynn_node *node, const pynn_volume *image, pynn_voxel center)
+static double local_squares(const pynn_node *node, const pynn_volume *image, pynn_voxel centre)
 {
     const pynn_normalization *d = node->descriptor;
     int32_t across = d->channels == PYNN_NORMALIZE_ACROSS ? d->size / 2 : 0;
     int32_t within = d->size / 2 - across;
-    pynn_range channels = around(center.channel, across, image->channels);
-    pynn_range rows = around(center.at[PYNN_ROWS], within, image->size[PYNN_ROWS]);
-    pynn_range columns = around(center.at[PYNN_COLUMNS], within, image->size[PYNN_COLUMNS]);
+    pynn_range channels = around(centre.channel, across, image->channels);
+    pynn_range rows = around(centre.at[PYNN_ROWS], within, image->size[PYNN_ROWS]);
+    pynn_range columns = around(centre.at[PYNN_COLUMNS], within, image->size[PYNN_COLUMNS]);
     double squares = 0;
     for (int32_t y = (int32_t)rows.low; y <= rows.high; y++) {
         for (int32_t x = (int32_t)columns.low; x <= columns.high; x++) {
             for (int32_t c = (int32_t)channels.low; c <= channels.high; c++) {
-                pynn_voxel neighbor = {center.sample, {0, y, x}, c};
-                squares += square_at(node->inputs[0], pynn_volume_index(image, &neighbor));
+                pynn_voxel neighbour = {centre.sample, {0, y, x}, c};
+                squares += square_at(node->inputs[0], pynn_volume_index(image, &neighbour));
             }
         }
     }

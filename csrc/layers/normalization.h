@@ -39,6 +39,12 @@ typedef struct {
     pynn_layout layout;
 } pynn_l2_normalization;
 
+/* What a smaller sum of squares is raised to. */
+static inline double pynn_l2_least_sum(const pynn_l2_normalization *d)
+{
+    return d->bound == PYNN_L2_BOUND_NORM ? 1e-12 : d->epsilon;
+}
+
 typedef enum { PYNN_NORMALIZE_ACROSS, PYNN_NORMALIZE_WITHIN } pynn_normalization_channels;
 
 /* Arm NN's files may name local contrast, which nothing runs. */

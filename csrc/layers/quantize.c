@@ -60,14 +60,6 @@ const pynn_layer_type pynn_type_quantize = {
 
 /* ---- Dequantize ---- */
 
-static void infer_float(const pynn_node *node, int32_t output, pynn_tensor *info)
-{
-    (void)node;
-    (void)output;
-    info->dtype = PYNN_FLOAT32;
-    info->quantization = (pynn_quantization){0};
-}
-
 static pynn_status check_dequantize(const pynn_node *node, pynn_error *error)
 {
     return pynn_expect_output_dtype(node, 0, PYNN_FLOATS, error);
@@ -80,7 +72,7 @@ const pynn_layer_type pynn_type_dequantize = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = pynn_infer_same_shape,
-    .infer_type = infer_float,
+    .infer_type = pynn_infer_float32,
     .check = check_dequantize,
     .run = convert,
 };

@@ -1,4 +1,4 @@
-/* Resize. */
+/* Resize, and the sampling rules that its reference kernel and its operator share. */
 #ifndef PYNN_LAYERS_RESIZE_H
 #define PYNN_LAYERS_RESIZE_H
 

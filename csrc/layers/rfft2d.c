@@ -45,8 +45,7 @@ static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     (void)node;
     (void)output;
-    info->dtype = PYNN_COMPLEX64;
-    info->quantization = (pynn_quantization){0};
+    pynn_take_type(info, NULL, PYNN_COMPLEX64);
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)

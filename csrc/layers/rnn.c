@@ -1,20 +1,12 @@
 /* Rnn is the plain recurrent layer: state = activation(weights * input + recurrent * state + bias),
- * and the output is the state after each step.
- *
- * Svdf keeps the last `memory` outputs of each of its filters, oldest first. It weighs them over
- * time, and sums each `rank` neighboring filters into one output. */
+ * and the output is the state after each step. */
 #include "layers/rnn.h"
 
-#include "base/fixed_point.h"
+#include "base/integers.h"
 #include "layers/common/expect.h"
-#include "layers/common/poll.h"
 #include "layers/common/reals.h"
-#include "tensor/elements.h"
 
-#include <string.h>
-
-/* In both layers the state is input 1, and the first matrix is input 2. */
-static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
+void pynn_rnn_infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     const pynn_tensor *state = node->inputs[PYNN_RNN_STATE];
     if (output == PYNN_RNN_NEW_STATE && state != NULL) {
@@ -23,14 +15,8 @@ static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
     }
 }
 
-static int32_t matrix_rows(const pynn_node *node)
-{
-    return node->inputs[PYNN_RNN_WEIGHTS]->shape.dims[0];
-}
-
-/* Every input as real values, and the state as a copy to update. */
-static pynn_status load_reals(const pynn_node *node, pynn_context *context, const float **inputs,
-                              float **state, pynn_error *error)
+pynn_status pynn_rnn_load(const pynn_node *node, pynn_context *context, const float **inputs,
+                          float **state, pynn_error *error)
 {
     for (int32_t i = 0; i < node->input_count; i++) {
         PYNN_TRY(pynn_reals_view(node->inputs[i], context->scratch, &inputs[i], error));
@@ -38,15 +24,13 @@ static pynn_status load_reals(const pynn_node *node, pynn_context *context, cons
     return pynn_reals_copy(node->inputs[PYNN_RNN_STATE], context->scratch, state, error);
 }
 
-static void store_state(const pynn_node *node, const float *state)
+void pynn_rnn_store_state(const pynn_node *node, const float *state)
 {
     const pynn_tensor *output = node->outputs[PYNN_RNN_NEW_STATE];
     pynn_reals_store(output, 0, pynn_elements(output), state);
 }
 
-/* ---- Rnn ---- */
-
-static const pynn_field rnn_fields[] = {
+static const pynn_field fields[] = {
     PYNN_FIELD(pynn_rnn, activation, CHOICE, .choices = pynn_cell_activation_names),
     PYNN_FIELD(pynn_rnn, time_major, BOOL),
     PYNN_FIELD(pynn_rnn, reverse, BOOL),
@@ -64,27 +48,32 @@ static const pynn_input rnn_inputs[] = {
     {0},
 };
 
+static int32_t units_of(const pynn_node *node)
+{
+    return node->inputs[PYNN_RNN_WEIGHTS]->shape.dims[0];
+}
+
 static pynn_status sequence_of(const pynn_node *node, pynn_sequence *sequence, pynn_error *error)
 {
     const pynn_rnn *d = node->descriptor;
     return pynn_input_sequence(node, d->time_major, d->reverse, sequence, error);
 }
 
-static pynn_status infer_rnn(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     pynn_sequence sequence;
     PYNN_TRY(sequence_of(node, &sequence, error));
     PYNN_TRY(pynn_expect_rank(node, PYNN_RNN_WEIGHTS, 2, error));
     outputs[PYNN_RNN_NEW_STATE] = node->inputs[PYNN_RNN_STATE]->shape;
-    outputs[PYNN_RNN_OUTPUT] = pynn_sequence_shape(node, matrix_rows(node));
+    outputs[PYNN_RNN_OUTPUT] = pynn_sequence_shape(node, units_of(node));
     return PYNN_OK;
 }
 
-static pynn_status check_rnn(const pynn_node *node, pynn_error *error)
+static pynn_status check(const pynn_node *node, pynn_error *error)
 {
     pynn_sequence sequence;
     PYNN_TRY(sequence_of(node, &sequence, error));
-    int32_t units = matrix_rows(node);
+    int32_t units = units_of(node);
     int32_t auxiliary = pynn_last_size(node->inputs[PYNN_RNN_AUXILIARY_INPUT]);
     PYNN_TRY(pynn_expect_state(node, PYNN_RNN_STATE, sequence.batch, units, error));
     PYNN_TRY(pynn_expect_shape(node, PYNN_RNN_WEIGHTS, (pynn_shape){2, {units, sequence.inputs}},
@@ -101,11 +90,11 @@ static pynn_status check_rnn(const pynn_node *node, pynn_error *error)
     return pynn_reals_check_all(node, error);
 }
 
-static void step_rnn(const pynn_node *node, const float *const *in, int32_t row, float *state,
-                     float *sums)
+static void advance(const pynn_node *node, const float *const *in, int32_t row, float *state,
+                    float *sums)
 {
     const pynn_rnn *d = node->descriptor;
-    int32_t units = matrix_rows(node);
+    int32_t units = units_of(node);
     int32_t inputs = pynn_last_size(node->inputs[PYNN_RNN_INPUT]);
     for (int32_t i = 0; i < units; i++) {
         sums[i] = in[PYNN_RNN_BIAS] != NULL ? in[PYNN_RNN_BIAS][i] : 0;
@@ -124,30 +113,30 @@ static void step_rnn(const pynn_node *node, const float *const *in, int32_t row,
     pynn_reals_store(node->outputs[PYNN_RNN_OUTPUT], row * units, units, state);
 }
 
-static pynn_status run_rnn(const pynn_node *node, pynn_context *context, pynn_error *error)
+static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     pynn_sequence sequence;
     const float *inputs[PYNN_COUNT_OF(rnn_inputs)] = {0};
     float *states;
     PYNN_TRY(sequence_of(node, &sequence, error));
-    PYNN_TRY(load_reals(node, context, inputs, &states, error));
-    int32_t units = matrix_rows(node);
+    PYNN_TRY(pynn_rnn_load(node, context, inputs, &states, error));
+    int32_t units = units_of(node);
     float *sums = pynn_scratch(context, units, sizeof *sums, error);
     PYNN_TRY_POINTER(sums, error);
     for (int32_t sample = 0; sample < sequence.batch; sample++) {
         for (int32_t step = 0; step < sequence.steps; step++) {
             PYNN_TRY(pynn_poll(context, error));
-            step_rnn(node, inputs, pynn_sequence_row(&sequence, step, sample),
-                     states + sample * units, sums);
+            advance(node, inputs, pynn_sequence_row(&sequence, step, sample),
+                    states + sample * units, sums);
         }
     }
-    store_state(node, states);
+    pynn_rnn_store_state(node, states);
     return PYNN_OK;
 }
 
-static uint64_t rnn_macs(const pynn_node *node)
+static uint64_t macs(const pynn_node *node)
 {
-    uint64_t depth = (uint64_t)pynn_last_size(node->inputs[PYNN_RNN_INPUT]) + matrix_rows(node) +
+    uint64_t depth = (uint64_t)pynn_last_size(node->inputs[PYNN_RNN_INPUT]) + units_of(node) +
                      pynn_max(pynn_last_size(node->inputs[PYNN_RNN_AUXILIARY_INPUT]), 0);
     return depth * pynn_elements(node->outputs[PYNN_RNN_OUTPUT]);
 }
@@ -156,206 +145,14 @@ const pynn_layer_type pynn_type_rnn = {
     .name = "Rnn",
     .flags = PYNN_PER_AXIS,
     .dtypes = PYNN_FLOATS,
-    .fields = rnn_fields,
+    .fields = fields,
     .defaults = &(const pynn_rnn){.activation = PYNN_CELL_TANH},
     .descriptor_size = sizeof(pynn_rnn),
     .inputs = rnn_inputs,
     .output_count = 2,
-    .infer = infer_rnn,
-    .infer_type = infer_type,
-    .check = check_rnn,
-    .run = run_rnn,
-    .macs = rnn_macs,
-};
-
-/* ---- Svdf ---- */
-
-static const pynn_field svdf_fields[] = {
-    PYNN_FIELD(pynn_svdf, rank, INT),
-    PYNN_FIELD(pynn_svdf, activation, CHOICE, .choices = pynn_cell_activation_names),
-    {0},
-};
-
-static const pynn_input svdf_inputs[] = {
-    {"input"}, {"state"}, {"feature_weights"}, {"time_weights"}, {"bias", PYNN_OPTIONAL}, {0},
-};
-
-typedef struct {
-    int32_t batch;
-    int32_t inputs;
-    int32_t filters;
-    int32_t memory;
-    int32_t rank;
-    int32_t units;
-} svdf_sizes;
-
-static svdf_sizes sizes_of(const pynn_node *node)
-{
-    const pynn_svdf *d = node->descriptor;
-    const int32_t *input = node->inputs[PYNN_SVDF_INPUT]->shape.dims;
-    int32_t filters = matrix_rows(node);
-    return (svdf_sizes){input[0], input[1],
-                        filters,  pynn_last_size(node->inputs[PYNN_SVDF_TIME_WEIGHTS]),
-                        d->rank,  filters == PYNN_UNKNOWN ? PYNN_UNKNOWN : filters / d->rank};
-}
-
-static pynn_status infer_svdf(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
-{
-    const pynn_svdf *d = node->descriptor;
-    PYNN_TRY(pynn_expect_rank(node, PYNN_SVDF_INPUT, 2, error));
-    PYNN_TRY(pynn_expect_rank(node, PYNN_SVDF_FEATURE_WEIGHTS, 2, error));
-    int32_t filters = matrix_rows(node);
-    if (d->rank < 1 || (filters != PYNN_UNKNOWN && filters % d->rank != 0)) {
-        return pynn_node_invalid(
-            node, error, "the rank is %d, expected a divisor of the %d filters", d->rank, filters);
-    }
-    outputs[PYNN_RNN_NEW_STATE] = node->inputs[PYNN_SVDF_STATE]->shape;
-    outputs[PYNN_RNN_OUTPUT] = pynn_sequence_shape(node, sizes_of(node).units);
-    return PYNN_OK;
-}
-
-static pynn_status check_integer_svdf(const pynn_node *node, pynn_error *error)
-{
-    const pynn_dtypes int8 = PYNN_DTYPE(PYNN_INT8);
-    const pynn_dtypes int8_or_16 = int8 | PYNN_DTYPE(PYNN_INT16);
-    const pynn_dtypes allowed[] = {int8, int8_or_16, int8, int8_or_16, PYNN_DTYPE(PYNN_INT32)};
-    for (int32_t i = 0; i < (int32_t)PYNN_COUNT_OF(allowed); i++) {
-        PYNN_TRY(pynn_expect_dtype(node, i, allowed[i], error));
-    }
-    for (int32_t i = 0; i < PYNN_SVDF_BIAS; i++) {
-        if (node->inputs[i]->quantization.count > 1) {
-            return pynn_node_unsupported(
-                node, error, "input %d has a scale per axis, which needs a float input", i);
-        }
-        PYNN_TRY(pynn_expect_scales(node, node->inputs[i], error));
-    }
-    pynn_dtypes state = PYNN_DTYPE(node->inputs[PYNN_SVDF_STATE]->dtype);
-    PYNN_TRY(pynn_expect_output_dtype(node, PYNN_RNN_NEW_STATE, state, error));
-    PYNN_TRY(pynn_expect_output_dtype(node, PYNN_RNN_OUTPUT, int8, error));
-    return pynn_expect_scales(node, node->outputs[PYNN_RNN_OUTPUT], error);
-}
-
-static pynn_status check_svdf(const pynn_node *node, pynn_error *error)
-{
-    svdf_sizes s = sizes_of(node);
-    PYNN_TRY(pynn_expect_shape(node, PYNN_SVDF_FEATURE_WEIGHTS,
-                               (pynn_shape){2, {s.filters, s.inputs}}, error));
-    PYNN_TRY(pynn_expect_shape(node, PYNN_SVDF_TIME_WEIGHTS, (pynn_shape){2, {s.filters, s.memory}},
-                               error));
-    if (s.memory == 0) {
-        return pynn_node_invalid(node, error,
-                                 "the time weights have no columns, expected at least 1");
-    }
-    PYNN_TRY(pynn_expect_elements(node, PYNN_SVDF_BIAS, s.units, error));
-    PYNN_TRY(pynn_expect_state(node, PYNN_SVDF_STATE, s.batch,
-                               pynn_elements(node->inputs[PYNN_SVDF_TIME_WEIGHTS]), error));
-    return node->inputs[PYNN_SVDF_INPUT]->dtype == PYNN_INT8 ? check_integer_svdf(node, error)
-                                                             : pynn_reals_check_all(node, error);
-}
-
-static pynn_status run_real_svdf(const pynn_node *node, pynn_context *context, pynn_error *error)
-{
-    const pynn_svdf *d = node->descriptor;
-    svdf_sizes s = sizes_of(node);
-    const float *in[PYNN_COUNT_OF(svdf_inputs)] = {0};
-    float *state;
-    PYNN_TRY(load_reals(node, context, in, &state, error));
-    for (int32_t i = 0; i < s.batch * s.filters; i++) {
-        PYNN_TRY(pynn_poll_at(context, i, error));
-        float *history = state + i * s.memory;
-        memmove(history, history + 1, (s.memory - 1) * sizeof *history);
-        history[s.memory - 1] = 0;
-        pynn_matrix_vector_add(in[PYNN_SVDF_FEATURE_WEIGHTS] + i % s.filters * s.inputs, 1,
-                               s.inputs, in[PYNN_SVDF_INPUT] + i / s.filters * s.inputs,
-                               &history[s.memory - 1]);
-    }
-    int32_t span = s.rank * s.memory;
-    for (int32_t i = 0; i < s.batch * s.units; i++) {
-        int32_t unit = i % s.units;
-        float sum = in[PYNN_SVDF_BIAS] != NULL ? in[PYNN_SVDF_BIAS][unit] : 0;
-        pynn_matrix_vector_add(in[PYNN_SVDF_TIME_WEIGHTS] + unit * span, 1, span, state + i * span,
-                               &sum);
-        pynn_store_real(node->outputs[PYNN_RNN_OUTPUT], i, pynn_cell_activate(d->activation, sum));
-    }
-    store_state(node, state);
-    return PYNN_OK;
-}
-
-/* Row `unit` of the weights times row `row` of the values, less their zero point. */
-static int64_t dot(const pynn_tensor *weights, int32_t unit, const pynn_tensor *values, int32_t row,
-                   int32_t count)
-{
-    int32_t zero_point = pynn_zero_point(values, 0);
-    int64_t sum = 0;
-    for (int32_t i = 0; i < count; i++) {
-        sum += pynn_load_integer(weights, unit * count + i) *
-               (pynn_load_integer(values, row * count + i) - zero_point);
-    }
-    return sum;
-}
-
-/* Wholly in float32, as in TFLite. */
-static pynn_multiplier multiplier_of(const pynn_tensor *values, const pynn_tensor *weights,
-                                     const pynn_tensor *result)
-{
-    return pynn_multiplier_from(pynn_scale(values, 0) * pynn_scale(weights, 0) /
-                                pynn_scale(result, 0));
-}
-
-static pynn_status run_integer_svdf(const pynn_node *node, pynn_context *context, pynn_error *error)
-{
-    svdf_sizes s = sizes_of(node);
-    const pynn_tensor *const *in = node->inputs;
-    const pynn_tensor *output = node->outputs[PYNN_RNN_OUTPUT];
-    pynn_tensor state = *in[PYNN_SVDF_STATE];
-    state.data = node->outputs[PYNN_RNN_NEW_STATE]->data;
-    size_t size = pynn_dtype_size(state.dtype);
-    memmove(state.data, (char *)in[PYNN_SVDF_STATE]->data + size, pynn_tensor_bytes(&state) - size);
-    pynn_multiplier to_state =
-        multiplier_of(in[PYNN_SVDF_INPUT], in[PYNN_SVDF_FEATURE_WEIGHTS], &state);
-    for (int32_t i = 0; i < s.batch * s.filters; i++) {
-        PYNN_TRY(pynn_poll_at(context, i, error));
-        int64_t sum = dot(in[PYNN_SVDF_FEATURE_WEIGHTS], i % s.filters, in[PYNN_SVDF_INPUT],
-                          i / s.filters, s.inputs);
-        pynn_store_integer(&state, (i + 1) * s.memory - 1,
-                           (int64_t)pynn_rescale((int32_t)sum, to_state) +
-                               pynn_zero_point(&state, 0));
-    }
-    pynn_multiplier to_output = multiplier_of(&state, in[PYNN_SVDF_TIME_WEIGHTS], output);
-    for (int32_t i = 0; i < s.batch * s.units; i++) {
-        int64_t sum = dot(in[PYNN_SVDF_TIME_WEIGHTS], i % s.units, &state, i, s.rank * s.memory);
-        sum += in[PYNN_SVDF_BIAS] != NULL ? pynn_load_integer(in[PYNN_SVDF_BIAS], i % s.units) : 0;
-        pynn_store_integer(
-            output, i, (int64_t)pynn_rescale((int32_t)sum, to_output) + pynn_zero_point(output, 0));
-    }
-    return PYNN_OK;
-}
-
-static pynn_status run_svdf(const pynn_node *node, pynn_context *context, pynn_error *error)
-{
-    return node->inputs[PYNN_SVDF_INPUT]->dtype == PYNN_INT8
-               ? run_integer_svdf(node, context, error)
-               : run_real_svdf(node, context, error);
-}
-
-static uint64_t svdf_macs(const pynn_node *node)
-{
-    svdf_sizes s = sizes_of(node);
-    return ((uint64_t)s.inputs + s.memory) * s.filters * s.batch;
-}
-
-const pynn_layer_type pynn_type_svdf = {
-    .name = "Svdf",
-    .flags = PYNN_PER_AXIS,
-    .dtypes = PYNN_FLOATS | PYNN_DTYPE(PYNN_INT8),
-    .fields = svdf_fields,
-    .defaults = &(const pynn_svdf){.rank = 1},
-    .descriptor_size = sizeof(pynn_svdf),
-    .inputs = svdf_inputs,
-    .output_count = 2,
-    .infer = infer_svdf,
-    .infer_type = infer_type,
-    .check = check_svdf,
-    .run = run_svdf,
-    .macs = svdf_macs,
+    .infer = infer,
+    .infer_type = pynn_rnn_infer_type,
+    .check = check,
+    .run = run,
+    .macs = macs,
 };

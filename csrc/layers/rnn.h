@@ -36,4 +36,12 @@ typedef struct {
     pynn_cell_activation activation; /* an int8 layer ignores it, as TFLite's does */
 } pynn_svdf;
 
+/* What the two layers share. In both the state is input 1, and the new state is like it. */
+void pynn_rnn_infer_type(const pynn_node *node, int32_t output, pynn_tensor *info);
+
+/* Every input as real values, and the state as a copy to update and then store. */
+pynn_status pynn_rnn_load(const pynn_node *node, pynn_context *context, const float **inputs,
+                          float **state, pynn_error *error);
+void pynn_rnn_store_state(const pynn_node *node, const float *state);
+
 #endif

@@ -2,11 +2,11 @@
  * their order. SparseToDense writes single values over a default. */
 #include "layers/scatter.h"
 
-#include "base/integers.h"
+#include "layers/binary.h"
 #include "layers/common/coordinates.h"
 #include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
-#include "tensor/elements.h"
+#include "layers/common/values.h"
 
 /* ---- ScatterNd ---- */
 
@@ -55,56 +55,29 @@ static pynn_status check_scatter(const pynn_node *node, pynn_error *error)
     return pynn_expect_shape(node, PYNN_SCATTER_UPDATES, picked, error);
 }
 
-static double combine_reals(pynn_scatter_function function, double old, double update)
-{
-    switch (function) {
-    case PYNN_SCATTER_ADD:
-        return old + update;
-    case PYNN_SCATTER_SUB:
-        return old - update;
-    case PYNN_SCATTER_MAX:
-        return update > old ? update : old;
-    case PYNN_SCATTER_MIN:
-        return update < old ? update : old;
-    default:
-        return old * update;
-    }
-}
-
-/* Modulo 2^64. */
-static uint64_t combine_integers(pynn_scatter_function function, int64_t old, int64_t update)
-{
-    switch (function) {
-    case PYNN_SCATTER_ADD:
-        return (uint64_t)old + (uint64_t)update;
-    case PYNN_SCATTER_SUB:
-        return (uint64_t)old - (uint64_t)update;
-    case PYNN_SCATTER_MAX:
-        return (uint64_t)pynn_max(old, update);
-    case PYNN_SCATTER_MIN:
-        return (uint64_t)pynn_min(old, update);
-    default:
-        return (uint64_t)old * (uint64_t)update;
-    }
-}
-
 /* Plain integers wrap around. Quantized ones are combined as real numbers and saturate, as does
  * bool, for which adding is therefore "or". */
 static void combine(const pynn_node *node, size_t from, const pynn_tensor *output, size_t to)
 {
+    static const pynn_binary_function steps[] = {
+        [PYNN_SCATTER_ADD] = PYNN_BINARY_ADD,     [PYNN_SCATTER_SUB] = PYNN_BINARY_SUB,
+        [PYNN_SCATTER_MAX] = PYNN_BINARY_MAXIMUM, [PYNN_SCATTER_MIN] = PYNN_BINARY_MINIMUM,
+        [PYNN_SCATTER_MUL] = PYNN_BINARY_MUL,
+    };
     const pynn_scatter_nd *d = node->descriptor;
     const pynn_tensor *updates = node->inputs[PYNN_SCATTER_UPDATES];
-    if (!pynn_dtype_in(output->dtype, PYNN_INTEGERS) || pynn_is_quantized(output)) {
-        double old = pynn_load_real(output, to);
-        pynn_store_real(output, to, combine_reals(d->function, old, pynn_load_real(updates, from)));
+    pynn_binary_function step = steps[d->function];
+    if (pynn_dtype_in(output->dtype, PYNN_INTEGERS) && !pynn_is_quantized(output)) {
+        int64_t result = pynn_binary_integer(step, pynn_load_integer(output, to),
+                                             pynn_load_integer(updates, from));
+        pynn_store_integer(output, to, pynn_wrap(result, output->dtype));
         return;
     }
-    uint64_t result = combine_integers(d->function, pynn_load_integer(output, to),
-                                       pynn_load_integer(updates, from));
-    pynn_range range = pynn_dtype_range(output->dtype);
-    uint64_t low = (uint64_t)range.low;
-    pynn_store_integer(output, to,
-                       (int64_t)(low + ((result - low) & ((uint64_t)range.high - low))));
+    double old = pynn_load_real(output, to);
+    double update = pynn_load_real(updates, from);
+    /* With the old value second, a maximum or a minimum passes over an update of NaN. */
+    pynn_store_real(output, to,
+                    step == PYNN_BINARY_SUB ? old - update : pynn_binary_real(step, update, old));
 }
 
 static pynn_status run_scatter(const pynn_node *node, pynn_context *context, pynn_error *error)
@@ -112,8 +85,7 @@ static pynn_status run_scatter(const pynn_node *node, pynn_context *context, pyn
     (void)context;
     const pynn_scatter_nd *d = node->descriptor;
     const pynn_tensor *indices = node->inputs[PYNN_SCATTER_INDICES];
-    pynn_tensor plain = *node->outputs[0];
-    plain.quantization.count = 0;
+    pynn_tensor plain = pynn_unscaled(node->outputs[0]);
     const pynn_tensor *output = d->stored_values ? &plain : node->outputs[0];
     if (node->inputs[PYNN_SCATTER_DATA] != NULL) {
         pynn_copy_run(node->inputs[PYNN_SCATTER_DATA], 0, output, 0, pynn_elements(output));

@@ -2,6 +2,7 @@
  * of the elements that are not a stored 0. Unique lists the distinct values of a vector in the
  * order of their first appearance, and each element's place in that list. */
 #include "layers/common/copy.h"
+#include "layers/common/poll.h"
 #include "layers/common/rearrange.h"
 #include "layers/list.h"
 #include "tensor/elements.h"
@@ -149,9 +150,7 @@ static pynn_status run_unique(const pynn_node *node, pynn_context *context, pynn
     pynn_shape shape = {1, {elements}};
     PYNN_TRY(context->services->allocate(context, node->outputs[1], &shape, error));
     for (int32_t i = 0; i < elements; i++) {
-        if (i % 1024 == 0) {
-            PYNN_TRY(pynn_poll(context, error));
-        }
+        PYNN_TRY(pynn_poll_at(context, i, error));
         pynn_store_integer(node->outputs[1], i, find_or_add(&set, i));
     }
     shape.dims[0] = set.count;

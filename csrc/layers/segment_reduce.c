@@ -1,11 +1,10 @@
-/* The numbers cover the leading axes of the data, and may come in any order. A slice with a
- * negative number is dropped. An empty segment holds 0, 1, or the lowest or highest finite value.
- */
+/* The segment numbers cover the leading axes of the data, and may come in any order. A slice with a
+ * negative number is dropped. An empty segment holds 0, 1, or the lowest or highest finite
+ * value. */
 #include "layers/segment_reduce.h"
 
 #include "layers/binary.h"
 #include "layers/common/expect.h"
-#include "layers/common/lines.h"
 #include "layers/common/values.h"
 
 #include <float.h>

@@ -7,13 +7,6 @@
 
 #include <inttypes.h>
 
-static void infer_int32(const pynn_node *node, int32_t output, pynn_tensor *info)
-{
-    (void)node;
-    (void)output;
-    pynn_take_type(info, NULL, PYNN_INT32);
-}
-
 static pynn_status check_output(const pynn_node *node, pynn_error *error)
 {
     return pynn_expect_output_dtype(node, 0, PYNN_INDICES, error);
@@ -46,7 +39,7 @@ const pynn_layer_type pynn_type_shape = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = infer_shape,
-    .infer_type = infer_int32,
+    .infer_type = pynn_infer_int32,
     .check = check_output,
     .run = run_shape,
 };
@@ -76,7 +69,7 @@ const pynn_layer_type pynn_type_rank = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = infer_rank,
-    .infer_type = infer_int32,
+    .infer_type = pynn_infer_int32,
     .check = check_output,
     .run = run_rank,
 };

@@ -45,8 +45,8 @@ static bool compile(py_runner *runner, pynn_network *network, const pynn_options
         return false;
     }
     runner->model = model;
-    return PyErr_Occurred() ==
-           NULL; /* a shape rule may have raised where the core can do without */
+    /* A shape rule may have raised where the core can do without. */
+    return PyErr_Occurred() == NULL;
 }
 
 /* Releases the GIL, so no other thread may be able to reach the network. */

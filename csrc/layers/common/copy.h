@@ -8,8 +8,7 @@
 
 #include "graph/layer_type.h"
 
-/* One loop of a copy: `size` turns, each this many elements further in the source and the target.
- */
+/* One loop of a copy: `size` turns, with steps in elements of the source and the target. */
 typedef struct {
     int32_t size;
     int64_t from_step;

@@ -18,6 +18,26 @@ pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, py
     return PYNN_OK;
 }
 
+void pynn_take_type(pynn_tensor *info, const pynn_tensor *like, pynn_dtype fallback)
+{
+    info->dtype = like != NULL ? like->dtype : fallback;
+    info->quantization = like != NULL ? like->quantization : (pynn_quantization){0};
+}
+
+void pynn_infer_int32(const pynn_node *node, int32_t output, pynn_tensor *info)
+{
+    (void)node;
+    (void)output;
+    pynn_take_type(info, NULL, PYNN_INT32);
+}
+
+void pynn_infer_float32(const pynn_node *node, int32_t output, pynn_tensor *info)
+{
+    (void)node;
+    (void)output;
+    pynn_take_type(info, NULL, PYNN_FLOAT32);
+}
+
 static pynn_status refuse_shape(const pynn_node *node, int32_t input, pynn_error *error)
 {
     return pynn_node_invalid(node, error, "input %d (%s) has the shape %s", input,
@@ -159,5 +179,16 @@ pynn_status pynn_read_parameter(const pynn_node *node, int32_t input, pynn_ints 
         int64_t value = tensor == NULL ? fallback.values[i] : pynn_load_integer(tensor, i);
         parameter->values[i] = (int32_t)pynn_clamp(value, INT32_MIN, INT32_MAX);
     }
+    return PYNN_OK;
+}
+
+pynn_status pynn_read_number(const pynn_node *node, int32_t input, int32_t fallback,
+                             pynn_number *number, pynn_error *error)
+{
+    *number = (pynn_number){0};
+    pynn_parameter parameter;
+    PYNN_TRY(pynn_expect_elements(node, input, 1, error));
+    PYNN_TRY(pynn_read_parameter(node, input, (pynn_ints){1, &fallback}, &parameter, error));
+    *number = (pynn_number){parameter.known, parameter.values[0]};
     return PYNN_OK;
 }

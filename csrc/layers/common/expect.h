@@ -11,6 +11,13 @@ extern const pynn_input pynn_one_input[];
 /* The shape rule of a layer whose outputs all have the shape of input 0. */
 pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
 
+/* For type rules: the type and quantization of `like`, or plain `fallback` if that is NULL. */
+void pynn_take_type(pynn_tensor *info, const pynn_tensor *like, pynn_dtype fallback);
+
+/* The type rules of layers whose outputs all have one plain type. */
+void pynn_infer_int32(const pynn_node *node, int32_t output, pynn_tensor *info);
+void pynn_infer_float32(const pynn_node *node, int32_t output, pynn_tensor *info);
+
 pynn_status pynn_expect_rank(const pynn_node *node, int32_t input, int32_t rank, pynn_error *error);
 
 /* The input could have `shape`; either may be partly unknown. */
@@ -50,5 +57,14 @@ typedef struct {
 /* An input's values are saturated to 32 bits. `fallback` may be empty. */
 pynn_status pynn_read_parameter(const pynn_node *node, int32_t input, pynn_ints fallback,
                                 pynn_parameter *parameter, pynn_error *error);
+
+/* One integer that the descriptor holds unless an optional input supplies it. */
+typedef struct {
+    bool known; /* false until the input's value is */
+    int32_t value;
+} pynn_number;
+
+pynn_status pynn_read_number(const pynn_node *node, int32_t input, int32_t fallback,
+                             pynn_number *number, pynn_error *error);
 
 #endif

@@ -23,15 +23,6 @@ static inline int32_t pynn_line_at(const pynn_lines *lines, int32_t line, int32_
     return (line / lines->stride * lines->length + position) * lines->stride + line % lines->stride;
 }
 
-/* One integer that the descriptor holds unless an optional input supplies it. */
-typedef struct {
-    bool known; /* false until the input's value is */
-    int32_t value;
-} pynn_number;
-
-pynn_status pynn_read_number(const pynn_node *node, int32_t input, int32_t fallback,
-                             pynn_number *number, pynn_error *error);
-
 /* The inputs of a layer whose axis may come from input 1. */
 extern const pynn_input pynn_line_inputs[];
 

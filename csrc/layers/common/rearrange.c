@@ -119,9 +119,3 @@ pynn_status pynn_check_rearrangement(const pynn_node *node, pynn_error *error)
     }
     return pynn_check_same_dtype(node, error);
 }
-
-void pynn_take_type(pynn_tensor *info, const pynn_tensor *like, pynn_dtype fallback)
-{
-    info->dtype = like != NULL ? like->dtype : fallback;
-    info->quantization = like != NULL ? like->quantization : (pynn_quantization){0};
-}

@@ -52,7 +52,4 @@ static inline pynn_status pynn_blame_values(pynn_error *error)
     return PYNN_ERROR_INPUT;
 }
 
-/* For type rules: the type and quantization of `like`, or plain `fallback` if that is NULL. */
-void pynn_take_type(pynn_tensor *info, const pynn_tensor *like, pynn_dtype fallback);
-
 #endif

@@ -13,8 +13,7 @@ enum {
     PYNN_CHAIN_BUFFER_BYTES = 8192,
 };
 
-/* The output as a matrix. The row index spans several axes if inputs broadcast along some of them.
- */
+/* The output as a matrix. Its rows span several axes if inputs broadcast along some of them. */
 typedef struct {
     int32_t rank; /* at least 1 */
     size_t dims[PYNN_MAX_RANK];

@@ -1,6 +1,7 @@
 /* Compiles a run of layers into a chain: a map for each layer, shortcuts across several, then only
  * the steps that the last one needs, with buffers for the values between them. */
 #include "operators/elementwise/chain.h"
+#include "operators/elementwise/fold.h"
 #include "operators/elementwise/table.h"
 
 #include <math.h>

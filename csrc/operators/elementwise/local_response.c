@@ -4,6 +4,7 @@
 #include "operators/elementwise/local_response.h"
 
 #include "layers/normalization.h"
+#include "operators/elementwise/fold.h"
 #include "operators/elementwise/work.h"
 
 #include <math.h>
@@ -11,9 +12,8 @@
 
 enum {
     STRIP_ELEMENTS = 2048,
-    LARGEST_SIZE =
-        255, /* beyond this a run may be long, and the reference kernel can be cancelled */
-    ELEMENT_COST = 32, /* as bytes of a plain pass */
+    LARGEST_SIZE = 255, /* a larger one goes to the reference kernel, which can be stopped */
+    ELEMENT_COST = 32,  /* as bytes of a plain pass */
 };
 
 typedef struct {

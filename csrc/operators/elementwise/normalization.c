@@ -1,6 +1,7 @@
 /* The operator for batch, instance and L2 normalization of float32. Each works on parts of the
  * tensor that stay in cache, and scales whole lines: rows of a part, or else its columns. */
 #include "layers/normalization.h"
+#include "operators/elementwise/fold.h"
 #include "operators/elementwise/local_response.h"
 #include "operators/elementwise/work.h"
 
@@ -29,8 +30,7 @@ struct normalization_plan {
     size_t items;
     size_t item_elements;
 
-    /* Instance and L2 normalization: `normalize` a part, with lines along the view's middle axis.
-     */
+    /* Instance and L2 normalization: lines run along the view's middle axis. */
     void (*normalize)(const part *p, const void *descriptor);
     size_t part_lines;
 
@@ -99,7 +99,7 @@ static void normalize_instances(const part *p, const void *descriptor)
 static void normalize_lengths(const part *p, const void *descriptor)
 {
     const pynn_l2_normalization *d = descriptor;
-    float least = d->bound == PYNN_L2_BOUND_SQUARES ? d->epsilon : 1e-12F;
+    float least = (float)pynn_l2_least_sum(d);
     float scales[PART_LINES] = {0};
     combine(p, PYNN_MAP_SQUARED_DIFFERENCE, true, scales);
     sum_lines(p, false, 1, scales);

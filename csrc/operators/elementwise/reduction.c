@@ -1,6 +1,7 @@
 /* The operator for sums, means and extremes along neighbouring axes, and for ArgMinMax. */
 #include "layers/arg_min_max.h"
-#include "layers/common/expect.h"
+#include "layers/common/rearrange.h"
+#include "operators/elementwise/fold.h"
 #include "operators/elementwise/work.h"
 
 enum {
@@ -148,15 +149,13 @@ static pynn_status plan_search(const pynn_node *node, const pynn_elementwise_ker
 {
     const pynn_arg_min_max *d = node->descriptor;
     const pynn_tensor *input = node->inputs[0];
-    pynn_parameter parameter;
-    PYNN_TRY(pynn_read_parameter(node, 1, (pynn_ints){1, &d->axis}, &parameter, error));
+    int32_t axis;
+    PYNN_TRY(pynn_read_axis(node, 1, d->axis, input->shape.rank, &axis, error));
     pynn_lane_type type;
-    if (!parameter.known || !pynn_lane_of(input, &type) ||
+    if (axis == PYNN_UNKNOWN || !pynn_lane_of(input, &type) ||
         !pynn_dtype_in(node->outputs[0]->dtype, PYNN_INDICES)) {
         return PYNN_OK;
     }
-    int32_t axis;
-    PYNN_TRY(pynn_resolve_axis(node, parameter.values[0], input->shape.rank, &axis, error));
     plan->view = pynn_axis_view_of(&input->shape, axis, axis + 1);
     plan->search =
         plan->view.inner == 1 ? kernels->search_rows[type] : kernels->search_columns[type];

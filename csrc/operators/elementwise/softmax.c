@@ -1,6 +1,7 @@
 /* The operator for Softmax and LogSoftmax of float32, and for quantized Softmax along the last
  * axis. */
 #include "layers/softmax.h"
+#include "operators/elementwise/fold.h"
 #include "operators/elementwise/work.h"
 
 #include <math.h>
