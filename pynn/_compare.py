@@ -14,10 +14,11 @@ from pynn._files import Source
 from pynn._graph import OutputSlot
 from pynn._network import Network
 from pynn._options import entry_point
+from pynn._order import sources_of
 from pynn._pairing import CONVERSIONS, pair_tensors
 from pynn._plots import BLUE, GREY, ORANGE, RED, PlottedReport, add_legend, row_panels
 from pynn._ports import Port
-from pynn._probe import Probe, activations, as_network, is_real, real_values, sources_of
+from pynn._probe import Probe, activations, as_network, is_real, real_values
 from pynn._quantization import integer_range
 from pynn._report import Bar, Table, json_ready
 from pynn._samples import as_calls, in_order

@@ -1,6 +1,7 @@
 """The exceptions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from pynn._text import printable_message
 
@@ -72,3 +73,13 @@ def from_status(status: int, message: bytes, operators: bytes) -> Exception:
     if kind is UnsupportedError:
         return UnsupportedError(shown(message), map(shown, operators.split(b"\n")[:-1]))
     return kind(shown(message))
+
+
+@contextmanager
+def concerning(path: str) -> Iterator[None]:
+    """Name a file in any of pynn's errors from the block."""
+    try:
+        yield
+    except Error as error:
+        error.args = (f"{path}: {error}",)
+        raise

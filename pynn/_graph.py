@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
 from pynn import _core
 from pynn._errors import Error, InputError
+from pynn._lookup import Named
 from pynn._tensor import Shape, Tensor, TensorInfo
-from pynn._text import encode_name, listing
+from pynn._text import encode_name
 
 if TYPE_CHECKING:
     import numpy as np
@@ -70,38 +70,6 @@ class View(Generic[_Handle]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"cannot pickle a {type(self).__name__}; pickle its network")
-
-
-class _HasName(Protocol):
-    @property
-    def name(self) -> str: ...
-
-
-_Item = TypeVar("_Item", bound=_HasName)
-
-
-class Named(tuple[_Item, ...]):
-    """A tuple whose items can also be found by name. Of several with one name, the first."""
-
-    def __init__(self, items: Iterable[_Item]) -> None:
-        self._by_name: dict[str, _Item] | None = None
-
-    def _names(self) -> dict[str, _Item]:
-        if self._by_name is None:
-            self._by_name = {}
-            for item in self:
-                self._by_name.setdefault(item.name, item)
-        return self._by_name
-
-    def __getitem__(self, key: Any) -> Any:
-        if not isinstance(key, str):
-            return super().__getitem__(key)
-        if key not in self._names():
-            raise KeyError(f"nothing is named {key!r}; the names are {listing(self._names())}")
-        return self._names()[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._names() if isinstance(key, str) else super().__contains__(key)
 
 
 class Layer(View[_core.Layer]):

@@ -11,7 +11,7 @@ from pynn._dtypes import FLOATS, Array, dense, from_bfloat16, numpy_dtype, to_bf
 from pynn._errors import InputError
 from pynn._extras import is_pillow_image
 from pynn._ports import Port, names_of
-from pynn._tensor import Shape, Tensor, TensorInfo, as_array
+from pynn._tensor import Shape, Tensor, TensorInfo, as_array, matches
 
 _PREPROCESS = "pynn.preprocess(image, model)"
 
@@ -97,17 +97,12 @@ def to_type(value: Any, info: TensorInfo) -> Array:
 
 
 def _fits(given: Sequence[int], shape: Shape, any_batch: bool) -> bool:
-    if shape is None:
-        return True
-    return len(given) == len(shape) and all(
-        size in (None, found) or (axis == 0 and any_batch)
-        for axis, (size, found) in enumerate(zip(shape, given, strict=True))
-    )
+    return matches(given, (None, *shape[1:]) if any_batch and shape else shape)
 
 
 def _shape_remedy(array: Array, shape: Shape, any_batch: bool) -> str | None:
     """What to do about the usual mistakes with pictures."""
-    if shape is not None and shape[-1:] == (1,) and _fits((1, *array.shape, 1), shape, False):
+    if shape is not None and shape[-1:] == (1,) and matches((1, *array.shape, 1), shape):
         return "add the axis of the one channel with array[..., None]"
     if shape is None or len(shape) != 4 or array.ndim not in (3, 4):
         return None
@@ -132,7 +127,7 @@ def _convert(value: Any, info: TensorInfo, any_batch: bool) -> Array:
 
         value = pixels_for(value, info.shape)
     array = to_type(value, info)
-    if _fits(array.shape, info.shape, any_batch) or _fits((1, *array.shape), info.shape, False):
+    if _fits(array.shape, info.shape, any_batch) or matches((1, *array.shape), info.shape):
         return array
     remedy = _shape_remedy(array, info.shape, any_batch)
     remedy = f"; {remedy}" if remedy else ""

@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar, Unpack
 
 from pynn import _core, _operands
 from pynn._dtypes import dense
 from pynn._errors import InputError, ValidationError
 from pynn._files import Path, Source, read_source, replacing
-from pynn._graph import (
-    Layer,
-    Named,
-    OutputSlot,
-    ShapeInference,
-    Shared,
-    View,
-    input_names,
-    validates_only,
-)
+from pynn._graph import Layer, OutputSlot, ShapeInference, Shared, View, validates_only
+from pynn._lookup import Named, Tensors
 from pynn._quantization import Quantization
 from pynn._tensor import ShapeLike, Tensor, TensorInfo
 from pynn._text import encode_name, listing
@@ -39,41 +31,6 @@ class Variable(NamedTuple):
     name: str
     info: TensorInfo
     initial: Tensor | None
-
-
-class Tensors(Mapping[str, OutputSlot]):
-    """A network's output slots by name.
-
-    A tensor's number in its file, and the name of a network input or output, find it too.
-    """
-
-    def __init__(self, layers: Iterable[Layer]) -> None:
-        self._by_name: dict[str, OutputSlot] = {}
-        self._aliases: dict[str | int | None, OutputSlot] = {}
-        for layer in layers:
-            for slot in layer.outputs:
-                self._by_name.setdefault(slot.name, slot)
-                if slot.number is not None:
-                    self._aliases.setdefault(slot.number, slot)
-            if layer.type == "Input":
-                self._aliases.setdefault(layer.name, layer.outputs[0])
-            elif layer.type == "Output" and layer.inputs[0].source is not None:
-                self._aliases.setdefault(layer.name, layer.inputs[0].source)
-
-    def __getitem__(self, key: Any) -> OutputSlot:
-        slot = self._by_name.get(key) or self._aliases.get(key)
-        if slot is None:
-            raise KeyError(f"there is no tensor {key!r}; the names are {listing(self)}")
-        return slot
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._by_name)
-
-    def __len__(self) -> int:
-        return len(self._by_name)
-
-    def __repr__(self) -> str:
-        return f"<tensors {listing(self)}>"
 
 
 class Network(View[_core.Network]):
@@ -196,7 +153,8 @@ class Network(View[_core.Network]):
             The layer's output, or a tuple unless it has exactly one.
         """
         layer_type = _type_of(descriptor)
-        operands = _operands.prepare(layer_type, _in_order(layer_type, sources, inputs or {}))
+        ordered = _operands.in_order(layer_type, sources, inputs or {})
+        operands = _operands.prepare(layer_type, ordered)
         layer = self.add_layer(descriptor, name, input_count=len(operands))
         added = [layer]
         try:
@@ -440,21 +398,6 @@ def _type_of(descriptor: Descriptor) -> str:
     if not isinstance(descriptor, Descriptor):
         raise TypeError(f"expected a descriptor such as layers.Addition(), not {descriptor!r}")
     return descriptor._type
-
-
-def _in_order(layer_type: str, sources: Iterable[Any], named: Mapping[str, Any]) -> list[Any]:
-    """Positional and named sources as one list, with None in the gaps."""
-    ordered = list(sources)
-    names = input_names(layer_type)
-    for name, source in named.items():
-        if name not in names:
-            raise InputError(f"{layer_type} has no input {name!r}; it has {', '.join(names)}")
-        position = names.index(name)
-        ordered += [None] * (position + 1 - len(ordered))
-        if ordered[position] is not None:
-            raise InputError(f"{layer_type}'s input {name!r} is given twice")
-        ordered[position] = source
-    return ordered
 
 
 def _declare(layer: Layer, shape: ShapeLike, dtype: Any, quantization: Quantization | None) -> None:

@@ -1,5 +1,6 @@
 """Turns the arrays given to `Network.add` into tensors that suit their layer."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,21 @@ def _quantized_bias(bias: Tensor, data: TensorInfo, weights: TensorInfo) -> Tens
     axis = None if weights.quantization.axis is None else len(bias.shape) - 1
     dtype = "int64" if data.dtype_name == "int16" else "int32"
     return Tensor.quantize(bias, dtype, Quantization(scales, 0, axis))
+
+
+def in_order(layer_type: str, sources: Iterable[Any], named: Mapping[str, Any]) -> list[Any]:
+    """Positional and named sources as one list, with None in the gaps."""
+    ordered = list(sources)
+    names = input_names(layer_type)
+    for name, source in named.items():
+        if name not in names:
+            raise InputError(f"{layer_type} has no input {name!r}; it has {', '.join(names)}")
+        position = names.index(name)
+        ordered += [None] * (position + 1 - len(ordered))
+        if ordered[position] is not None:
+            raise InputError(f"{layer_type}'s input {name!r} is given twice")
+        ordered[position] = source
+    return ordered
 
 
 def prepare(layer_type: str, inputs: list[Any]) -> list[OutputSlot | Tensor | None]:

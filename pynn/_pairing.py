@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from pynn._graph import OutputSlot
 from pynn._network import Network
-from pynn._probe import activations, is_real, sources_of
+from pynn._order import sources_of
+from pynn._probe import activations, is_real
 
 CONVERSIONS = ("Quantize", "Dequantize")
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pynn._dtypes import FLOATS, Array
 from pynn._files import Source
-from pynn._graph import Layer, OutputSlot
+from pynn._graph import OutputSlot
 from pynn._model import Model
 from pynn._network import Network, read
 from pynn._options import entry_point
+from pynn._order import in_running_order, sources_of
 from pynn._tensor import Tensor
 
 
@@ -20,31 +20,10 @@ def as_network(source: Source | Network) -> Network:
     return source if isinstance(source, Network) else read(source)
 
 
-def sources_of(layer: Layer) -> list[OutputSlot]:
-    """What feeds the layer's connected inputs."""
-    return [source for slot in layer.inputs if (source := slot.source) is not None]
-
-
-def _in_running_order(network: Network) -> list[Layer]:
-    """Each layer after those that feed it, and otherwise in the order of their adding."""
-    layers = network.layers
-    positions = {layer: i for i, layer in enumerate(layers)}
-    waiting = [len(sources_of(layer)) for layer in layers]
-    ready = [i for i, count in enumerate(waiting) if count == 0]
-    ordered = []
-    while ready:
-        ordered.append(layers[heapq.heappop(ready)])
-        for reader in (end.layer for slot in ordered[-1].outputs for end in slot.connections):
-            waiting[positions[reader]] -= 1
-            if waiting[positions[reader]] == 0:
-                heapq.heappush(ready, positions[reader])
-    return ordered
-
-
 def activations(network: Network) -> list[OutputSlot]:
     """The tensors that follow from the inputs or the state and are used, in running order."""
     found: dict[OutputSlot, None] = {}
-    for layer in _in_running_order(network):
+    for layer in in_running_order(network):
         if layer.type in ("Input", "ReadVariable") or any(s in found for s in sources_of(layer)):
             found |= {slot: None for slot in layer.outputs if slot.connections}
     return list(found)

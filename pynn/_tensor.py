@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -30,6 +30,14 @@ def as_shape(shape: ShapeLike) -> Shape:
     if any(size is not None and size < 0 for size in sizes):
         raise InputError(f"shape {sizes} has a negative size; an unknown size is written None")
     return sizes
+
+
+def matches(shape: Sequence[int], pattern: Sequence[int | None] | None) -> bool:
+    """Whether `shape` differs from `pattern` only where that has None."""
+    return pattern is None or (
+        len(shape) == len(pattern)
+        and all(wanted in (None, size) for size, wanted in zip(shape, pattern, strict=True))
+    )
 
 
 def _is_torch(value: Any) -> bool:

@@ -6,11 +6,10 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pynn
+from pynn._errors import concerning
 from pynn._report import Report
 from pynn._text import printable_message
 
@@ -25,19 +24,29 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
-    """--threads and --backend."""
+def add_threads_argument(parser: argparse.ArgumentParser) -> None:
+    """--threads."""
     parser.add_argument("--threads", type=positive, metavar="N", help="default: every usable CPU")
+
+
+def add_signature_argument(parser: argparse.ArgumentParser) -> None:
+    """--signature."""
+    parser.add_argument("--signature", metavar="NAME", help="the entry point, if there are several")
+
+
+def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
+    """--threads, --backend and --signature, for `model_options`."""
+    add_threads_argument(parser)
     parser.add_argument(
         "--backend", default="auto", choices=["auto", *pynn.backends()], help="default: the fastest"
     )
+    add_signature_argument(parser)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """MODEL and the options of loading it, for `load_model`."""
     parser.add_argument("model", metavar="MODEL", help="a .tflite or .armnn file")
     add_engine_arguments(parser)
-    parser.add_argument("--signature", metavar="NAME", help="the entry point, if there are several")
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +55,7 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The options of compiling that `add_model_arguments` declared."""
+    """The options of compiling that `add_engine_arguments` declared."""
     return {name: getattr(arguments, name) for name in ("threads", "backend", "signature")}
 
 
@@ -54,16 +63,6 @@ def load_model(arguments: argparse.Namespace, **options: Any) -> pynn.Model:
     """The model that `add_model_arguments` described."""
     with concerning(arguments.model):
         return pynn.load(arguments.model, **model_options(arguments), **options)
-
-
-@contextmanager
-def concerning(path: str) -> Iterator[None]:
-    """Name a file in any of pynn's errors from the block."""
-    try:
-        yield
-    except pynn.Error as error:
-        error.args = (f"{path}: {error}",)
-        raise
 
 
 def show(report: Report, as_json: bool) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 import pynn
-from pynn._cli._common import concerning, note
+from pynn._cli._common import note
 from pynn._cli._samples import Sample
 from pynn._dtypes import Array
+from pynn._errors import concerning
 from pynn._labels import Labels, for_classifier, for_detector, parse_labels
 from pynn._report import Report, Table, json_ready
 from pynn._text import printable
@@ -144,7 +145,7 @@ def name_of(entry: dict[str, Any]) -> str:
     return entry["label"] or f"class {entry['index']}"
 
 
-class Interpreter:
+class Explainer:
     """Makes a `Result` of each call's outputs.
 
     Parameters
@@ -228,7 +229,7 @@ class Interpreter:
             )
         return detections
 
-    def interpret(self, files: Sequence[str], sample: Sample, outputs: Sequence[Array]) -> Result:
+    def explain(self, files: Sequence[str], sample: Sample, outputs: Sequence[Array]) -> Result:
         """The result of the call that gave `outputs`."""
         ports = self._model.outputs
         real = [_real(array, port) for array, port in zip(outputs, ports, strict=True)]

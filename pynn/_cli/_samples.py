@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import pynn
-from pynn._cli._common import concerning, note
+from pynn._cli._common import note
+from pynn._errors import concerning
 from pynn._pictures import Geometry, open_picture
 from pynn._ports import by_position, names_of, positions
 from pynn._preprocess import default_scaling

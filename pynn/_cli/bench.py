@@ -10,7 +10,7 @@ from typing import Any
 
 import pynn
 from pynn import bench
-from pynn._cli._common import positive
+from pynn._cli._common import add_threads_argument, positive
 from pynn._cli._progress import with_progress
 from pynn._cli._tools import add_report_arguments, add_subcommand, spellings
 from pynn._engines import PEERS
@@ -111,7 +111,7 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=float, default=1, metavar="S", help="for each engine; default: 1")
     add("--starts", type=positive, default=3, metavar="N", help="fresh processes; default: 3")
     add("--shape", type=_named_shape, **several, metavar="NAME=1,8,3", help="of a dynamic input")
-    add("--threads", type=positive, metavar="N", help="default: every usable CPU")
+    add_threads_argument(parser)
     _add_shared_arguments(parser)
 
 

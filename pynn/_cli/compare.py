@@ -7,9 +7,10 @@ of its values that saturate.
 import argparse
 
 import pynn
-from pynn._cli._common import add_engine_arguments, concerning, model_options
+from pynn._cli._common import add_engine_arguments, model_options
 from pynn._cli._samples import add_picture_arguments
 from pynn._cli._tools import INPUTS_HELP, add_report_arguments, read_samples, show_and_plot
+from pynn._errors import concerning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("quantized_model", metavar="QUANTIZED_MODEL", help="the same, quantized")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help=INPUTS_HELP)
     add_engine_arguments(parser)
-    parser.add_argument("--signature", metavar="NAME", help="the entry point, if there are several")
     add_report_arguments(parser)
     add_picture_arguments(parser)
 

@@ -6,7 +6,7 @@ What the format cannot express is refused, with the list of layers.
 import argparse
 
 import pynn
-from pynn._cli._common import concerning
+from pynn._errors import concerning
 from pynn._text import printable
 
 

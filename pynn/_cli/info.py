@@ -9,10 +9,10 @@ import pynn
 from pynn._cli._common import (
     add_json_argument,
     add_model_arguments,
-    concerning,
     model_options,
     show,
 )
+from pynn._errors import concerning
 from pynn._options import entry_point
 from pynn._summary import Summary
 

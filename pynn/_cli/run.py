@@ -20,7 +20,6 @@ import pynn
 from pynn._cli._common import (
     add_json_argument,
     add_model_arguments,
-    concerning,
     describe_error,
     load_model,
     note,
@@ -29,8 +28,9 @@ from pynn._cli._common import (
 )
 from pynn._cli._drawing import draw_detections
 from pynn._cli._progress import with_progress
-from pynn._cli._results import Interpreter, Result
+from pynn._cli._results import Explainer, Result
 from pynn._cli._samples import SampleReader, add_picture_arguments, group_files
+from pynn._errors import concerning
 from pynn._files import replacing
 from pynn._text import printable, unique_names
 
@@ -74,10 +74,8 @@ class _Job:
             raise pynn.InputError(f"--output must end in .npz or .jsonl, unlike {output!r}")
         self.model = load_model(arguments, float_inputs=arguments.float_inputs)
         self.reader = SampleReader(self.model, arguments)
-        self.interpreter = Interpreter(
-            self.model, arguments.labels, arguments.top, arguments.threshold
-        )
-        if arguments.draw and not self.interpreter.detector_outputs:
+        self.explainer = Explainer(self.model, arguments.labels, arguments.top, arguments.threshold)
+        if arguments.draw and not self.explainer.detector_outputs:
             raise pynn.InputError("--draw needs a detector that ends in DetectionPostProcess")
         if output is not None and output.lower().endswith(".npz"):
             file = stack.enter_context(replacing(output))
@@ -93,7 +91,7 @@ class _Job:
         with concerning(", ".join(files) or "zeros"):
             names = (port.name for port in self.model.inputs)
             outputs = self.model.run(dict(zip(names, sample.inputs, strict=True)))
-        result = self.interpreter.interpret(files, sample, list(outputs.values()))
+        result = self.explainer.explain(files, sample, list(outputs.values()))
         if drawing is not None:
             if sample.picture is None:
                 raise pynn.InputError("--draw needs a picture as the input")

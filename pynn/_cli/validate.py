@@ -11,7 +11,7 @@ from typing import Any
 
 import pynn
 from pynn import validate
-from pynn._cli._common import add_json_argument, concerning, positive, show
+from pynn._cli._common import add_json_argument, add_signature_argument, add_threads_argument, show
 from pynn._cli._samples import add_picture_arguments
 from pynn._cli._tools import (
     INPUTS_HELP,
@@ -21,6 +21,7 @@ from pynn._cli._tools import (
     show_and_plot,
     spellings,
 )
+from pynn._errors import concerning
 from pynn.validate import _options
 
 _LAYERS: dict[str, tuple[Any, type]] = {
@@ -82,8 +83,8 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tolerance", type=float, metavar="X", help="for floats, as a share of a tensor's peak")
     add("--steps", type=int, metavar="N", help="the tolerance for integers")
     _add_option(parser, "seed", *_options.declared(_options.CommonOptions)["seed"])
-    add("--threads", type=positive, metavar="N", help="default: every usable CPU")
-    add("--signature", metavar="NAME", help="the entry point, if there are several")
+    add_threads_argument(parser)
+    add_signature_argument(parser)
     add_report_arguments(parser)
     add_picture_arguments(parser)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
 from typing import TYPE_CHECKING, NamedTuple
 
+from pynn._order import in_running_order, sources_of
 from pynn._text import printable
 
 if TYPE_CHECKING:
@@ -50,36 +50,12 @@ class Box(NamedTuple):
     sources: tuple[int, ...]
 
 
-def _sources(layer: Layer) -> list[Layer]:
-    """The layers that feed one, each once."""
-    slots = (slot.source for slot in layer.inputs)
-    return list(dict.fromkeys(slot.layer for slot in slots if slot is not None))
-
-
-def _feeders_first(network: Network) -> dict[Layer, list[Layer]]:
-    """Each layer with its sources, after those. The layers of a cycle come last."""
-    layers = network.layers
-    sources = {layer: _sources(layer) for layer in layers}
-    readers: dict[Layer, list[int]] = {layer: [] for layer in layers}
-    for position, layer in enumerate(layers):
-        for source in sources[layer]:
-            readers[source].append(position)
-    waiting = [len(sources[layer]) for layer in layers]
-    ready = [position for position, count in enumerate(waiting) if count == 0]
-    ordered = {}
-    while ready:
-        layer = layers[heapq.heappop(ready)]
-        ordered[layer] = sources[layer]
-        for reader in readers[layer]:
-            waiting[reader] -= 1
-            if waiting[reader] == 0:
-                heapq.heappush(ready, reader)
-    return ordered | sources
-
-
 def shown_layers(network: Network) -> dict[Layer, list[Layer]]:
     """The layers that get a box, in order, each with those of them that feed it."""
-    ordered = _feeders_first(network)
+    ordered = {
+        layer: list(dict.fromkeys(slot.layer for slot in sources_of(layer)))
+        for layer in in_running_order(network)
+    }
     constant: set[Layer] = set()
     for layer, sources in ordered.items():
         unpacks = layer.type in _UNPACKING and sources and constant.issuperset(sources)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from pynn import _engines
 from pynn._engines import ENGINES, PEERS, Inputs
-from pynn._errors import Error, InputError
+from pynn._errors import Error, InputError, concerning
 from pynn._files import Path
 from pynn._model import load
 from pynn._plots import BLUE, GREEN, ORANGE, PINK, PlottedReport, add_legend, row_panels
@@ -290,13 +290,10 @@ def model(
     results = []
     for source, twin in progress(list(zip(paths, twins or [None] * len(paths), strict=True))):
         path = os.fspath(source)
-        try:
+        with concerning(path):
             loaded = load(path, threads=threads, backend=backend)
             inputs, threads = random_inputs(loaded, shapes=shapes), loaded.threads
             steps = loaded.profile(*inputs.values(), runs=_PROFILE_RUNS if profile else 1)
-        except Error as error:
-            error.args = (f"{path}: {error}",)
-            raise
         files = {name: _file_for(name, path, twin) for name in names}
         job = _Job(path, files, inputs, steps if profile else None)
         results.append(job.measure(backend, threads, seconds, starts))

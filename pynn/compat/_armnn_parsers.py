@@ -1,4 +1,4 @@
-"""PyArmNN's parsers. They compile at once, so that a missing operator raises where it used to."""
+"""PyArmNN's parsers. They compile at once, so that parsing is what refuses a missing operator."""
 
 from __future__ import annotations
 

@@ -6,14 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pynn import Model, Network, TensorInfo
-
-
-def matches(shape: Sequence[int], pattern: Sequence[int | None] | None) -> bool:
-    """Whether `shape` differs from `pattern` only where that has None."""
-    return pattern is None or (
-        len(shape) == len(pattern)
-        and all(wanted in (None, size) for size, wanted in zip(shape, pattern, strict=True))
-    )
+from pynn._tensor import matches
 
 
 def compile_fixed(network: Network, shapes: Sequence[Sequence[int]], **options: Any) -> Model:

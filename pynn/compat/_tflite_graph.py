@@ -11,8 +11,8 @@ import numpy as np
 
 from pynn import Model, Network, OutputSlot
 from pynn._dtypes import Array
-from pynn._tensor import Shape
-from pynn.compat._shapes import compile_fixed, matches
+from pynn._tensor import Shape, matches
+from pynn.compat._shapes import compile_fixed
 from pynn.compat._tflite_file import TensorList
 from pynn.compat._translate import raising
 

@@ -36,6 +36,7 @@ class Descriptor:
     ``stride=(2, 2)``.
     """
 
+    __module__ = "pynn.layers"
     __slots__ = ("__dict__", "_encoded")
 
     _fields: ClassVar[tuple[str, ...]] = ()

@@ -49,7 +49,7 @@ class Normalization(Descriptor):
     size
         The sum reaches ``size // 2`` to either side. `alpha` is not divided by it.
     channels
-        The sum is across neighboring channels, or over a square within one channel.
+        The sum is across neighbouring channels, or over a square within one channel.
     method
         "local_contrast" can be read and saved, but as in Arm NN it does not run.
     """

@@ -125,7 +125,7 @@ class Svdf(Descriptor):
     Parameters
     ----------
     rank
-        How many neighboring filters add up to one output.
+        How many neighbouring filters add up to one output.
     activation
         An int8 layer ignores it, as TFLite's does.
     """

@@ -12,7 +12,8 @@ from pynn._errors import InputError, UnsupportedError
 from pynn._graph import Layer, OutputSlot
 from pynn._model import Model
 from pynn._network import Network
-from pynn._probe import activations, sources_of
+from pynn._order import sources_of
+from pynn._probe import activations
 
 
 class Oracle(NamedTuple):
