@@ -9,13 +9,10 @@ from support.tflite_builder import ModelBuilder
 import pynn
 
 HERE = Path(__file__).parent
-TABLE = (HERE.parents[2] / "docs/tflite.md").read_text().partition("## Operators")[2]
-DOCUMENTED = {
-    name
-    for row in TABLE.splitlines()
-    if row.startswith("|")
-    for name in re.findall(r"`(\w+)`", row)
-}
+PAGE = (HERE.parents[2] / "docs/layers.md").read_text()
+# The last cell of each row below the header, and the list that ends the page.
+LISTS = re.findall(r"([^|\n]*)\|$", PAGE, re.M)[2:] + re.findall(r"their own:(.*)", PAGE)
+DOCUMENTED = set(re.findall(r"\w+", " ".join(LISTS)))
 BUILTINS = {name for name in vars(schema.BuiltinOperator) if name.isupper()}
 NOT_OPERATORS = {"CUSTOM", "PLACEHOLDER_FOR_GREATER_OP_CODES"}
 
