@@ -1,27 +1,7 @@
-import json
-from typing import NamedTuple
-
 import pytest
 from PIL import Image
 from support.api import COLOURS, colour_classifier
-
-from pynn._cli import main
-
-
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    def json(self):
-        assert self.status == 0, self.err
-        return json.loads(self.out)
-
-    def failure(self):
-        """The one line that a failed command printed."""
-        assert self.status != 0
-        assert self.err.count("\n") == 1, self.err
-        return self.err
+from support.command import run_command
 
 
 @pytest.fixture
@@ -33,11 +13,4 @@ def command(tmp_path, monkeypatch, capsys):
     for colour in COLOURS:
         Image.new("RGB", (20, 10), "lime" if colour == "green" else colour).save(f"{colour}.png")
 
-    def run(*words):
-        try:
-            status = main(words)
-        except SystemExit as stop:
-            status = stop.code
-        return Outcome(status, *capsys.readouterr())
-
-    return run
+    return lambda *words: run_command(words, capsys)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.movement import assert_same, ints, sample
+from support.one_layer import assert_same, ints, sample
 
 import pynn
 from pynn import layers

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from support.movement import assert_same, inferred, ints, quantized, run
 from support.neural import assert_close, normal
+from support.one_layer import assert_same, inferred, ints, quantized, run
 
 import pynn
 from pynn import layers

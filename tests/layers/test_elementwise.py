@@ -4,16 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from support.pointwise import (
-    apply,
-    assert_identical,
-    assert_within_a_step,
-    floats,
-    integers,
-    quantized,
-    reals,
-    spanning,
-)
+from support.one_layer import assert_same, assert_steps, real, run
+from support.pointwise import floats, integers, quantized, spanning
 
 import pynn
 from pynn import layers
@@ -82,7 +74,7 @@ def activation(function, **options):
 @pytest.mark.parametrize("function", ACTIVATIONS)
 def test_float_activations_follow_their_formulas(function, dtype, tolerance):
     x = floats(3, 40, low=-8, high=8).astype(dtype)
-    found = apply(activation(function), x)
+    found = run(activation(function), x)
     assert found.dtype == dtype
     np.testing.assert_allclose(found, ACTIVATIONS[function](x.astype(float)), tolerance, tolerance)
 
@@ -91,8 +83,8 @@ def test_float_activations_follow_their_formulas(function, dtype, tolerance):
 @pytest.mark.parametrize("function", ACTIVATIONS)
 def test_quantized_activations_take_any_output_quantization(function, dtype):
     x, output = quantized(dtype, 300, low=-7, high=8), spanning(-2, 5, dtype)
-    found = apply(activation(function, precise=True), x, quantization=output)
-    assert_within_a_step(found, ACTIVATIONS[function](reals(x)), output)
+    found = run(activation(function, precise=True), x, quantization=output)
+    assert_steps(found, ACTIVATIONS[function](real(x)), output)
 
 
 @pytest.mark.parametrize(
@@ -100,32 +92,30 @@ def test_quantized_activations_take_any_output_quantization(function, dtype):
 )
 def test_squashing_functions_choose_their_customary_quantization(function, scale, zero):
     x = quantized("int8", 100)
-    expected = ACTIVATIONS[function](reals(x))
-    assert_within_a_step(apply(activation(function), x), expected, pynn.Quantization(scale, zero))
+    expected = ACTIVATIONS[function](real(x))
+    assert_steps(run(activation(function), x), expected, pynn.Quantization(scale, zero))
 
 
 @pytest.mark.parametrize("function", ACTIVATIONS)
 def test_activations_keep_nan(function):
-    assert np.isnan(apply(activation(function), np.float32([np.nan]))).all()
+    assert np.isnan(run(activation(function), np.float32([np.nan]))).all()
 
 
 def test_a_huge_rescaling_saturates():
     x = pynn.Tensor(np.int8([-100, 0, 1, 100]), pynn.Quantization(1e15, 0))
-    found = apply(
-        layers.Activation("leaky_relu", a=0.5), x, quantization=pynn.Quantization(1e-15, 0)
-    )
-    assert_identical(found, np.int8([-128, 0, 127, 127]))
+    found = run(layers.Activation("leaky_relu", a=0.5), x, quantization=pynn.Quantization(1e-15, 0))
+    assert_same(found, np.int8([-128, 0, 127, 127]))
 
 
 def test_tanh_with_constants_points_to_scaled_tanh():
     with pytest.raises(pynn.ValidationError, match="scaled_tanh"):
-        apply(layers.Activation("tanh", a=2, b=3), floats(2))
+        run(layers.Activation("tanh", a=2, b=3), floats(2))
 
 
 @pytest.mark.parametrize("scale", [0.0, -1.0, math.inf])
 def test_arithmetic_refuses_a_scale_that_is_not_positive_and_finite(scale):
     with pytest.raises((pynn.ValidationError, ValueError), match="scale"):
-        apply(layers.Activation(), pynn.Tensor(np.int8([1]), pynn.Quantization(scale, 0)))
+        run(layers.Activation(), pynn.Tensor(np.int8([1]), pynn.Quantization(scale, 0)))
 
 
 @pytest.mark.parametrize("function", UNARY)
@@ -133,7 +123,7 @@ def test_float_unary_functions_match_numpy(function):
     x = np.append(floats(50), np.float32([0, 0.5, 1.5, -2.5, 1e30, np.inf, -np.inf, np.nan]))
     with np.errstate(all="ignore"):
         expected = UNARY[function](x.astype(float)).astype(np.float32)
-    np.testing.assert_allclose(apply(layers.ElementwiseUnary(function), x), expected, 2e-7)
+    np.testing.assert_allclose(run(layers.ElementwiseUnary(function), x), expected, 2e-7)
 
 
 @pytest.mark.parametrize("dtype", QUANTIZED)
@@ -141,34 +131,34 @@ def test_float_unary_functions_match_numpy(function):
 def test_quantized_unary_functions_match_numpy(function, dtype):
     output = spanning(-5, 6, dtype)
     x = pynn.Tensor(np.arange(1, 128).astype(dtype), pynn.Quantization(1 / 64, 0))
-    found = apply(layers.ElementwiseUnary(function, precise=True), x, quantization=output)
-    assert_within_a_step(found, UNARY[function](reals(x)), output)
+    found = run(layers.ElementwiseUnary(function, precise=True), x, quantization=output)
+    assert_steps(found, UNARY[function](real(x)), output)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
 @pytest.mark.parametrize("function", ["abs", "neg", "sign", "square"])
 def test_integer_unary_functions_wrap(function, dtype):
     x = np.append(integers(dtype, 20), np.array([0, np.iinfo(dtype).min], dtype))
-    assert_identical(apply(layers.ElementwiseUnary(function), x), UNARY[function](x))
+    assert_same(run(layers.ElementwiseUnary(function), x), UNARY[function](x))
 
 
 @pytest.mark.parametrize("function", ["abs", "real", "imag"])
 def test_complex_numbers_become_floats(function):
     x = np.complex64([3 + 4j, -5 - 12j, complex(2.0**100, 0)])
     expected = getattr(np, function)(x.astype(complex)).astype(np.float32)
-    assert_identical(apply(layers.ElementwiseUnary(function), x), expected)
+    assert_same(run(layers.ElementwiseUnary(function), x), expected)
 
 
 def test_logical_layers_match_numpy():
     x, y = np.array([[True], [False]]), np.array([True, False])
-    assert_identical(apply(layers.ElementwiseUnary("logical_not"), x), ~x)
-    assert_identical(apply(layers.LogicalBinary("and"), x, y), x & y)
-    assert_identical(apply(layers.LogicalBinary("or"), x, y), x | y)
+    assert_same(run(layers.ElementwiseUnary("logical_not"), x), ~x)
+    assert_same(run(layers.LogicalBinary("and"), x, y), x & y)
+    assert_same(run(layers.LogicalBinary("or"), x, y), x | y)
 
 
 def test_a_function_names_the_types_that_it_takes():
     with pytest.raises(pynn.ValidationError, match=r"is int32, expected float32.*function sin"):
-        apply(layers.ElementwiseUnary("sin"), np.int32([1]))
+        run(layers.ElementwiseUnary("sin"), np.int32([1]))
 
 
 @pytest.mark.parametrize("function", REAL_BINARY)
@@ -176,7 +166,7 @@ def test_float_binary_functions_match_numpy(function):
     x, y = floats(2, 1, 5), floats(3, 1, seed=1)
     with np.errstate(invalid="ignore"):
         expected = REAL_BINARY[function](x, y)
-    np.testing.assert_allclose(apply(layers.ElementwiseBinary(function), x, y), expected, 1e-6)
+    np.testing.assert_allclose(run(layers.ElementwiseBinary(function), x, y), expected, 1e-6)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint32", "int64"])
@@ -184,7 +174,7 @@ def test_float_binary_functions_match_numpy(function):
 def test_integer_binary_functions_wrap_as_in_numpy(function, dtype):
     x, y = integers(dtype, 9, 1), integers(dtype, 7, seed=1) // 5 | 1
     expected = BINARY.get(function, np.bitwise_xor)(x, y)
-    assert_identical(apply(layers.ElementwiseBinary(function), x, y), expected)
+    assert_same(run(layers.ElementwiseBinary(function), x, y), expected)
 
 
 @pytest.mark.parametrize(
@@ -197,7 +187,7 @@ def test_integer_binary_functions_wrap_as_in_numpy(function, dtype):
     ],
 )
 def test_integer_edge_cases(function, x, y, expected):
-    assert apply(layers.ElementwiseBinary(function), np.int64(x), np.int64(y)).tolist() == expected
+    assert run(layers.ElementwiseBinary(function), np.int64(x), np.int64(y)).tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -205,7 +195,7 @@ def test_integer_edge_cases(function, x, y, expected):
 )
 def test_integers_without_a_result_are_refused(function, y):
     with pytest.raises(pynn.InputError, match=r"by zero|exponent"):
-        apply(layers.ElementwiseBinary(function), np.int32([4, 4]), np.int32([1, y]))
+        run(layers.ElementwiseBinary(function), np.int32([4, 4]), np.int32([1, y]))
 
 
 @pytest.mark.parametrize("dtype", QUANTIZED)
@@ -216,22 +206,22 @@ def test_integers_without_a_result_are_refused(function, y):
 def test_quantized_binary_functions_take_any_output_quantization(function, span, dtype):
     x, y = quantized(dtype, 20, 1), quantized(dtype, 15, low=-1, high=2.3, seed=1)
     output = spanning(-span, span, dtype)
-    found = apply(layers.ElementwiseBinary(function), x, y, quantization=output)
+    found = run(layers.ElementwiseBinary(function), x, y, quantization=output)
     with np.errstate(all="ignore"):
-        expected = np.nan_to_num(REAL_BINARY[function](reals(x), reals(y)), posinf=1e9, neginf=-1e9)
-    assert_within_a_step(found, expected, output)
+        expected = np.nan_to_num(REAL_BINARY[function](real(x), real(y)), posinf=1e9, neginf=-1e9)
+    assert_steps(found, expected, output)
 
 
 def test_quantized_division_by_zero_saturates():
     q = pynn.Quantization(0.5, 0)
     x, y = pynn.Tensor(np.int8([3, -3, 0]), q), pynn.Tensor(np.int8([0]), q)
-    assert apply(layers.Division(), x, y).tolist() == [127, -128, 0]
+    assert run(layers.Division(), x, y).tolist() == [127, -128, 0]
 
 
 @pytest.mark.parametrize("function", ["add", "sub", "mul"])
 def test_complex_arithmetic(function):
     x, y = np.complex64([[1 + 2j], [-3j]]), np.complex64([2 - 1j, 4])
-    assert_identical(apply(layers.ElementwiseBinary(function), x, y), BINARY[function](x, y))
+    assert_same(run(layers.ElementwiseBinary(function), x, y), BINARY[function](x, y))
 
 
 @pytest.mark.parametrize(
@@ -247,11 +237,11 @@ def test_complex_arithmetic(function):
 )
 def test_special_cases_apply_their_function_and_clamp(layer, function):
     x, y = floats(30), floats(30, seed=1)
-    assert_identical(apply(layer("relu6"), x, y), np.clip(REAL_BINARY[function](x, y), 0, 6))
+    assert_same(run(layer("relu6"), x, y), np.clip(REAL_BINARY[function](x, y), 0, 6))
 
 
 def test_floor_rounds_down():
-    assert_identical(apply(layers.Floor(), floats(9)), np.floor(floats(9)))
+    assert_same(run(layers.Floor(), floats(9)), np.floor(floats(9)))
 
 
 @pytest.mark.parametrize(
@@ -259,27 +249,27 @@ def test_floor_rounds_down():
 )
 def test_scalars_empty_tensors_and_high_ranks_broadcast(left, right):
     x, y = floats(*left), floats(*right, seed=1)
-    assert_identical(apply(layers.Subtraction(), x, y), np.asarray(x - y))
+    assert_same(run(layers.Subtraction(), x, y), np.asarray(x - y))
 
 
 def test_inputs_must_broadcast_and_share_a_type():
     with pytest.raises(pynn.ValidationError, match=r"\(2, 3\) and \(2,\) do not broadcast"):
-        apply(layers.Addition(), floats(2, 3), floats(2))
+        run(layers.Addition(), floats(2, 3), floats(2))
     with pytest.raises(pynn.ValidationError, match="is int32, expected float32"):
-        apply(layers.Addition(), floats(2), np.int32([1, 2]))
+        run(layers.Addition(), floats(2), np.int32([1, 2]))
 
 
 def test_prelu_scales_negative_values():
     x, slopes = floats(4, 3), floats(3, seed=1)
-    assert_identical(apply(layers.Prelu(), x, slopes), np.where(x >= 0, x, x * slopes))
+    assert_same(run(layers.Prelu(), x, slopes), np.where(x >= 0, x, x * slopes))
 
 
 @pytest.mark.parametrize("dtype", QUANTIZED)
 def test_quantized_prelu(dtype):
     x, slopes = quantized(dtype, 40, 3), quantized(dtype, 3, low=-1, high=1, seed=1)
     output = spanning(-3, 5, dtype)
-    expected = np.where(reals(x) >= 0, reals(x), reals(x) * reals(slopes))
-    assert_within_a_step(apply(layers.Prelu(), x, slopes, quantization=output), expected, output)
+    expected = np.where(real(x) >= 0, real(x), real(x) * real(slopes))
+    assert_steps(run(layers.Prelu(), x, slopes, quantization=output), expected, output)
 
 
 @pytest.mark.parametrize(
@@ -287,12 +277,12 @@ def test_quantized_prelu(dtype):
 )
 def test_add_n_sums_in_order(make):
     x, y, z = (make(2, 5, seed=seed) for seed in range(3))
-    assert_identical(apply(layers.AddN(), x, y, z), x + y + z)
+    assert_same(run(layers.AddN(), x, y, z), x + y + z)
 
 
 def test_add_n_does_not_broadcast():
     with pytest.raises(pynn.ValidationError, match=r"expected \(2, 3\)"):
-        apply(layers.AddN(), floats(2, 3), floats(3))
+        run(layers.AddN(), floats(2, 3), floats(3))
 
 
 @pytest.mark.parametrize(
@@ -301,25 +291,23 @@ def test_add_n_does_not_broadcast():
 @pytest.mark.parametrize("function", COMPARISONS)
 def test_comparisons_match_numpy(function, values):
     x = values.reshape(-1, 1)
-    assert_identical(
-        apply(layers.Comparison(function), x, values), COMPARISONS[function](x, values)
-    )
+    assert_same(run(layers.Comparison(function), x, values), COMPARISONS[function](x, values))
 
 
 @pytest.mark.parametrize("precise", [False, True])
 def test_only_a_precise_comparison_tells_close_8_bit_values_apart(precise):
     x = pynn.Tensor(np.int8([1, 1]), pynn.Quantization(1e-4, 0))
     y = pynn.Tensor(np.int8([2, 4]), pynn.Quantization(0.5e-4, 0))
-    assert apply(layers.Comparison(precise=precise), x, y).tolist() == [True, not precise]
+    assert run(layers.Comparison(precise=precise), x, y).tolist() == [True, not precise]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "int64", "bool"])
 def test_select_broadcasts_all_three_inputs(dtype):
     condition = np.array([True, False, True])
     x, y = floats(3, 1).astype(dtype), np.zeros((2, 1, 3), dtype)
-    assert_identical(apply(layers.Select(), condition, x, y), np.where(condition, x, y))
+    assert_same(run(layers.Select(), condition, x, y), np.where(condition, x, y))
 
 
 def test_select_by_row_runs_along_the_first_axis():
     condition, x, y = np.array([True, False]), floats(2, 2, 2), floats(2, 2, 2, seed=1)
-    assert_identical(apply(layers.Select(by_row=True), condition, x, y), np.stack([x[0], y[1]]))
+    assert_same(run(layers.Select(by_row=True), condition, x, y), np.stack([x[0], y[1]]))

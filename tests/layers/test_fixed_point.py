@@ -1,11 +1,10 @@
 """Quantized elementwise layers and reductions give the integers of LiteRT's reference kernels."""
 
-import flatbuffers
 import numpy as np
 import pytest
-from ai_edge_litert import interpreter as litert
-from ai_edge_litert import schema_py_generated as schema
-from support.pointwise import apply, assert_identical, integers, spanning
+from support.one_layer import assert_same, run
+from support.pointwise import integers, spanning
+from support.tflite_builder import Fused, LiteRT, ModelBuilder, scale_of, table
 
 import pynn
 from pynn import layers
@@ -16,63 +15,20 @@ ALL = (*BYTES, "int16")
 TRIALS = 4
 
 
-def fill(table, **fields):
-    for name, value in fields.items():
-        setattr(table, name, value)
-    return table
-
-
-def describe(dtype, shape, quantization):
-    tensor = fill(
-        schema.TensorT(), shape=list(shape), type=getattr(schema.TensorType, str(dtype).upper())
-    )
-    if quantization is not None:
-        tensor.quantization = fill(
-            schema.QuantizationParametersT(),
-            scale=[quantization.scale],
-            zeroPoint=[quantization.zero_point],
-        )
-    return tensor
-
-
 def run_litert(operator, options, operands, dtype, quantization):
     """Runs one operator. Its options are None, or the name of their table and its fields."""
-    count = len(operands)
-    tensors = [describe(x.numpy().dtype, x.numpy().shape, x.quantization) for x in operands]
-    node = fill(schema.OperatorT(), inputs=list(range(count)), outputs=[count])
-    if options is not None:
-        node.builtinOptionsType = getattr(schema.BuiltinOptions, options[0])
-        node.builtinOptions = fill(getattr(schema, options[0] + "T")(), **options[1])
-    graph = fill(schema.SubGraphT(), inputs=node.inputs, outputs=node.outputs, operators=[node])
-    graph.tensors = [*tensors, describe(dtype, (), quantization)]
-    number = getattr(schema.BuiltinOperator, operator)
-    code = fill(schema.OperatorCodeT(), builtinCode=number, deprecatedBuiltinCode=min(number, 127))
-    model = fill(
-        schema.ModelT(),
-        version=3,
-        operatorCodes=[code],
-        subgraphs=[graph],
-        buffers=[schema.BufferT()],
-    )
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
+    model = ModelBuilder()
+    inputs = [model.main.input(x.shape, x.dtype.name, scale_of(x.quantization)) for x in operands]
+    output = model.main.output((), str(dtype), scale_of(quantization))
+    model.main.add(operator, inputs, [output], options and table(options[0], **options[1]))
     # The reference resolver lacks ELU, which has only one kernel.
-    resolver = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if operator == "ELU" else "BUILTIN_REF"
-    interpreter = litert.Interpreter(
-        model_content=bytes(builder.Output()),
-        experimental_op_resolver_type=litert.OpResolverType[resolver],
-    )
-    interpreter.allocate_tensors()
-    for index, operand in enumerate(operands):
-        interpreter.set_tensor(index, operand.numpy())
-    interpreter.invoke()
-    return interpreter.get_tensor(count)
+    return LiteRT(model.build(), reference=operator != "ELU")(*(x.numpy() for x in operands))[0]
 
 
 def compare(layer, operator, options, operands, quantization, dtype=None):
     dtype = dtype or operands[0].numpy().dtype
     expected = run_litert(operator, options, operands, dtype, quantization)
-    assert_identical(apply(layer, *operands, dtype=dtype, quantization=quantization), expected)
+    assert_same(run(layer, *operands, dtype=dtype, quantization=quantization), expected)
 
 
 def random_quantization(random, dtype, size=1.0):
@@ -163,12 +119,17 @@ def test_functions_with_a_fixed_output_range(layer, operator, options, dtype, ra
 
 @each(
     [
-        (layers.Addition("relu"), "ADD", ("AddOptions", {"fusedActivationFunction": 1}), ALL),
+        (
+            layers.Addition("relu"),
+            "ADD",
+            ("AddOptions", {"fused_activation_function": Fused.RELU}),
+            ALL,
+        ),
         (layers.Subtraction(), "SUB", ("SubOptions", {}), ALL),
         (
             layers.Multiplication("relu6"),
             "MUL",
-            ("MulOptions", {"fusedActivationFunction": 3}),
+            ("MulOptions", {"fused_activation_function": Fused.RELU6}),
             ALL,
         ),
         (layers.ElementwiseBinary("squared_difference"), "SQUARED_DIFFERENCE", None, ["int8"]),
@@ -201,13 +162,13 @@ def test_division(layer, operator, options, dtype, random):
         (
             layers.Addition(power_of_two=True),
             "ADD",
-            ("AddOptions", {"potScaleInt16": True}),
+            ("AddOptions", {"pot_scale_int16": True}),
             ["int16"],
         ),
         (
             layers.Subtraction(power_of_two=True),
             "SUB",
-            ("SubOptions", {"potScaleInt16": True}),
+            ("SubOptions", {"pot_scale_int16": True}),
             ["int16"],
         ),
     ]

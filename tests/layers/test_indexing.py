@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.movement import assert_same, inferred, ints, quantized, run, sample
+from support.one_layer import assert_same, inferred, ints, quantized, run, sample
 
 import pynn
 from pynn import layers

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support.movement import DTYPES, assert_same, inferred, ints, quantized, run, sample
+from support.one_layer import DTYPES, assert_same, inferred, ints, quantized, run, sample
 
 import pynn
 from pynn import layers

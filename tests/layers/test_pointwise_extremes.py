@@ -5,7 +5,7 @@ import typing
 
 import numpy as np
 import pytest
-from support.pointwise import apply, assert_identical
+from support.one_layer import assert_same, run
 
 import pynn
 from pynn import layers
@@ -92,9 +92,9 @@ def test_extremes_run_or_are_refused(name):
             target = draw.choice(DTYPES) if draw.random() < 0.3 else dtype
             declared = {"dtype": target, "quantization": draw_quantization(draw, target)}
         try:
-            first = apply(layer, *operands, **declared)
+            first = run(layer, *operands, **declared)
         except (pynn.ValidationError, pynn.UnsupportedError, pynn.InputError):
             continue
-        assert_identical(np.asarray(apply(layer, *operands, **declared)), np.asarray(first))
+        assert_same(np.asarray(run(layer, *operands, **declared)), np.asarray(first))
         runs += 1
     assert runs > 0

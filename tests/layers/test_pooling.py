@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from support.movement import assert_same, inferred, ints, quantized, run
-from support.neural import assert_close, assert_steps, channels_first, integers, normal, real
+from support.neural import assert_close, channels_first, integers, normal
+from support.one_layer import assert_same, assert_steps, inferred, ints, quantized, real, run
 
 import pynn
 from pynn import layers

@@ -4,19 +4,17 @@ import itertools
 
 import numpy as np
 import pytest
-from support.movement import run
 from support.neural import (
     GATES,
     assert_close,
-    assert_steps,
     integer_lstm_weights,
     integers,
     lstm_shapes,
     lstm_slots,
     normal,
-    real,
     sigmoid,
 )
+from support.one_layer import assert_steps, real, run
 
 import pynn
 from pynn import layers

@@ -1,21 +1,14 @@
 """Integer recurrent, resizing and normalization layers against LiteRT's reference kernels."""
 
-import flatbuffers
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from support.movement import assert_same, ints, quantized, run
 from support.neural import integer_lstm_weights, integers, lstm_slots
+from support.one_layer import assert_same, ints, quantized, run
+from support.tflite_builder import Fused, LiteRT, ModelBuilder, scale_of, table
 
 import pynn
 from pynn import layers
-
-
-def table(kind, **fields):
-    result = getattr(schema, f"{kind}T")()
-    vars(result).update(fields)
-    return result
 
 
 def litert(operator, options, inputs, outputs, variables=(), intermediates=(), calls=1):
@@ -23,42 +16,28 @@ def litert(operator, options, inputs, outputs, variables=(), intermediates=(), c
 
     `outputs` and `intermediates` give only types and quantization.
     """
-    tensors, buffers = [], [table("Buffer")]
+    model = ModelBuilder()
+    graph = model.main
 
-    def add(value, constant=False, variable=False):
-        array = np.asarray(value)
-        buffers.append(table("Buffer", data=array.ravel().view(np.uint8) if constant else None))
-        tensor = table("Tensor", shape=array.shape, buffer=len(buffers) - 1, isVariable=variable)
-        tensor.type = getattr(schema.TensorType, array.dtype.name.upper())
-        if q := getattr(value, "quantization", None):
-            scales = {"scale": [q.scale], "zeroPoint": [q.zero_point]}
-            tensor.quantization = table("QuantizationParameters", **scales)
-        tensors.append(tensor)
-        return len(tensors) - 1
+    def described(value):
+        return value.shape, value.dtype.name, scale_of(getattr(value, "quantization", None))
 
-    node = table("Operator", builtinOptions=options)
-    node.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__[:-1])
-    node.inputs = [
-        -1 if value is None else add(value, i > 0 and i not in variables, i in variables)
-        for i, value in enumerate(inputs)
-    ]
-    node.outputs = [add(value) for value in outputs]
-    node.intermediates = [add(value) for value in intermediates]
-    graph = table("SubGraph", tensors=tensors, operators=[node], inputs=[0], outputs=node.outputs)
-    number = getattr(schema.BuiltinOperator, operator)
-    code = table("OperatorCode", builtinCode=number, deprecatedBuiltinCode=number)
-    model = table("Model", version=3, operatorCodes=[code], subgraphs=[graph], buffers=buffers)
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    interpreter = Interpreter(
-        model_content=bytes(builder.Output()),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+    def add(position, value):
+        if position == 0:
+            return graph.input(*described(value))
+        if position in variables:
+            return graph.tensor(*described(value), is_variable=True)
+        return graph.constant(np.asarray(value), described(value)[2])
+
+    graph.add(
+        operator,
+        [-1 if value is None else add(i, value) for i, value in enumerate(inputs)],
+        [graph.output(*described(value)) for value in outputs],
+        options,
+        intermediates=[graph.tensor(*described(value)) for value in intermediates],
     )
-    interpreter.allocate_tensors()
-    interpreter.set_tensor(0, np.asarray(inputs[0]))
-    for _ in range(calls):
-        interpreter.invoke()
-    return [interpreter.get_tensor(index) for index in node.outputs]
+    oracle = LiteRT(model.build())
+    return [oracle(np.asarray(inputs[0])) for _ in range(calls)][-1]
 
 
 def empty(shape, dtype, scale, zero_point=0):
@@ -76,9 +55,9 @@ def test_the_int8_lstm(features, exponent):
     cell = empty((2, 23), "int16", 2.0**exponent)
     options = table(
         "UnidirectionalSequenceLSTMOptions",
-        fusedActivationFunction=schema.ActivationFunctionType.TANH,
-        cellClip=3.0,
-        projClip=0.7,
+        fused_activation_function=Fused.TANH,
+        cell_clip=3.0,
+        proj_clip=0.7,
     )
     inputs = [x, *weights[:8], *weights[12:15], *weights[8:12], *weights[15:17], output, cell]
     inputs += weights[17:]
@@ -98,8 +77,8 @@ def test_the_uint8_lstm():
     bias = integers((32,), "int32", 0.03 / 128, bound=9999)
     options = table(
         "LSTMOptions",
-        fusedActivationFunction=schema.ActivationFunctionType.TANH,
-        kernelType=schema.LSTMKernelType.BASIC,
+        fused_activation_function=Fused.TANH,
+        kernel_type=schema.LSTMKernelType.BASIC,
     )
     inputs = [x, output, weights, bias, cell]
     expected = litert("LSTM", options, inputs, [output, cell, x, cell], (1, 4), calls=20)
@@ -118,9 +97,7 @@ def test_the_int8_svdf():
     x, state = integers((3, 9), "int8", 0.02, 5), empty((3, 24), "int16", 3e-4)
     features, time = integers((6, 9), "int8", 0.004), integers((6, 4), "int16", 2e-5)
     bias = integers((3,), "int32", 6e-9, bound=10**8)
-    options = table(
-        "SVDFOptions", rank=2, fusedActivationFunction=schema.ActivationFunctionType.RELU
-    )
+    options = table("SVDFOptions", rank=2, fused_activation_function=Fused.RELU)
     expected = litert("SVDF", options, [x, features, time, bias, state], [x], (4,), calls=3)
     for _ in range(3):
         stored, output = run(layers.Svdf(2, "relu"), x, state, features, time, bias)
@@ -139,7 +116,7 @@ def test_the_int8_svdf():
 )
 def test_resizing(dtype, grid, method, operator, options):
     x, size = integers((2, 7, 19, 5), dtype, 0.1), ints([30, 12])
-    options = table(options, alignCorners=grid[0], halfPixelCenters=grid[1])
+    options = table(options, align_corners=grid[0], half_pixel_centers=grid[1])
     expected = litert(operator, options, [x, size], [x])
     assert_same(run(layers.Resize(size, method, *grid), x), expected)
 

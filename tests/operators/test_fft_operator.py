@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from support.backends import FAST_BACKENDS
 from support.neural import normal
 
 import pynn
 from pynn import layers
 
 
-@pytest.mark.parametrize("backend", [name for name in pynn.backends() if name != "reference"])
+@pytest.mark.parametrize("backend", FAST_BACKENDS)
 @pytest.mark.parametrize("rows", [1, 3, 4, 5, 67])
 @pytest.mark.parametrize(("width", "length"), [(1, 2), (7, 4), (8, 8), (401, 512)])
 def test_rows_are_transformed_exactly_as_by_the_reference(backend, rows, width, length):

@@ -8,8 +8,8 @@ import numpy as np
 
 import pynn
 from pynn import layers
+from support.backends import FAST_BACKENDS
 
-FAST_BACKENDS = [name for name in pynn.backends() if name != "reference"]
 ACTIVATION_TYPES = ["float32", "int8", "uint8", "int16"]
 MOVERS = ("Slice", "Transpose")  # other operators' work
 SPECIAL_VALUES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 30.0, -30.0]

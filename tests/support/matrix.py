@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import pynn
-
-FAST_BACKENDS = [name for name in pynn.backends() if name != "reference"]
+from support.backends import FAST_BACKENDS
 
 
 class Types(NamedTuple):

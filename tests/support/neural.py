@@ -2,8 +2,7 @@
 
 import numpy as np
 
-import pynn
-from support.movement import quantized
+from support.one_layer import quantized
 
 
 def normal(*shape, seed=0):
@@ -17,10 +16,6 @@ def integers(shape, dtype, scale, zero_point=0, axis=None, bound=None, seed=0):
     return quantized(values, dtype, scale, zero_point, axis)
 
 
-def real(tensor):
-    return tensor.dequantize().astype(np.float64) if isinstance(tensor, pynn.Tensor) else tensor
-
-
 def channels_first(array):
     return np.ascontiguousarray(np.moveaxis(array, -1, 1))
 
@@ -32,16 +27,6 @@ def sigmoid(x):
 def assert_close(actual, expected, tolerance=1e-5):
     assert actual.shape == np.shape(expected)
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
-
-
-def assert_steps(actual, expected, quantization, steps):
-    """Stored integers are within `steps` of real values, which saturate."""
-    limits = np.iinfo(actual.dtype)
-    stored = np.clip(
-        expected / quantization.scale + quantization.zero_point, limits.min, limits.max
-    )
-    assert actual.shape == stored.shape
-    assert np.abs(actual - stored).max() <= steps
 
 
 GATES = ("input", "forget", "cell", "output")

@@ -1,23 +1,8 @@
-"""Running one layer on the reference back end, with plain or quantized arrays."""
+"""Random operands for the tests of the layers that compute on single values."""
 
 import numpy as np
 
 import pynn
-
-
-def apply(descriptor, *operands, **declared):
-    """The result of one layer whose operands, arrays or Tensors, all arrive at run time."""
-    tensors = [x if isinstance(x, pynn.Tensor) else pynn.Tensor(np.asarray(x)) for x in operands]
-    arrays = [tensor.numpy() for tensor in tensors]
-    net = pynn.Network()
-    slots = [
-        net.input(f"x{i}", array.shape, dtype=array.dtype, quantization=tensor.quantization)
-        for i, (tensor, array) in enumerate(zip(tensors, arrays, strict=True))
-    ]
-    result = net.add(descriptor, *slots, **declared)
-    for i, slot in enumerate(result if isinstance(result, tuple) else [result]):
-        net.output(f"y{i}", slot)
-    return net.compile(backend="reference")(*arrays)
 
 
 def floats(*shape, low=-4.0, high=4.0, seed=0):
@@ -40,19 +25,3 @@ def spanning(low, high, dtype):
 
 def quantized(dtype, *shape, low=-4.0, high=4.0, seed=0):
     return pynn.Tensor(integers(dtype, *shape, seed=seed), spanning(low, high, dtype))
-
-
-def reals(tensor):
-    q = tensor.quantization
-    return (tensor.numpy().astype(np.float64) - q.zero_point) * q.scale
-
-
-def assert_identical(found, expected):
-    np.testing.assert_array_equal(found, expected, strict=True)
-
-
-def assert_within_a_step(found, expected_reals, quantization):
-    limits = np.iinfo(found.dtype)
-    expected = np.round(expected_reals / quantization.scale) + quantization.zero_point
-    assert found.shape == expected.shape
-    np.testing.assert_allclose(found, np.clip(expected, limits.min, limits.max), rtol=0, atol=1)

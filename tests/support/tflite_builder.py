@@ -33,6 +33,13 @@ class Scale(NamedTuple):
     axis: int = 0
 
 
+def scale_of(quantization: Any) -> Scale | None:
+    """A `pynn.Quantization`, or None, in the builder's terms."""
+    if quantization is None:
+        return None
+    return Scale(quantization.scale, quantization.zero_point, quantization.axis or 0)
+
+
 def table(kind: str, /, **fields: Any) -> Any:
     """A table of the schema, with its fields named as there."""
     result = getattr(schema, f"{kind}T")()

@@ -1,7 +1,7 @@
 import pytest
+from support.command import run_command
 
 import pynn
-from pynn._cli import main
 
 
 @pytest.fixture
@@ -9,14 +9,7 @@ def tool(tmp_path, monkeypatch, capsys):
     """Runs a command line of `pynn` in an empty folder, for its status, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
 
-    def run(line, *paths):
-        try:
-            status = main([*line.split(), *map(str, paths)])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
+    return lambda line, *paths: run_command([*line.split(), *map(str, paths)], capsys)
 
 
 @pytest.fixture

@@ -5,12 +5,13 @@ import json
 import numpy as np
 import pytest
 from support.api import accumulator, chain, sum_and_difference
+from support.backends import FAST_BACKENDS
 
 import pynn
 from pynn import demo, validate
 
 
-@pytest.mark.parametrize("target", pynn.backends()[:-1])
+@pytest.mark.parametrize("target", FAST_BACKENDS)
 @pytest.mark.parametrize("path", [demo.MODEL, demo.FLOAT_MODEL], ids=["int8", "float32"])
 def test_every_back_end_agrees_with_the_reference(path, target):
     report = validate.model(path, target=target)

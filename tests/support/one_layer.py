@@ -1,4 +1,4 @@
-"""Runs one layer on the reference back end, for the tests of layers that move data."""
+"""Runs one layer on the reference back end, and checks what it gives."""
 
 import numpy as np
 
@@ -20,6 +20,16 @@ def quantized(values, dtype, scale, zero_point, axis=None):
 
 def ints(values):
     return np.array(values, np.int32)
+
+
+def real(values):
+    """What a quantized Tensor stands for, in float64. An array stands for itself."""
+    if not isinstance(values, pynn.Tensor):
+        return values
+    q = values.quantization
+    along = [-1 if axis == q.axis else 1 for axis in range(len(values.shape))]
+    centred = values.numpy().astype(np.float64) - np.reshape(q.zero_point, along)
+    return centred * np.reshape(q.scale, along)
 
 
 def _add(network, descriptor, sources, **options):
@@ -62,3 +72,17 @@ def assert_same(actual, expected):
             assert_same(one, other)
     else:
         np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def assert_steps(actual, expected, quantization, steps=None):
+    """Stored integers are within `steps` of real values, which saturate.
+
+    By default they are within one step of those values' nearest integers.
+    """
+    limits = np.iinfo(actual.dtype)
+    exact = expected / quantization.scale
+    stored = (np.round(exact) if steps is None else exact) + quantization.zero_point
+    assert actual.shape == np.shape(stored)
+    np.testing.assert_allclose(
+        actual, np.clip(stored, limits.min, limits.max), rtol=0, atol=1 if steps is None else steps
+    )
