@@ -8,7 +8,7 @@
 
 #define SPECIALIZED static inline __attribute__((always_inline))
 
-enum { PIECE = 16, LONGEST_INLINE_CELL = 256 };
+enum { PIECE = 16, LINE = 64, LONGEST_INLINE_CELL = 256 };
 
 /* Each cell of at least `piece` bytes, in pieces of which the last may overlap the one before. */
 SPECIALIZED void copy_cells(pynn_grid g, const uint8_t *from, uint8_t *to, size_t cell,
@@ -116,19 +116,52 @@ SPECIALIZED void transpose_square(const uint8_t *from, ptrdiff_t from_step, uint
     }
 }
 
-/* A band of rows at a time, so that few cache lines of the target are in use. Both counts are at
- * least a square's side, and the last square of each direction overlaps the one before. */
-SPECIALIZED void transpose_cells(pynn_grid g, const uint8_t *from, uint8_t *to, ptrdiff_t cell)
+/* The same for a side of four 4-byte cells, which compilers turn into eight shuffles. */
+SPECIALIZED void transpose_quads(const uint8_t *from, ptrdiff_t from_step, uint8_t *to,
+                                 ptrdiff_t to_step)
 {
-    ptrdiff_t side = 8 / cell;
+    typedef uint32_t quad __attribute__((vector_size(16)));
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    pair woven[4];
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < 4; i += 2) {
+        quad a;
+        quad b;
+        memcpy(&a, from + i * from_step, sizeof a);
+        memcpy(&b, from + (i + 1) * from_step, sizeof b);
+        woven[i] = (pair)(quad){a[0], b[0], a[1], b[1]};
+        woven[i + 1] = (pair)(quad){a[2], b[2], a[3], b[3]};
+    }
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < 4; i++) {
+        pair row = {woven[i / 2][i % 2], woven[2 + i / 2][i % 2]};
+        memcpy(to + i * to_step, &row, sizeof row);
+    }
+}
+
+/* A band of rows at a time, so that few cache lines of the target are in use. Quads finish a line
+ * before going on, as rows a multiple of 4 KB apart evict each other. Both counts are at least
+ * `side`, and the last square of each direction overlaps the one before. */
+SPECIALIZED void transpose_cells(pynn_grid g, const uint8_t *from, uint8_t *to, ptrdiff_t cell,
+                                 ptrdiff_t side)
+{
+    ptrdiff_t width = side * cell > 8 ? LINE / cell : side;
     for (ptrdiff_t band = 0; band < g.rows.count; band += PYNN_TRANSPOSE_ROWS) {
-        ptrdiff_t end = pynn_min(band + PYNN_TRANSPOSE_ROWS, g.rows.count);
-        for (ptrdiff_t column = 0; column < g.columns.count; column += side) {
-            ptrdiff_t x = pynn_min(column, g.columns.count - side);
-            for (ptrdiff_t row = band; row < end; row += side) {
+        ptrdiff_t bottom = pynn_min(band + PYNN_TRANSPOSE_ROWS, g.rows.count);
+        for (ptrdiff_t left = 0; left < g.columns.count; left += width) {
+            ptrdiff_t right = pynn_min(left + width, g.columns.count);
+            for (ptrdiff_t row = band; row < bottom; row += side) {
                 ptrdiff_t y = pynn_min(row, g.rows.count - side);
-                transpose_square(from + x * g.columns.from_step + y * cell, g.columns.from_step,
-                                 to + y * g.rows.to_step + x * cell, g.rows.to_step, cell);
+                for (ptrdiff_t column = left; column < right; column += side) {
+                    ptrdiff_t x = pynn_min(column, g.columns.count - side);
+                    const uint8_t *source = from + x * g.columns.from_step + y * cell;
+                    uint8_t *target = to + y * g.rows.to_step + x * cell;
+                    if (side * cell == 8) {
+                        transpose_square(source, g.columns.from_step, target, g.rows.to_step, cell);
+                    } else {
+                        transpose_quads(source, g.columns.from_step, target, g.rows.to_step);
+                    }
+                }
             }
         }
     }
@@ -136,13 +169,16 @@ SPECIALIZED void transpose_cells(pynn_grid g, const uint8_t *from, uint8_t *to, 
 
 void pynn_transpose_grid(const pynn_grid *grid, const uint8_t *from, uint8_t *to)
 {
-    if (pynn_min(grid->rows.count, grid->columns.count) * grid->cell < 8) {
-        pynn_copy_grid(grid, from, to);
+    size_t shorter = (size_t)pynn_min(grid->rows.count, grid->columns.count);
+    if (shorter < (grid->cell == 1 ? 8 : 4)) {
+        /* Too thin for squares: cell by cell, with the longer loop inside. */
+        pynn_grid turned = {grid->columns, grid->rows, grid->cell};
+        pynn_copy_grid(grid->rows.count > grid->columns.count ? &turned : grid, from, to);
     } else if (grid->cell == 1) {
-        transpose_cells(*grid, from, to, 1);
+        transpose_cells(*grid, from, to, 1, 8);
     } else if (grid->cell == 2) {
-        transpose_cells(*grid, from, to, 2);
+        transpose_cells(*grid, from, to, 2, 4);
     } else {
-        transpose_cells(*grid, from, to, 4);
+        transpose_cells(*grid, from, to, 4, 4);
     }
 }
