@@ -2,6 +2,8 @@
  * Python method _convert_and_execute, which converts it or explains why it cannot. */
 #include "python/binding.h"
 
+#include "tensor/shape.h"
+
 #include <stdlib.h>
 #include <time.h>
 
@@ -23,7 +25,7 @@ typedef struct {
     Py_ssize_t output_count;
     pynn_tensor *inputs; /* followed by the outputs */
     pynn_tensor *outputs;
-    span *spans; /* room for one per tensor */
+    span *spans;           /* room for one per tensor */
     bool declared_shapes;  /* the inputs have exactly their ports' shapes */
     PyObject *steps;       /* the list that receives a profile, or NULL */
     PyThreadState *thread; /* while the GIL is released */
@@ -88,15 +90,6 @@ static void record_step(void *user, const pynn_step_report *step)
 }
 
 /* ---- Inputs and outputs ---- */
-
-static bool is_known(const pynn_shape *shape)
-{
-    bool known = shape->rank != PYNN_UNKNOWN;
-    for (int32_t axis = 0; axis < shape->rank; axis++) {
-        known &= shape->dims[axis] != PYNN_UNKNOWN;
-    }
-    return known;
-}
 
 typedef enum { SHAPE_DIFFERS, SHAPE_FITS, SHAPE_SAME } shape_match;
 
@@ -211,7 +204,7 @@ static PyObject *allocate_outputs(call *c)
     bool known = c->declared_shapes;
     for (Py_ssize_t i = 0; i < c->output_count; i++) {
         c->outputs[i] = pynn_model_output(model, (size_t)i)->tensor;
-        known &= is_known(&c->outputs[i].shape);
+        known &= pynn_shape_is_known(&c->outputs[i].shape);
     }
     if (!known) {
         pynn_error error;
@@ -225,7 +218,7 @@ static PyObject *allocate_outputs(call *c)
     PyObject *arrays = PyTuple_New(c->output_count);
     for (Py_ssize_t i = 0; arrays != NULL && i < c->output_count; i++) {
         pynn_tensor *output = &c->outputs[i];
-        bool early = known || is_known(&output->shape);
+        bool early = known || pynn_shape_is_known(&output->shape);
         PyObject *array = early ? py_array_new(c->runner->state, output) : Py_NewRef(Py_None);
         output->data = early && array != NULL ? PyArray_DATA((PyArrayObject *)array) : NULL;
         py_fill(&arrays, i, array);
@@ -257,7 +250,8 @@ static bool begin(call *c, PyObject *self, PyObject *steps)
     c->steps = steps;
     c->next_look = 0;
     size_t count = (size_t)(c->input_count + c->output_count);
-    c->inputs = count <= LOCAL_TENSORS ? c->local : PyMem_Calloc(count, sizeof(pynn_tensor) + sizeof(span));
+    c->inputs =
+        count <= LOCAL_TENSORS ? c->local : PyMem_Calloc(count, sizeof(pynn_tensor) + sizeof(span));
     if (c->inputs == NULL) {
         PyErr_NoMemory();
         return false;

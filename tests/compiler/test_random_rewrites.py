@@ -41,7 +41,7 @@ class Grower:
         return pynn.Tensor.quantize(values, "uint8" if unsigned else "int8", encoding)
 
     def operand(self, x):
-        """A constant that broadcasts against `x`: a scalar, a vector along any axis, or as large."""
+        """A constant that broadcasts against `x`: a scalar, a vector on any axis, or as large."""
         axis = self.rng.integers(4)
         along = (x.shape[axis],) + (1,) * (3 - axis)
         return self.values(self.pick((), along, along, x.shape[-1:], x.shape), self.encoding())

@@ -72,3 +72,34 @@ def test_outputs_count_toward_the_memory_limit(size):
     net.output("y", net.add(layers.Tile((10**6,)), net.input("x", (size,))))
     with pytest.raises(pynn.LimitError, match="memory_limit"):
         net.compile(memory_limit=2**20)([1])
+
+
+def test_weights_that_follow_from_a_shape_are_packed_for_each_plan():
+    net = pynn.Network()
+    x = net.input("x", (None, 2))
+    sizes = net.add(layers.Cast(), net.add(layers.Shape(), x), dtype="float32")
+    weights = net.add(layers.Reshape((2, 1)), sizes)
+    net.output("y", net.add(layers.FullyConnected(), x, weights))
+    model = net.compile()
+    for rows in (3, 5, 3):
+        assert model(np.ones((rows, 2))).ravel().tolist() == [rows + 2] * rows
+
+
+def test_a_batch_is_refused_if_an_outputs_shape_depends_on_values():
+    net = pynn.Network()
+    found = net.add(layers.Where(), net.input("x", (1, 3), "bool"))
+    net.output("y", net.add(layers.ExpandDims(0), found))
+    model = net.compile()
+    assert model([[False, True, False]]).tolist() == [[[0, 1]]]
+    with pytest.raises(pynn.InputError, match="one sample at a time"):
+        model(np.ones((2, 3), bool))
+
+
+def test_a_network_that_only_validates_compiles_once_its_shapes_are_declared():
+    net = pynn.Network("validate_only")
+    y = net.add(layers.Activation("abs"), net.input("x", (2,)), dtype="float32")
+    net.output("y", y)
+    with pytest.raises(pynn.ValidationError, match="validate_only"):
+        net.compile()
+    y.info = pynn.TensorInfo((2,))
+    assert net.compile()([-1, 2]).tolist() == [1, 2]
