@@ -9,6 +9,7 @@
 #include "layers/lstm_cell.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool is_wide(const pynn_node *node)
 {
@@ -238,14 +239,19 @@ static void normalize(const pynn_fixed_gate *gate, int16_t *values, int32_t coun
     }
 }
 
-static int16_t fixed_tanh(const pynn_fixed_cell *cell, int16_t x, int32_t exponent)
+/* In place, of one value a cell whose unit is 2^exponent. */
+static void apply_tanh(const pynn_fixed_cell *cell, int16_t *values, int32_t exponent)
 {
     if (!cell->wide) {
-        return pynn_q15_tanh(x, 15 + exponent);
+        pynn_q15_tanh(values, (size_t)cell->geometry.cells, 15 + exponent);
+        return;
     }
     int32_t shift = -12 - exponent;
-    return pynn_table_tanh(shift > 0 ? (3 * x + (1 << (shift - 1))) >> shift
-                                     : 3 * x * (1 << -shift));
+    for (int32_t i = 0; i < cell->geometry.cells; i++) {
+        int32_t x = 3 * values[i];
+        values[i] =
+            pynn_table_tanh(shift > 0 ? (x + (1 << (shift - 1))) >> shift : x * (1 << -shift));
+    }
 }
 
 /* Fills one row of `gates` with the gate's values, and returns it. */
@@ -271,12 +277,13 @@ static const int16_t *open_gate(const pynn_fixed_cell *cell, pynn_gate number,
     if (gate->norm_weights != NULL && cells > 0) {
         normalize(gate, values, cells);
     }
-    for (int32_t i = 0; i < cells; i++) {
-        if (number == PYNN_CELL_GATE) {
-            values[i] = fixed_tanh(cell, values[i], -12);
-        } else {
-            values[i] =
-                cell->wide ? pynn_table_sigmoid(3 * values[i]) : pynn_q15_sigmoid(values[i]);
+    if (number == PYNN_CELL_GATE) {
+        apply_tanh(cell, values, -12);
+    } else if (!cell->wide) {
+        pynn_q15_sigmoid(values, (size_t)cells);
+    } else {
+        for (int32_t i = 0; i < cells; i++) {
+            values[i] = pynn_table_sigmoid(3 * values[i]);
         }
     }
     return values;
@@ -307,9 +314,10 @@ void pynn_fixed_cell_step(const pynn_fixed_cell *cell, const int64_t *from_input
     }
     const int16_t *output = open_gate(cell, PYNN_OUTPUT_GATE, from_input, from_state, state, gates);
     pynn_range range = cell->activation_range;
+    memcpy(hidden, state, (size_t)cell->geometry.cells * sizeof *state);
+    apply_tanh(cell, hidden, cell->state_exponent);
     for (int32_t i = 0; i < cell->geometry.cells; i++) {
-        int64_t value = pynn_rescale(output[i] * fixed_tanh(cell, state[i], cell->state_exponent),
-                                     cell->hidden);
+        int64_t value = pynn_rescale(output[i] * hidden[i], cell->hidden);
         hidden[i] = (int16_t)pynn_clamp(value + cell->hidden_zero_point, range.low, range.high);
     }
 }

@@ -83,14 +83,19 @@ pynn_status pynn_quantized_lstm_run(const pynn_node *node, pynn_context *context
         PYNN_TRY(pynn_poll_at(context, i, error));
         int16_t gates[PYNN_GATES];
         for (pynn_gate gate = PYNN_INPUT_GATE; gate < PYNN_GATES; gate++) {
-            int16_t sum = gate_sum(node, gate, i / g.cells, i % g.cells);
-            gates[gate] = gate == PYNN_CELL_GATE ? pynn_q15_tanh(sum, 3) : pynn_q15_sigmoid(sum);
+            gates[gate] = gate_sum(node, gate, i / g.cells, i % g.cells);
+            if (gate == PYNN_CELL_GATE) {
+                pynn_q15_tanh(&gates[gate], 1, 3);
+            } else {
+                pynn_q15_sigmoid(&gates[gate], 1);
+            }
         }
         int16_t added = pynn_q15_product(gates[PYNN_INPUT_GATE], gates[PYNN_CELL_GATE]);
         int16_t kept = pynn_q15_product(gates[PYNN_FORGET_GATE], old_state[i]);
         int16_t state = pynn_saturate16(pynn_rounding_shift(added, 4) + kept);
-        int16_t hidden =
-            pynn_q15_product(gates[PYNN_OUTPUT_GATE], pynn_q15_tanh(pynn_saturate16(state * 2), 3));
+        int16_t squashed = pynn_saturate16(state * 2);
+        pynn_q15_tanh(&squashed, 1, 3);
+        int16_t hidden = pynn_q15_product(gates[PYNN_OUTPUT_GATE], squashed);
         pynn_store_integer(node->outputs[NEW_CELL_STATE], i, state);
         pynn_store_integer(node->outputs[OUTPUT], i, 128 + pynn_rounding_shift(hidden, 8));
     }

@@ -16,10 +16,10 @@ static inline int16_t pynn_q15_product(int16_t a, int16_t b)
     return pynn_saturate16((a * b + (1 << 14)) >> 15);
 }
 
-/* In Q0.15, of an x in Q3.12. */
-int16_t pynn_q15_sigmoid(int16_t x);
+/* In place: to Q0.15, from Q3.12. */
+void pynn_q15_sigmoid(int16_t *values, size_t count);
 
-/* In Q0.15, of an x with 0 to 6 integer bits. */
-int16_t pynn_q15_tanh(int16_t x, int32_t integer_bits);
+/* In place: to Q0.15, from values with 0 to 6 integer bits. */
+void pynn_q15_tanh(int16_t *values, size_t count, int32_t integer_bits);
 
 #endif
