@@ -13,6 +13,7 @@
 enum {
     PYNN_MAX_PRODUCT_ROWS = 1024,  /* in one call */
     PYNN_MAX_WIDE_TERMS = 1 << 15, /* of a 64-bit sum: more could overflow a plane's 32 bits */
+    PYNN_SLICE_BYTES = 128 << 10,  /* of weights: two fit the second-level cache of most cores */
 };
 
 typedef enum {
