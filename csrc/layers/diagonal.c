@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { DIAGONAL_INPUT = 1 };
+
 static pynn_status expect_least_rank(const pynn_node *node, int32_t least, pynn_error *error)
 {
     const pynn_shape *shape = &node->inputs[0]->shape;
@@ -70,9 +72,9 @@ static pynn_status check_set(const pynn_node *node, pynn_error *error)
     int32_t *sides = &diagonals.dims[diagonals.rank - 2];
     sides[0] = (int32_t)pynn_min(sides[0], sides[1]); /* unknown if either is */
     diagonals.rank--;
-    PYNN_TRY(pynn_expect_shape(node, 1, diagonals, error));
+    PYNN_TRY(pynn_expect_shape(node, DIAGONAL_INPUT, diagonals, error));
     PYNN_TRY(pynn_check_same_dtype(node, error));
-    return pynn_expect_dtype_of_output(node, 1, error);
+    return pynn_expect_dtype_of_output(node, DIAGONAL_INPUT, error);
 }
 
 static pynn_status run_set(const pynn_node *node, pynn_context *context, pynn_error *error)
@@ -80,7 +82,7 @@ static pynn_status run_set(const pynn_node *node, pynn_context *context, pynn_er
     (void)context;
     (void)error;
     pynn_copy_run(node->inputs[0], 0, node->outputs[0], 0, pynn_elements(node->outputs[0]));
-    write_diagonals(node->inputs[1], node->outputs[0]);
+    write_diagonals(node->inputs[DIAGONAL_INPUT], node->outputs[0]);
     return PYNN_OK;
 }
 

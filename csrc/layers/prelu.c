@@ -4,17 +4,19 @@
 #include "layers/common/expect.h"
 #include "layers/common/values.h"
 
+enum { SLOPES_INPUT = 1 };
+
 static const pynn_input inputs[] = {{"input"}, {"slopes"}, {0}};
 
 static pynn_status check(const pynn_node *node, pynn_error *error)
 {
-    PYNN_TRY(pynn_expect_dtype(node, 1, PYNN_FLOATS | PYNN_QUANTIZED, error));
+    PYNN_TRY(pynn_expect_dtype(node, SLOPES_INPUT, PYNN_FLOATS | PYNN_QUANTIZED, error));
     return pynn_check_arithmetic(node, error);
 }
 
 bool pynn_prelu_scaling_of(const pynn_node *node, pynn_prelu_scaling *scaling)
 {
-    const pynn_tensor *slopes = node->inputs[1];
+    const pynn_tensor *slopes = node->inputs[SLOPES_INPUT];
     if (!pynn_is_fixed_point(node, 1) || !pynn_dtype_in(slopes->dtype, PYNN_8_BIT)) {
         return false;
     }
@@ -38,13 +40,13 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         PYNN_TRY(pynn_poll_at(context, i, error));
         if (fixed_point) {
             int32_t x = (int32_t)pynn_load_centred(node->inputs[0], cursor.at[0]);
-            int32_t slope = (int32_t)pynn_load_centred(node->inputs[1], cursor.at[1]);
+            int32_t slope = (int32_t)pynn_load_centred(node->inputs[SLOPES_INPUT], cursor.at[1]);
             pynn_store_centred(output, i,
                                x >= 0 ? pynn_rescale(x, scaling.positive)
                                       : pynn_rescale(x * slope, scaling.negative));
         } else {
             double x = pynn_load_real(node->inputs[0], cursor.at[0]);
-            double slope = pynn_load_real(node->inputs[1], cursor.at[1]);
+            double slope = pynn_load_real(node->inputs[SLOPES_INPUT], cursor.at[1]);
             pynn_store_real(output, i, x >= 0 ? x : x * slope);
         }
     }
