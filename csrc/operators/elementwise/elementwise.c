@@ -1,6 +1,6 @@
 /* The operator for elementwise layers: a chain, shared among the threads. */
 #include "operators/elementwise/chain.h"
-#include "operators/elementwise/work.h"
+#include "operators/share.h"
 
 enum { COLUMN_GROUP = 256 };
 

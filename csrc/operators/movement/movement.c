@@ -2,8 +2,8 @@
  * stack of grids, whose bands of rows the threads share. */
 #include "base/integers.h"
 #include "layers/moves.h"
-#include "operators/elementwise/work.h"
 #include "operators/movement/grid.h"
+#include "operators/share.h"
 
 #include <string.h>
 

@@ -1,9 +1,10 @@
 /* The depthwise operator: chooses the kernels, and shares the rows out. */
 #include "operators/spatial/depthwise.h"
 
-#include "operators/elementwise/work.h"
+#include "base/integers.h"
 #include "operators/epilogue.h"
 #include "operators/matrix/pack.h"
+#include "operators/share.h"
 
 #include <string.h>
 

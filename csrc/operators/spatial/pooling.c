@@ -1,8 +1,9 @@
 /* Max and average pooling. An output row is cut into runs of pixels whose windows are alike. Where
  * large windows overlap much, the rows are first reduced to one, and then the columns of that. */
 #include "layers/pooling.h"
+#include "base/integers.h"
 #include "layers/list.h"
-#include "operators/elementwise/work.h"
+#include "operators/share.h"
 #include "operators/spatial/types.h"
 
 typedef struct {
