@@ -219,7 +219,7 @@ def test_quantized_division_by_zero_saturates():
 
 
 @pytest.mark.parametrize("function", ["add", "sub", "mul"])
-def test_complex_arithmetic(function):
+def test_complex_arithmetic_matches_numpy(function):
     x, y = np.complex64([[1 + 2j], [-3j]]), np.complex64([2 - 1j, 4])
     assert_same(run(layers.ElementwiseBinary(function), x, y), BINARY[function](x, y))
 
@@ -265,7 +265,7 @@ def test_prelu_scales_negative_values():
 
 
 @pytest.mark.parametrize("dtype", QUANTIZED)
-def test_quantized_prelu(dtype):
+def test_quantized_prelu_is_within_a_step(dtype):
     x, slopes = quantized(dtype, 40, 3), quantized(dtype, 3, low=-1, high=1, seed=1)
     output = spanning(-3, 5, dtype)
     expected = np.where(real(x) >= 0, real(x), real(x) * real(slopes))

@@ -76,7 +76,7 @@ def random():
         (layers.Quantize(), "QUANTIZE", None, ALL),
     ]
 )
-def test_functions_of_one_value(layer, operator, options, dtype, random):
+def test_functions_of_one_value_equal_litert(layer, operator, options, dtype, random):
     for _ in range(TRIALS):
         x, output = operand(random, dtype, 3000), random_quantization(random, dtype)
         if dtype == "int16":
@@ -91,7 +91,7 @@ def test_functions_of_one_value(layer, operator, options, dtype, random):
         (layers.ElementwiseUnary("sqrt"), "SQRT", None, SIGNED),
     ]
 )
-def test_roots(layer, operator, options, dtype, random):
+def test_roots_equal_litert(layer, operator, options, dtype, random):
     for _ in range(TRIALS):
         x = operand(random, dtype, 3000)
         x = pynn.Tensor(
@@ -108,7 +108,7 @@ def test_roots(layer, operator, options, dtype, random):
         (layers.LogSoftmax(), "LOG_SOFTMAX", None, BYTES),
     ]
 )
-def test_functions_with_a_fixed_output_range(layer, operator, options, dtype, random):
+def test_functions_with_a_fixed_output_range_equal_litert(layer, operator, options, dtype, random):
     scale, zero = {"TANH": (1 / 128, 128), "LOG_SOFTMAX": (1 / 16, 255)}.get(operator, (1 / 256, 0))
     output = (1 / 32768, 0) if dtype == "int16" else (scale, zero + np.iinfo(dtype).min)
     operands = [operand(random, dtype, 300, 11, size=4.0 ** (i % 4 - 1)) for i in range(TRIALS)]
@@ -136,14 +136,14 @@ def test_functions_with_a_fixed_output_range(layer, operator, options, dtype, ra
         (layers.Prelu(), "PRELU", None, BYTES),
     ]
 )
-def test_functions_of_two_values(layer, operator, options, dtype, random):
+def test_functions_of_two_values_equal_litert(layer, operator, options, dtype, random):
     for _ in range(TRIALS):
         x, y = operand(random, dtype, 60, 50), operand(random, dtype, 60, 50)
         compare(layer, operator, options, [x, y], random_quantization(random, dtype, 2))
 
 
 @each([(layers.Division(), "DIV", ("DivOptions", {}), BYTES)])
-def test_division(layer, operator, options, dtype, random):
+def test_division_equals_litert(layer, operator, options, dtype, random):
     # LiteRT shifts by more than 31 bits, and gives nonsense, where a quotient is far below a step.
     lowest = np.iinfo(dtype).min
     for _ in range(TRIALS):
@@ -173,7 +173,7 @@ def test_division(layer, operator, options, dtype, random):
         ),
     ]
 )
-def test_sums_with_scales_that_are_powers_of_two(layer, operator, options, dtype):
+def test_sums_with_scales_that_are_powers_of_two_equal_litert(layer, operator, options, dtype):
     coarse, fine = pynn.Quantization(2**-10, 0), pynn.Quantization(2**-12, 0)
     x, y = (
         pynn.Tensor(integers(dtype, 500), coarse),
@@ -189,7 +189,7 @@ def test_sums_with_scales_that_are_powers_of_two(layer, operator, options, dtype
         (layers.Comparison("less"), "LESS", None, BYTES),
     ]
 )
-def test_comparisons(layer, operator, options, dtype, random):
+def test_comparisons_equal_litert(layer, operator, options, dtype, random):
     for _ in range(TRIALS):
         operands = [operand(random, dtype, 3000, size=0.05) for _ in range(2)]
         compare(layer, operator, options, operands, None, "bool")
@@ -202,7 +202,7 @@ def test_comparisons(layer, operator, options, dtype, random):
         (layers.Reduce("prod"), "REDUCE_PROD", ("ReducerOptions", {}), SIGNED),
     ]
 )
-def test_reductions(layer, operator, options, dtype, random):
+def test_reductions_equal_litert(layer, operator, options, dtype, random):
     for trial in range(TRIALS):
         operands = [
             operand(random, dtype, 1 + trial % 2, 400, 3, size=0.3),

@@ -81,7 +81,7 @@ def test_the_mean_of_integers_is_truncated_and_does_not_overflow():
 
 
 @pytest.mark.parametrize("function", ["any", "all"])
-def test_logical_reductions(function):
+def test_logical_reductions_match_numpy(function):
     x = np.array([[0, 0], [0, 1], [1, 1]], bool)
     assert_same(run(layers.Reduce(function, [1]), x), getattr(np, function)(x, 1))
 

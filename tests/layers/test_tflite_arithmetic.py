@@ -48,7 +48,7 @@ def empty(shape, dtype, scale, zero_point=0):
 @pytest.mark.parametrize(
     "features", ["", "cifg", "peephole", "norm", "projection", "cifg norm projection"]
 )
-def test_the_int8_lstm(features, exponent):
+def test_the_int8_lstm_equals_litert(features, exponent):
     weights = lstm_slots(integer_lstm_weights(features, 0.03, 0.008, cells=23))
     x = integers((2, 40, 5), "int8", 0.03, 11)
     output = empty((2, 4 if "projection" in features else 23), "int8", 0.008, -9)
@@ -68,7 +68,7 @@ def test_the_int8_lstm(features, exponent):
     assert_same(run(layer, x, output, cell, *weights)[2], expected[0])
 
 
-def test_the_uint8_lstm():
+def test_the_uint8_lstm_equals_litert():
     x = integers((50, 5), "uint8", 2**-7, 128)
     # LiteRT fills a uint8 variable with 0 rather than with its zero point.
     output = quantized(np.zeros((50, 8)), "uint8", 2**-7, 128)
@@ -93,7 +93,7 @@ def test_the_uint8_lstm():
     assert_same(state, [expected[1], expected[0]])
 
 
-def test_the_int8_svdf():
+def test_the_int8_svdf_equals_litert():
     x, state = integers((3, 9), "int8", 0.02, 5), empty((3, 24), "int16", 3e-4)
     features, time = integers((6, 9), "int8", 0.004), integers((6, 4), "int16", 2e-5)
     bias = integers((3,), "int32", 6e-9, bound=10**8)
@@ -114,7 +114,7 @@ def test_the_int8_svdf():
         ("nearest", "RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighborOptions"),
     ],
 )
-def test_resizing(dtype, grid, method, operator, options):
+def test_resizing_equals_litert(dtype, grid, method, operator, options):
     x, size = integers((2, 7, 19, 5), dtype, 0.1), ints([30, 12])
     options = table(options, align_corners=grid[0], half_pixel_centers=grid[1])
     expected = litert(operator, options, [x, size], [x])
@@ -123,7 +123,7 @@ def test_resizing(dtype, grid, method, operator, options):
 
 @pytest.mark.parametrize(("dtype", "zero_point"), [("int8", 0), ("uint8", 128)])
 @pytest.mark.parametrize("channels", [1, 3, 200])
-def test_l2_normalization(dtype, zero_point, channels):
+def test_l2_normalization_equals_litert(dtype, zero_point, channels):
     x, output = integers((300, channels), dtype, 0.1, 17), empty(0, dtype, 2**-7, zero_point)
     expected = litert("L2_NORMALIZATION", table("L2NormOptions"), [x], [output])
     actual = run(layers.L2Normalization(bound="norm"), x, quantization=output.quantization)

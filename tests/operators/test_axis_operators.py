@@ -54,7 +54,7 @@ def test_the_first_extreme_is_found(dtype, shape):
 
 @pytest.mark.parametrize("dtype", ACTIVATION_TYPES)
 @pytest.mark.parametrize("shape", [(50, 2), (1, 1001), (2, 40, 128), (2, 5000), (3, 1)], ids=str)
-def test_softmax(dtype, shape):
+def test_softmax_matches_reference(dtype, shape):
     case = Case(dtype)
     x = case.input(shape)
     outputs = [case.network.add(layers.Softmax(beta), x) for beta in (0.01, 1, 3)]
@@ -108,7 +108,7 @@ def test_rows_too_long_for_a_chain_take_several_steps():
 
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
 @pytest.mark.parametrize("shape", [(2, 19, 17, 70), (3, 70, 5, 3), (2, 6, 1, 1)], ids=str)
-def test_normalizations(layout, shape):
+def test_normalizations_match_reference(layout, shape):
     case = Case()
     x = case.input(shape)
     channels = shape[3 if layout == "NHWC" else 1]
@@ -123,7 +123,7 @@ def test_normalizations(layout, shape):
 
 
 @pytest.mark.parametrize(("channels", "size"), [(1, 5), (3, 11), (20, 1), (67, 5), (2100, 3)])
-def test_local_response_normalization(channels, size):
+def test_local_response_normalization_matches_reference(channels, size):
     case = Case(special=True)
     x = case.input((2, 9, 7, channels))
     case.check(case.add(layers.Normalization(size, alpha=0.1, beta=0.75, k=2), x))

@@ -66,13 +66,13 @@ def test_extremes_of_one_encoding(dtype):
 
 @pytest.mark.parametrize("dtype", ACTIVATION_TYPES[:3])
 @pytest.mark.parametrize("slopes", [(24,), (6, 1, 1), ()])
-def test_prelu(dtype, slopes):
+def test_prelu_matches_reference(dtype, slopes):
     case = Case(dtype, special=True)
     case.check(case.add(layers.Prelu(), case.input((6, 9, 24)), case.constant(slopes)))
 
 
 @pytest.mark.parametrize("dtype", ACTIVATION_TYPES)
-def test_conversions(dtype):
+def test_conversions_match_reference(dtype):
     case = Case(dtype, special=True)
     x = case.input((3, 45))
     add = case.network.add
@@ -87,7 +87,7 @@ def test_conversions(dtype):
     case.check(*outputs, tolerance=0)
 
 
-def test_squares_and_cubes():
+def test_squares_and_cubes_match_reference():
     case = Case(special=True)
     x = case.input((5, 29))
     powers = [case.binary("power", x, np.array([n], np.float32)) for n in (2, 3, 3)]
@@ -150,7 +150,7 @@ def random_chain(case, x, length):
 
 @pytest.mark.parametrize("dtype", ACTIVATION_TYPES[:3])
 @pytest.mark.parametrize("seed", range(12))
-def test_random_chains(dtype, seed):
+def test_random_chains_match_reference(dtype, seed):
     case = Case(dtype, seed)
     x = case.input([(2, 3, 37, 24), (1, 3, 2500), (40, 50, 1), (1, 20, 30, 3)][seed % 4])
     case.check(random_chain(case, x, 2 + seed), tolerance=1e-4)

@@ -34,7 +34,7 @@ CASES = {
 
 @pytest.mark.parametrize("backend", pynn.backends())
 @pytest.mark.parametrize("case", CASES)
-def test_pooling2d(case, backend):
+def test_pooling2d_gives_arm_nns_expected_values(case, backend):
     data_type, layout, algorithm, shape, values, expected = CASES[case]
     output = info((1, 1, 1, 1), data_type)
     descriptor = [algorithm, *uints(0, 0, 0, 0, 2, 2, 2, 2), FLOOR, EXCLUDE, layout]

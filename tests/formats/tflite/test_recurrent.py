@@ -53,14 +53,14 @@ def lstm_operands(d, *, cifg=False, peephole=False, projection=False):
 
 
 @pytest.mark.parametrize("activation", [Fused.NONE, Fused.RELU, Fused.RELU6, Fused.TANH])
-def test_rnn(activation):
+def test_rnn_follows_litert_from_call_to_call(activation):
     d = Draw()
     settings = options("RNN", fused_activation_function=activation)
     check_three_calls("RNN", Case([d.fed((BATCH, INPUTS)), *rnn_operands(d)], [Result()], settings))
 
 
 @pytest.mark.parametrize("time_major", [False, True])
-def test_sequence_rnn(time_major):
+def test_sequence_rnn_follows_litert_from_call_to_call(time_major):
     d = Draw()
     settings = options("SequenceRNN", time_major=time_major, fused_activation_function=Fused.TANH)
     case = Case([sequence(d, time_major), *rnn_operands(d)], [Result()], settings)
@@ -73,7 +73,7 @@ def test_sequence_rnn(time_major):
     [(False, kind) for kind in AUXILIARY[:2]] + [(True, kind) for kind in AUXILIARY],
 )
 @pytest.mark.parametrize("merge", [False, True])
-def test_bidirectional_rnn(time_major, merge, auxiliary):
+def test_bidirectional_rnn_follows_litert_from_call_to_call(time_major, merge, auxiliary):
     d = Draw()
     operands = [sequence(d, time_major), *rnn_operands(d), *rnn_operands(d)]
     operands.append(None if auxiliary == "none" else sequence(d, time_major))
@@ -89,7 +89,7 @@ def test_bidirectional_rnn(time_major, merge, auxiliary):
 
 
 @pytest.mark.parametrize("rank", [1, 2])
-def test_svdf(rank):
+def test_svdf_follows_litert_from_call_to_call(rank):
     d, filters, memory = Draw(), CELLS * rank, 3
     operands = [d.fed((BATCH, INPUTS)), d.stored(filters, INPUTS), d.stored(filters, memory)]
     operands += [d.stored(CELLS), State((BATCH, filters * memory))]
@@ -99,7 +99,7 @@ def test_svdf(rank):
 
 @pytest.mark.parametrize("form", ["step", "batch major", "time major"])
 @pytest.mark.parametrize("feature", ["plain", "cifg", "peephole", "projection", "normalization"])
-def test_lstm(form, feature):
+def test_lstm_follows_litert_from_call_to_call(form, feature):
     d = Draw()
     features = {name: feature == name for name in ("cifg", "peephole", "projection")}
     weights, states = lstm_operands(d, **features)
@@ -118,7 +118,7 @@ def test_lstm(form, feature):
 # With merged outputs in batch-major order, LiteRT's kernel steps past the end of its state.
 @pytest.mark.parametrize("auxiliary", AUXILIARY)
 @pytest.mark.parametrize(("time_major", "merge"), [(False, False), (True, False), (True, True)])
-def test_bidirectional_lstm(time_major, merge, auxiliary):
+def test_bidirectional_lstm_follows_litert_from_call_to_call(time_major, merge, auxiliary):
     d = Draw()
     forward, forward_states = lstm_operands(d, peephole=True, projection=True)
     backward, backward_states = lstm_operands(d, projection=True)
@@ -136,7 +136,7 @@ def test_bidirectional_lstm(time_major, merge, auxiliary):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
-def test_basic_lstm_kernel(dtype):
+def test_basic_lstm_kernel_follows_litert_from_call_to_call(dtype):
     d = Draw(dtype)
     weights = d.stored(4 * CELLS, INPUTS + CELLS)
     if dtype == "uint8":

@@ -37,7 +37,7 @@ def packed(model, values, bits):
     return model.buffer((fields << np.arange(0, 8, bits)).sum(axis=1).astype(np.uint8).tobytes())
 
 
-def test_float16_weights():
+def test_float16_weights_give_their_real_values():
     model = ModelBuilder()
     real = (SMALL / 7).astype(np.float16)
     weights = behind(model.main, "DEQUANTIZE", model.main.constant(real))
@@ -45,7 +45,7 @@ def test_float16_weights():
 
 
 @pytest.mark.parametrize("scales", [SCALES, SCALES[:1]], ids=["per channel", "per tensor"])
-def test_dynamic_range_weights(scales):
+def test_dynamic_range_weights_give_their_real_values(scales):
     model = ModelBuilder()
     weights = model.main.constant(SMALL, Scale(scales))
     assert_multiplies_by(product_with(model, weights), SMALL * scales[:, None])
@@ -58,7 +58,7 @@ def test_early_dynamic_range_weights_are_signed_although_labelled_uint8():
 
 
 @pytest.mark.parametrize("bits", [2, 4])
-def test_packed_weights(bits):
+def test_packed_weights_give_their_real_values(bits):
     model, values = ModelBuilder(), SMALL >> (4 - bits)
     buffer = packed(model, values, bits)
     weights = model.main.tensor(SMALL.shape, f"int{bits}", Scale(SCALES), buffer=buffer)
@@ -80,7 +80,7 @@ def blockwise_model(scales, block_size):
     return product_with(model, weights)
 
 
-def test_blockwise_weights():
+def test_blockwise_weights_give_their_real_values():
     scales = Draw("float16").values((ROWS, 2), 0.1, 1)
     real = SMALL * np.repeat(scales.astype(np.float32), 4, axis=1)
     assert_multiplies_by(blockwise_model(scales, 4), real)
@@ -122,7 +122,7 @@ def sparse_model(values, levels, shape=(ROWS, COLUMNS)):
 
 @pytest.mark.parametrize("kind", ["Int32Vector", "Uint16Vector", "Uint8Vector"])
 @pytest.mark.parametrize("block", [(1, 1), (1, 4), (3, 2)])
-def test_sparse_weights(block, kind):
+def test_sparse_weights_give_their_real_values(block, kind):
     d = Draw()
     kept = d.values((ROWS // block[0], COLUMNS // block[1])) > 0
     blocks = d.values(kept.shape + block) * kept[:, :, None, None]
