@@ -57,6 +57,38 @@ static void stops_inside_one_layer(const pynn_layer_type *type, const void *desc
     stops_anywhere(end_network(&d), input, backend, 3);
 }
 
+/* The two layers run as one step, row by row. */
+static void stops_inside_a_pipeline(void)
+{
+    const pynn_shape image = {4, {1, 128, 128, 32}};
+    const pynn_convolution same = {{1, 1}, {.same = true}, {1, 1}};
+    draft d = begin_network(image);
+    add_layer(&d, &pynn_type_depthwise_convolution2d, &same,
+              add_random_constant(&d, (pynn_shape){4, {1, 3, 3, 32}}));
+    add_layer(&d, &pynn_type_convolution2d, NULL,
+              add_random_constant(&d, (pynn_shape){4, {8, 1, 1, 32}}));
+    stops_anywhere(end_network(&d), image, "auto", 3);
+}
+
+static void stops_inside_one_sequence(void)
+{
+    /* The input, two states, and for each of four gates two matrices and a bias. */
+    enum { FIRST_WEIGHTS = 3, FIRST_BIAS = 11, INPUTS = 15 };
+    const pynn_shape sequence = {3, {1, 500, 4}};
+    draft d = begin_network(sequence);
+    pynn_slot *sources[INPUTS] = {d.last};
+    for (int i = 1; i < INPUTS; i++) {
+        pynn_shape matrix = {2, {i < FIRST_WEIGHTS ? 1 : 4, 4}};
+        sources[i] = add_random_constant(&d, i < FIRST_BIAS ? matrix : (pynn_shape){1, {4}});
+    }
+    pynn_error error;
+    pynn_layer *layer;
+    CHECK_OK(pynn_network_add(d.network, &pynn_type_unidirectional_sequence_lstm, NULL, sources,
+                              INPUTS, "lstm", &layer, &error));
+    d.last = layer->outputs;
+    stops_anywhere(end_network(&d), sequence, "auto", 3);
+}
+
 static void an_endless_loop_stops(void)
 {
     pynn_error error;
@@ -79,8 +111,12 @@ int main(void)
     stops_anywhere(convolutional_network(1, 4), (pynn_shape){4, {7, 4, 4, 16}}, "auto", 12);
     stops_anywhere(doubling_network(100), (pynn_shape){1, {1}}, "auto", 12);
     an_endless_loop_stops();
+    stops_inside_a_pipeline();
+    stops_inside_one_sequence();
 
     const pynn_shape image = {4, {1, 128, 128, 16}};
+    stops_inside_one_layer(&pynn_type_convolution2d, NULL, image, (pynn_shape){4, {16, 1, 1, 16}},
+                           "auto");
     stops_inside_one_layer(&pynn_type_convolution2d, NULL, image, (pynn_shape){4, {16, 3, 3, 16}},
                            "auto");
     stops_inside_one_layer(&pynn_type_convolution2d, NULL, (pynn_shape){4, {1, 1, 2000, 1}},
