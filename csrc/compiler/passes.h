@@ -21,7 +21,6 @@ typedef pynn_status pynn_pass(pynn_layer *layer, pynn_pass_state *state, pynn_er
 pynn_pass pynn_fold_constants;
 pynn_pass pynn_widen_to_float32;
 pynn_pass pynn_convert_to_nhwc;
-pynn_pass pynn_lower_convolution3d;
 pynn_pass pynn_sink_transposes;
 pynn_pass pynn_fuse_affine;
 pynn_pass pynn_fuse_clamp;

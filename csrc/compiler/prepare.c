@@ -10,8 +10,8 @@
 enum { ALLOWANCE_PER_BYTE = 16, LEAST_ALLOWANCE = 16 << 20 };
 
 static pynn_pass *const fast_passes[] = {
-    pynn_convert_to_nhwc, pynn_widen_to_float32, pynn_fold_constants, pynn_lower_convolution3d,
-    pynn_sink_transposes, pynn_fuse_affine,      pynn_fuse_clamp,     pynn_fuse_padding,
+    pynn_convert_to_nhwc, pynn_widen_to_float32, pynn_fold_constants, pynn_sink_transposes,
+    pynn_fuse_affine,     pynn_fuse_clamp,       pynn_fuse_padding,
 };
 
 static int by_address(const void *a, const void *b)

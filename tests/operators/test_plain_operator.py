@@ -1,4 +1,4 @@
-"""The fast operator for comparisons, logic, Select and plain integers, against NumPy."""
+"""The fast operator for comparisons, logic, Select, plain integers, sine and cosine."""
 
 import numpy as np
 import pytest
@@ -43,13 +43,13 @@ def draw(shapes, dtype):
     return [np.asarray(rng.choice(np.array(values, dtype), shape)) for shape in shapes]
 
 
-def build(descriptor, arrays, quantizations=(None, None, None)):
+def build(descriptor, arrays, quantizations=(None, None, None), dtype=None):
     network = pynn.Network()
     inputs = [
         network.input(f"in{i}", array.shape, array.dtype, quantizations[i])
         for i, array in enumerate(arrays)
     ]
-    network.output("out", network.add(descriptor, *inputs))
+    network.output("out", network.add(descriptor, *inputs, dtype=dtype))
     return network
 
 
@@ -98,3 +98,38 @@ def test_select_broadcasts_all_three_inputs(dtype):
     for shapes in SHAPES:
         arrays = draw(shapes[:1], "bool") + draw(shapes[1:], dtype)
         check(build(layers.Select(), arrays), arrays, np.where(*arrays))
+
+
+def test_logical_not_inverts():
+    arrays = draw([(70,)], "bool")
+    check(build(layers.ElementwiseUnary("logical_not"), arrays), arrays, ~arrays[0])
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("bool", "int32"),
+        ("int32", "int64"),
+        ("int64", "int32"),
+        ("float32", "int32"),
+        ("float32", "uint8"),
+    ],
+)
+def test_casts_match_the_reference_out_of_range_too(source, target):
+    arrays = draw([(70,)], source)
+    if source == "float32":
+        arrays[0][:8] = [2.0**31, -(2.0**31), 3e9, -3e9, 300.7, -0.9, 255.9, 2147483520]
+    network = build(layers.Cast(), arrays, dtype=target)
+    check(network, arrays, network.compile(backend="reference")(*arrays))
+
+
+@pytest.mark.parametrize("function", ["sin", "cos"])
+def test_sine_and_cosine_are_within_one_rounding_at_every_magnitude(function):
+    rng = np.random.default_rng(0)
+    spread = rng.standard_normal(20000) * 10.0 ** rng.uniform(-8, 9, 20000)
+    special = [0, np.nan, np.inf, -np.inf, 3e38]
+    angles = np.concatenate([spread, np.arange(-999, 999) * np.pi / 2, special]).astype("float32")
+    model = build(layers.ElementwiseUnary(function), [angles]).compile()
+    with np.errstate(invalid="ignore"):
+        expected = getattr(np, function)(angles.astype("float64"))
+    np.testing.assert_allclose(model(angles), expected, rtol=1e-7, atol=1e-15)

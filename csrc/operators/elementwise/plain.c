@@ -1,6 +1,7 @@
-/* The operator for masks and indices: comparisons, logic, Select and plain integer arithmetic. It
- * works in strips, and gives the loops an operand that is broadcast along a row as a filled strip.
- */
+/* The operator for the elementwise layers that chains lack: comparisons, logic, Select, integer
+ * arithmetic and casts, sine and cosine. It works in strips, and gives the loops an operand that is
+ * broadcast along a row as a filled strip. */
+#include "layers/cast.h"
 #include "layers/common/values.h"
 #include "layers/select.h"
 #include "operators/elementwise/chain.h"
@@ -99,7 +100,7 @@ static void run(const void *plan, const pynn_execution *execution)
 {
     const plain_plan *p = plan;
     pynn_share_items(plan, execution, p->layout.rows * p->strips,
-                     pynn_min(STRIP, p->layout.columns) * p->operands[1].size, run_strips);
+                     pynn_min(STRIP, p->layout.columns) * sizeof(float), run_strips);
 }
 
 /* False if a key does not fit. */
@@ -153,6 +154,15 @@ static pynn_plain_loop *choose_loop(const pynn_node *node)
         bool copies = pynn_same_encoding(node->inputs[PYNN_SELECT_IF_TRUE], output) &&
                       pynn_same_encoding(node->inputs[PYNN_SELECT_IF_FALSE], output);
         return copies && !by_row ? pynn_selection_loop(output->dtype) : NULL;
+    }
+    if (node->type == &pynn_type_elementwise_unary && node->inputs[0]->dtype == output->dtype) {
+        return pynn_unary_loop(((const pynn_unary *)node->descriptor)->function, output->dtype);
+    }
+    if (node->type == &pynn_type_cast) {
+        const pynn_cast *d = node->descriptor;
+        return d->rounding == PYNN_CAST_TRUNCATE && !d->saturate
+                   ? pynn_cast_loop(node->inputs[0]->dtype, output->dtype)
+                   : NULL;
     }
     if (is_arithmetic(node->type)) {
         const pynn_binary *d = node->descriptor;

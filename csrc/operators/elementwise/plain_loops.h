@@ -5,8 +5,9 @@
 
 #include "layers/binary.h"
 #include "layers/comparison.h"
+#include "layers/unary.h"
 
-/* Each operand has `count` consecutive elements. Only a selection reads `c`. */
+/* Each operand has `count` consecutive elements. Those that a function lacks are not read. */
 typedef void pynn_plain_loop(const void *restrict a, const void *restrict b, const void *restrict c,
                              void *restrict output, size_t count);
 
@@ -15,5 +16,9 @@ pynn_plain_loop *pynn_comparison_loop(pynn_comparison_function function, pynn_dt
 pynn_plain_loop *pynn_logical_loop(pynn_logical_function function);
 pynn_plain_loop *pynn_integer_loop(pynn_binary_function function, pynn_dtype dtype);
 pynn_plain_loop *pynn_selection_loop(pynn_dtype dtype);
+pynn_plain_loop *pynn_unary_loop(pynn_unary_function function, pynn_dtype dtype);
+
+/* For a Cast that truncates and does not saturate. */
+pynn_plain_loop *pynn_cast_loop(pynn_dtype from, pynn_dtype to);
 
 #endif
