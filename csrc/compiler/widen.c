@@ -45,6 +45,17 @@ static bool has_quantized_weights(const pynn_node *node, int32_t input)
            pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);
 }
 
+/* The matrix operators take 8-bit weights as they are, and with few rows are faster for it. Larger
+ * filters need floats for Winograd's method. */
+static bool keeps_weights(const pynn_node *node, int32_t input)
+{
+    const pynn_tensor *weights = node->inputs[input];
+    bool is_pointwise = node->type == &pynn_type_convolution2d && weights->shape.rank == 4 &&
+                        weights->shape.dims[1] == 1 && weights->shape.dims[2] == 1;
+    return input == PYNN_WEIGHTS && pynn_dtype_in(weights->dtype, PYNN_8_BIT) &&
+           (is_pointwise || node->type == &pynn_type_fully_connected);
+}
+
 pynn_status pynn_widen_to_float32(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
 {
     (void)state;
@@ -57,7 +68,7 @@ pynn_status pynn_widen_to_float32(pynn_layer *layer, pynn_pass_state *state, pyn
         if (source == NULL) {
             continue;
         }
-        bool quantized = has_quantized_weights(&layer->node, i);
+        bool quantized = has_quantized_weights(&layer->node, i) && !keeps_weights(&layer->node, i);
         if (quantized || pynn_dtype_in(source->tensor.dtype, NARROW_FLOATS)) {
             const pynn_layer_type *type = quantized ? &pynn_type_dequantize : &pynn_type_cast;
             PYNN_TRY(pynn_append(source, type, NULL, &wide, &source, error));

@@ -90,12 +90,6 @@ VECTOR_INLINE void scale_column(vi32 *sums, int count, const channel_scales *sca
     }
 }
 
-VECTOR_INLINE vi32 scale_sums(vi32 sums, const channel_scales *scales, pynn_scale_case scale_case)
-{
-    scale_column(&sums, 1, scales, scale_case);
-    return sums;
-}
-
 VECTOR_INLINE __m512i round_halves(vi32 a, vi32 b, const byte_range *range)
 {
     __m512i halves = _mm512_packs_epi32((__m512i)a, (__m512i)b);

@@ -29,10 +29,7 @@ VECTOR_INLINE void filter_tile(const pynn_woven_row *row, pynn_scale_case scale_
                 add_group_products(sums[p], vi32_load((const void *)(from + p * step)), weight);
         }
     } while (++tap < row->tap_count);
-    UNROLL_ALL
-    for (int p = 0; p < tile; p++) {
-        sums[p] = scale_sums(sums[p], scales, scale_case);
-    }
+    scale_column(sums, tile, scales, scale_case);
     UNROLL_ALL
     for (int p = 0; p < tile; p += 4) {
         uint8_t *to = (uint8_t *)row->result + (pixel + p) * row->channels + channel;
