@@ -23,7 +23,7 @@ KERNELS = {
     "8-bit depthwise, neon": ("neon/spatial_woven", "filter"),
     "8-bit depthwise, neon-dot": ("neon_dot/spatial_woven", "filter"),
 }
-PRODUCTS = {"fmla": 4, "smlal": 4, "smlal2": 4, "sdot": 16, "smmla": 32}
+PRODUCTS = {r"fmla|smlal2?\tv\d+\.4s": 4, r"sm(ull|lal)2?\tv\d+\.8h": 8, "sdot": 16, "smmla": 32}
 # LLVM 14 has no models of the Neoverse cores, and gives them the Cortex-A57's.
 CORES = ("cortex-a53", "cortex-a55", "neoverse-n2", "apple-m1")
 ITERATIONS = 100
@@ -41,7 +41,7 @@ def loops_of(function: str) -> Iterator[Loop]:
 
 
 def products_of(loop: Loop) -> int:
-    return sum(PRODUCTS.get(line.split()[0], 0) for line in loop)
+    return sum(n for line in loop for form, n in PRODUCTS.items() if re.match(form, line))
 
 
 def inner_loops(path: Path, pattern: str) -> list[Loop]:

@@ -4,13 +4,12 @@
 #define MATRIX_VECTORS 4
 #define MATRIX_ROWS(vectors) ((vectors) == 4 ? 5 : (vectors) == 3 ? 6 : 8)
 #define MATRIX_GROUP 1
-#define LANE_BYTES 4
 
-VECTOR_INLINE vf32 add_lane_products(vf32 sums, const vi32 *weights, int v, vi32 row, int lane)
+VECTOR_INLINE vf32 add_lane_products(vf32 sums, vi32 weights, vi32 row, int lane)
 {
     __asm__ volatile("fmla %0.4s, %1.4s, %2.s[%3]"
                      : "+w"(sums)
-                     : "w"(weights[v]), "w"(row), "i"(lane));
+                     : "w"(weights), "w"(row), "i"(lane));
     return sums;
 }
 

@@ -1,9 +1,8 @@
 /* The inner loop of the products that multiply by a lane. It loads 16 bytes of each row, and each
  * lane of those then meets one step of weights. Besides what matrix_tiles.h asks for, it needs:
  *
- *     LANE_BYTES      of a row, for one step; a channel's weights are as large
  *     tile_sums       an array of the tile's sums
- *     add_lane_products(sums[r][v], weights, v, row, lane)    which returns the new sums
+ *     add_lane_products(sums[r][v], weights, row, lane)    which returns the new sums
  *
  * That is one instruction of volatile assembly, which keeps the order written here. With
  * intrinsics, GCC moves every load to the top of the loop and then spills. */
@@ -11,6 +10,8 @@
 #define PYNN_KERNELS_NEON_MATRIX_LANES_H
 
 #include "kernels/neon/neon.h"
+
+enum { LANE_BYTES = 4 };
 
 VECTOR_INLINE void add_step(tile_sums sums, const vi32 *values, const uint8_t **weights, int lane,
                             int rows, int vectors)
@@ -22,7 +23,7 @@ VECTOR_INLINE void add_step(tile_sums sums, const vi32 *values, const uint8_t **
     for (int v = 0; v < vectors; v++) {
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            sums[r][v] = add_lane_products(sums[r][v], w, v, values[r], lane);
+            sums[r][v] = add_lane_products(sums[r][v], w[v], values[r], lane);
         }
     }
 }
@@ -30,11 +31,7 @@ VECTOR_INLINE void add_step(tile_sums sums, const vi32 *values, const uint8_t **
 VECTOR_INLINE vi32 load_lane(const uint8_t *from)
 {
     vi32 v;
-    if (LANE_BYTES == 2) {
-        __asm__("ldr %h0, %1" : "=w"(v) : "m"(*(const int16_t *)from));
-    } else {
-        __asm__("ldr %s0, %1" : "=w"(v) : "m"(*(const uint8_t (*)[4])from));
-    }
+    __asm__("ldr %s0, %1" : "=w"(v) : "m"(*(const uint8_t (*)[LANE_BYTES])from));
     return v;
 }
 
@@ -56,7 +53,7 @@ VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows,
                 values[r] = (vi32)vld1q_u8(starts[r] + at);
             }
             UNROLLED
-            for (int lane = 0; lane < (int)sizeof(vi32) / LANE_BYTES; lane++) {
+            for (int lane = 0; lane < VECTOR_LANES; lane++) {
                 add_step(sums, values, &weights, lane, rows, vectors);
             }
         }

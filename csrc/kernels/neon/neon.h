@@ -11,14 +11,18 @@ extern const pynn_window_kernels pynn_windows_neon_dot;
 
 pynn_pool_kernel pynn_float16_max_neon_dot;
 
-/* The `convert` and `sum_rows` of the tiers whose rows are int8. */
-void pynn_convert_neon_dot(const void *from, bool is_unsigned, size_t count, void *to);
-void pynn_sum_rows_neon_dot(const pynn_matrix_rows *input, int32_t factor, int32_t *terms);
+/* The `convert` and `sum_rows` of every tier. */
+void pynn_convert_neon(const void *from, bool is_unsigned, size_t count, void *to);
+void pynn_sum_rows_neon(const pynn_matrix_rows *input, int32_t factor, int32_t *terms);
 
-/* Armv8.0 multiplies 16-bit values. This makes them from int8 values, or uint8 values less 128. */
-void pynn_widen_neon(const void *from, bool is_unsigned, size_t count, void *to);
+/* After a load, this becomes part of it. Otherwise each address would cost an addition. */
+VECTOR_INLINE void advance(const uint8_t **from, size_t step)
+{
+    *from += step;
+    __asm__ volatile("" : "+r"(*from));
+}
 
-/* Loads `size` bytes, a multiple of 8 up to 64, into consecutive vectors, and advances `*from`. */
+/* Loads `size` bytes, a multiple of 16 up to 64, into consecutive vectors, and advances `*from`. */
 VECTOR_INLINE void load_vectors(const uint8_t **from, int size, size_t step, vi32 v[4])
 {
     if (size == 64) {
@@ -38,16 +42,9 @@ VECTOR_INLINE void load_vectors(const uint8_t **from, int size, size_t step, vi3
         v[0] = (vi32)both.val[0];
         v[1] = (vi32)both.val[1];
     } else {
-        UNROLLED
-        for (int i = 0; 16 * i < size; i++) {
-            const uint8_t *at = *from + 16 * i;
-            v[i] =
-                (vi32)(size - 16 * i > 8 ? vld1q_u8(at) : vcombine_u8(vld1_u8(at), vdup_n_u8(0)));
-        }
+        v[0] = (vi32)vld1q_u8(*from);
     }
-    *from += step;
-    /* This makes the advance part of the load. Otherwise each address costs an addition. */
-    __asm__ volatile("" : "+r"(*from));
+    advance(from, step);
 }
 
 #endif

@@ -3,13 +3,12 @@
 
 #define MATRIX_ROWS(vectors) ((vectors) == 4 ? 5 : (vectors) == 3 ? 6 : 8)
 #define MATRIX_GROUP 4
-#define LANE_BYTES 4
 
-VECTOR_INLINE vi32 add_lane_products(vi32 sums, const vi32 *weights, int v, vi32 row, int lane)
+VECTOR_INLINE vi32 add_lane_products(vi32 sums, vi32 weights, vi32 row, int lane)
 {
     __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[%3]"
                      : "+w"(sums)
-                     : "w"(weights[v]), "w"(row), "i"(lane));
+                     : "w"(weights), "w"(row), "i"(lane));
     return sums;
 }
 
@@ -23,8 +22,8 @@ static const pynn_integer_matrix integer = {
     .scale_bytes = SCALE_BYTES,
     .multiply = multiply,
     .prepare_scales = prepare_scales,
-    .convert = pynn_convert_neon_dot,
-    .sum_rows = pynn_sum_rows_neon_dot,
+    .convert = pynn_convert_neon,
+    .sum_rows = pynn_sum_rows_neon,
 };
 
 const pynn_matrix_kernels pynn_matrix_neon_dot = {&pynn_float_matrix_neon, &integer};

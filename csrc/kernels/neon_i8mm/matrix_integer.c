@@ -90,8 +90,8 @@ static const pynn_integer_matrix integer = {
     .scale_bytes = SCALE_BYTES,
     .multiply = multiply,
     .prepare_scales = prepare_scales,
-    .convert = pynn_convert_neon_dot,
-    .sum_rows = pynn_sum_rows_neon_dot,
+    .convert = pynn_convert_neon,
+    .sum_rows = pynn_sum_rows_neon,
 };
 
 const pynn_matrix_kernels pynn_matrix_neon_i8mm = {&pynn_float_matrix_neon, &integer};

@@ -1,9 +1,9 @@
-/* Preparing int8 rows, for the dot-product and i8mm tiers. */
+/* Preparing int8 rows, for every tier. */
 #include "kernels/neon/neon.h"
 
 enum { SUMMED_ROWS = 4 };
 
-void pynn_convert_neon_dot(const void *from, bool is_unsigned, size_t count, void *to)
+void pynn_convert_neon(const void *from, bool is_unsigned, size_t count, void *to)
 {
     if (!is_unsigned) {
         memcpy(to, from, count);
@@ -29,7 +29,6 @@ void pynn_convert_neon_dot(const void *from, bool is_unsigned, size_t count, voi
 /* The sums of the rows that begin at `starts`, one in each lane. */
 VECTOR_INLINE vi32 sum_four_rows(const pynn_matrix_rows *input, const int8_t *const *starts)
 {
-    int8x16_t ones = vdupq_n_s8(1);
     size_t rest = input->depth % 16;
     vi32 sums[SUMMED_ROWS] = {0};
     for (size_t segment = 0; segment < input->segments; segment++) {
@@ -37,21 +36,21 @@ VECTOR_INLINE vi32 sum_four_rows(const pynn_matrix_rows *input, const int8_t *co
         for (size_t whole = at + input->depth - rest; at != whole; at += 16) {
             UNROLLED
             for (int r = 0; r < SUMMED_ROWS; r++) {
-                sums[r] = vdotq_s32(sums[r], vld1q_s8(starts[r] + at), ones);
+                sums[r] = vpadalq_s16(sums[r], vpaddlq_s8(vld1q_s8(starts[r] + at)));
             }
         }
         if (rest > 0) {
             UNROLLED
             for (int r = 0; r < SUMMED_ROWS; r++) {
-                sums[r] =
-                    vdotq_s32(sums[r], (int8x16_t)vector_load_bytes(starts[r] + at, rest), ones);
+                sums[r] = vpadalq_s16(
+                    sums[r], vpaddlq_s8((int8x16_t)vector_load_bytes(starts[r] + at, rest)));
             }
         }
     }
     return vpaddq_s32(vpaddq_s32(sums[0], sums[1]), vpaddq_s32(sums[2], sums[3]));
 }
 
-void pynn_sum_rows_neon_dot(const pynn_matrix_rows *input, int32_t factor, int32_t *terms)
+void pynn_sum_rows_neon(const pynn_matrix_rows *input, int32_t factor, int32_t *terms)
 {
     for (size_t row = 0; row < input->rows; row += SUMMED_ROWS) {
         size_t count = input->rows - row < SUMMED_ROWS ? input->rows - row : SUMMED_ROWS;
