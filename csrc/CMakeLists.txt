@@ -3,6 +3,7 @@ project(pynn VERSION 0.1.0 LANGUAGES C)
 
 option(PYNN_PYTHON "Build the Python extension" OFF)
 option(PYNN_TESTS "Build the C tests" OFF)
+option(PYNN_FUZZ "Build the libFuzzer targets; needs Clang, and PYNN_SANITIZE with fuzzer-no-link" OFF)
 option(PYNN_WERROR "Treat warnings as errors" OFF)
 set(PYNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -22,8 +23,9 @@ if(PYNN_WERROR)
   add_compile_options(-Werror)
 endif()
 if(PYNN_SANITIZE)
-  add_compile_options(-fsanitize=${PYNN_SANITIZE} -fno-sanitize-recover=all -g1
+  add_compile_options(-fsanitize=${PYNN_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       -fno-omit-frame-pointer)
+  add_compile_definitions(PYNN_SANITIZED)
   add_link_options(-fsanitize=${PYNN_SANITIZE})
 endif()
 
@@ -43,4 +45,8 @@ endif()
 if(PYNN_TESTS)
   enable_testing()
   add_subdirectory(../tests/c tests)
+endif()
+
+if(PYNN_FUZZ)
+  add_subdirectory(../tools/fuzz fuzz)
 endif()

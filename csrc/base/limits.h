@@ -11,6 +11,7 @@ enum {
     PYNN_MAX_SLOTS = 200000,    /* inputs, or outputs, of one layer */
     PYNN_MAX_SUBGRAPHS = 10000, /* in a network */
     PYNN_MAX_NESTING = 32,      /* subgraph calls in progress */
+    PYNN_MAX_SCALES = 1 << 26, /* summed over the inputs of all layers, each of which checks them */
     PYNN_MAX_THREADS = 256,
 };
 

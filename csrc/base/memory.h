@@ -30,6 +30,7 @@ void pynn_budget_free(pynn_budget *budget, void *memory, size_t bytes);
 typedef struct {
     pynn_budget *budget;
     struct pynn_chunk *chunks;
+    size_t bytes; /* that it holds, used or not */
 } pynn_region;
 
 /* Zeroed memory, aligned for any scalar, and to PYNN_ALIGNMENT if it is at least that large. */

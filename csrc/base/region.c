@@ -49,6 +49,7 @@ static pynn_chunk *add_chunk(pynn_region *region, size_t bytes, pynn_error *erro
     chunk->used = 0;
     pynn_poison(chunk->data, capacity);
     region->chunks = chunk;
+    region->bytes += capacity;
     return chunk;
 }
 
@@ -114,6 +115,7 @@ void pynn_region_release(pynn_region *region)
     while (region->chunks != NULL) {
         pynn_chunk *chunk = region->chunks;
         region->chunks = chunk->next;
+        region->bytes -= chunk->capacity;
         pynn_unpoison(chunk->data, chunk->capacity);
         pynn_budget_free(region->budget, chunk, sizeof *chunk + chunk->capacity);
     }

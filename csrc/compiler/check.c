@@ -1,4 +1,5 @@
 /* Finds the subgraphs that the entry point can reach, and checks every layer in them. */
+#include "base/limits.h"
 #include "compiler/prepare.h"
 #include "layers/list.h"
 
@@ -76,6 +77,18 @@ static pynn_status check_layer(const pynn_layer *layer, bool inferred, pynn_erro
     return inferred ? pynn_node_check(node, error) : PYNN_OK;
 }
 
+/* Takes a node's per-axis scales from what is `left`. */
+static pynn_status count_scales(const pynn_node *node, int64_t *left, pynn_error *error)
+{
+    for (int32_t i = 0; i < node->input_count; i++) {
+        *left -= node->inputs[i] != NULL ? node->inputs[i]->quantization.count : 0;
+    }
+    return *left >= 0
+               ? PYNN_OK
+               : pynn_fail(error, PYNN_ERROR_LIMIT,
+                           "the layers' inputs have more than %d scales in all", PYNN_MAX_SCALES);
+}
+
 static pynn_status summarize(const findings *found, pynn_error *error)
 {
     if (found->missing.status == PYNN_OK) {
@@ -106,9 +119,11 @@ pynn_status pynn_check_reachable(pynn_prepared *prepared, pynn_error *error)
         }
     }
     bool inferred = found.first_other.status == PYNN_OK && found.missing.status == PYNN_OK;
+    int64_t scales_left = PYNN_MAX_SCALES;
     for (int32_t i = 0; i < count; i++) {
         const pynn_layer *layer = prepared->network->subgraphs[subgraphs[i]]->first_layer;
         for (; layer != NULL; layer = layer->next) {
+            PYNN_TRY(count_scales(&layer->node, &scales_left, error));
             if (check_layer(layer, inferred, error) != PYNN_OK) {
                 record(&found, error);
             }

@@ -22,16 +22,28 @@ bool pynn_can_fold(const pynn_node *node, bool shapes_are_final)
 
 size_t pynn_fold_cost(const pynn_node *node)
 {
-    size_t cost = node->type->macs != NULL ? node->type->macs(node) : 0;
+    /* Each of their results may take a pass over the whole input. */
+    static const pynn_layer_type *const quadratic[] = {&pynn_type_pooling2d,
+                                                       &pynn_type_pooling3d,
+                                                       &pynn_type_normalization,
+                                                       &pynn_type_non_max_suppression,
+                                                       &pynn_type_detection_post_process,
+                                                       NULL};
+    size_t read = 0;
+    size_t written = 0;
     for (int32_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i] != NULL && node->inputs[i]->data != NULL) {
-            cost = pynn_size_add(cost, pynn_tensor_bytes(node->inputs[i]));
+            read = pynn_size_add(read, pynn_tensor_bytes(node->inputs[i]));
         }
     }
     for (int32_t i = 0; i < node->output_count; i++) {
-        cost = pynn_size_add(cost, pynn_tensor_bytes(node->outputs[i]));
+        written = pynn_size_add(written, pynn_tensor_bytes(node->outputs[i]));
     }
-    return cost;
+    size_t bytes = pynn_size_add(read, written);
+    if (pynn_node_among(node, quadratic)) {
+        return pynn_size_multiply(bytes, bytes);
+    }
+    return pynn_size_add(bytes, node->type->macs != NULL ? node->type->macs(node) : 0);
 }
 
 pynn_status pynn_fold_constants(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)

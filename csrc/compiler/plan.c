@@ -7,6 +7,13 @@
 /* Enough for arithmetic on shapes. Anything larger is left to the run. */
 enum { LARGEST_FOLD = 4096 };
 
+/* Operators keep tables as long as an axis, or as large as a row. Those for tensors beyond these
+ * sizes are built by the run, which dwarfs them, so that merely declaring one costs nothing. */
+enum { LONGEST_PLANNED_AXIS = 1 << 20, MOST_PLANNED_ELEMENTS = 1 << 26 };
+
+/* In bytes: an ordinary operator's plan, so that no model is held back for its depth alone. */
+enum { ALLOWANCE_PER_NODE = 2048 };
+
 pynn_status pynn_settle_node(const pynn_node *node, pynn_region *scratch, pynn_error *error)
 {
     pynn_shape *shapes = pynn_region_reserve(scratch, node->output_count, sizeof *shapes, error);
@@ -30,7 +37,7 @@ static pynn_status fold(const pynn_node *node, pynn_region *region, pynn_region 
     return pynn_node_run(node, &(pynn_context){.scratch = scratch}, error);
 }
 
-typedef enum { STATIC, FOLDED, LATE } fate;
+typedef enum { STATIC, FOLDED, VAST, LATE } fate;
 
 typedef struct {
     pynn_prepared *prepared;
@@ -38,7 +45,58 @@ typedef struct {
     pynn_plan *plan;
     fate *fates;        /* by node */
     int32_t *last_node; /* by tensor: the last that reads it; past the end for an output */
+    size_t allowance;
+    size_t spent; /* on going through constants and along axes, in bytes and indices */
 } planner;
+
+static const pynn_tensor *operand(const pynn_node *node, int32_t i)
+{
+    return i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
+}
+
+static bool is_vast(const pynn_node *node)
+{
+    bool vast = false;
+    for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
+        const pynn_tensor *tensor = operand(node, i);
+        if (tensor != NULL && tensor->data == NULL) {
+            vast |= pynn_elements(tensor) > MOST_PLANNED_ELEMENTS;
+            for (int32_t axis = 0; axis < tensor->shape.rank; axis++) {
+                vast |= tensor->shape.rank > 2 && tensor->shape.dims[axis] > LONGEST_PLANNED_AXIS;
+            }
+        }
+    }
+    return vast;
+}
+
+/* Many layers may share one constant, or declare large tensors, at no cost to their file. Once a
+ * plan has had its allowance, the remaining layers choose their operators when they run. */
+static bool afford_planning(planner *p, const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
+        const pynn_tensor *tensor = operand(node, i);
+        for (int32_t axis = 0; tensor != NULL && axis < tensor->shape.rank; axis++) {
+            p->spent += (size_t)pynn_min(tensor->shape.dims[axis], LONGEST_PLANNED_AXIS);
+        }
+        p->spent += tensor != NULL && tensor->data != NULL ? pynn_tensor_bytes(tensor) : 0;
+    }
+    size_t packed = atomic_load(&p->prepared->units[p->subgraph].weights.bytes);
+    return p->spent + p->plan->region.bytes + packed <= p->allowance;
+}
+
+/* Said before any operator goes to the trouble of planning for it. */
+static pynn_status check_outputs_fit(const pynn_node *node, size_t limit, pynn_error *error)
+{
+    for (int32_t i = 0; i < node->output_count; i++) {
+        size_t bytes = pynn_tensor_bytes(node->outputs[i]);
+        if (bytes > limit) {
+            pynn_fail(error, PYNN_ERROR_LIMIT, "output %d takes %zu bytes, but memory_limit is %zu",
+                      i, bytes, limit);
+            return pynn_node_blame(node, error);
+        }
+    }
+    return PYNN_OK;
+}
 
 static pynn_status specialize(planner *p, pynn_error *error)
 {
@@ -54,6 +112,8 @@ static pynn_status specialize(planner *p, pynn_error *error)
                    pynn_fold_cost(node) <= LARGEST_FOLD) {
             p->fates[n] = FOLDED;
             status = fold(node, &p->plan->region, &scratch, error);
+        } else if (is_vast(node)) {
+            p->fates[n] = VAST;
         }
     }
     pynn_region_release(&scratch);
@@ -157,12 +217,16 @@ static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_erro
     const pynn_program *program = &p->plan->program;
     const pynn_node *node = &program->nodes[n];
     *step = (pynn_step){.kind = PYNN_STEP_LATE, .first_node = n, .operation.node_count = 1};
+    PYNN_TRY(check_outputs_fit(node, p->prepared->budget.limit, error));
     if (p->fates[n] == LATE) {
         return PYNN_OK;
     }
     if (p->prepared->backend != NULL && !has_late_parameters(node) && suits_operators(node) &&
         (pynn_node_views(node) || pynn_node_joins(node))) {
         step->kind = pynn_node_views(node) ? PYNN_STEP_VIEW : PYNN_STEP_JOIN;
+        return PYNN_OK;
+    }
+    if (p->prepared->backend != NULL && (p->fates[n] == VAST || !afford_planning(p, node))) {
         return PYNN_OK;
     }
     int32_t count = 1;
@@ -203,6 +267,8 @@ static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scr
 
     PYNN_TRY(specialize(p, error));
     find_last_readers(p);
+    p->allowance = p->prepared->planning_allowance + plan->region.bytes +
+                   (size_t)program->node_count * ALLOWANCE_PER_NODE;
     for (int32_t n = 0; n < program->node_count;) {
         if (p->fates[n] == FOLDED) {
             n++;

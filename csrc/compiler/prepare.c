@@ -9,6 +9,9 @@
 /* Converting int8 weights to float32 touches 5 times their size, and may happen twice over. */
 enum { ALLOWANCE_PER_BYTE = 16, LEAST_ALLOWANCE = 16 << 20 };
 
+/* Planning reads such weights again, and Winograd makes them 4 times larger still. */
+enum { PLANNING_PER_BYTE = 32, LEAST_PLANNING = 64 << 20 };
+
 static pynn_pass *const fast_passes[] = {
     pynn_convert_to_nhwc, pynn_widen_to_float32, pynn_fold_constants, pynn_sink_transposes,
     pynn_fuse_affine,     pynn_fuse_clamp,       pynn_fuse_padding,
@@ -106,6 +109,7 @@ static pynn_status optimize(pynn_prepared *prepared, pynn_pass_state *state, pyn
     PYNN_TRY(measure_buffers(prepared->network, &state->scratch, &bytes, error));
     PYNN_TRY(pynn_budget_charge(&prepared->budget, bytes, error));
     state->allowance = ALLOWANCE_PER_BYTE * bytes + LEAST_ALLOWANCE;
+    prepared->planning_allowance = PLANNING_PER_BYTE * bytes + LEAST_PLANNING;
     for (size_t i = 0; i < prepared->network->subgraph_count; i++) {
         if (prepared->units[i].reachable) {
             pynn_network *network = prepared->network->subgraphs[i];

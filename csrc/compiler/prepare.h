@@ -20,6 +20,7 @@ typedef struct {
     int32_t threads;
     pynn_convolution_method method;
     pynn_budget budget;
+    size_t planning_allowance; /* in bytes, for the tables and packed weights of one plan */
     pynn_region region;
 } pynn_prepared;
 

@@ -59,6 +59,15 @@ bool pynn_fb_spend(pynn_flatbuffer *file, size_t bytes)
     return true;
 }
 
+pynn_status pynn_fb_reuse_name(pynn_flatbuffer *file, const char *name, size_t uses,
+                               pynn_error *error)
+{
+    enum { ORDINARY_NAME = 256 };
+    size_t length = strlen(name);
+    pynn_fb_spend(file, length > ORDINARY_NAME ? pynn_size_multiply(length, uses) : 0);
+    return pynn_fb_status(file, error);
+}
+
 /* The one bounds check. */
 static const uint8_t *reach(pynn_flatbuffer *file, uint64_t position, uint64_t size,
                             const char *part)

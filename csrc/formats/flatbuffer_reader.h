@@ -58,6 +58,10 @@ pynn_status pynn_fb_status(const pynn_flatbuffer *file, pynn_error *error);
  * spent. */
 bool pynn_fb_spend(pynn_flatbuffer *file, size_t bytes);
 
+/* Spends for further uses of a long name, each of which the compiler or a port may copy. */
+pynn_status pynn_fb_reuse_name(pynn_flatbuffer *file, const char *name, size_t uses,
+                               pynn_error *error);
+
 /* Bytes at an absolute position, free of charge. NULL if they are not all in the file. */
 const uint8_t *pynn_fb_range(pynn_flatbuffer *file, uint64_t position, uint64_t size);
 

@@ -3,7 +3,12 @@
 function(add_kernels folder)
   file(GLOB sources CONFIGURE_DEPENDS kernels/${folder}/*.c)
   target_sources(pynn PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O3;${ARGN}")
+  if(NOT PYNN_SANITIZE)
+    list(APPEND ARGN -O3)
+  elseif(PYNN_FUZZ) # Tracing the comparisons of inner loops is slow, and guides the fuzzer nowhere.
+    list(APPEND ARGN -fno-sanitize-coverage=trace-cmp)
+  endif()
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${ARGN}")
 endfunction()
 
 add_kernels(.)

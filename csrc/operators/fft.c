@@ -8,6 +8,9 @@
 /* A task has at least about this many samples. */
 enum { TASK_SAMPLES = 8192 };
 
+/* Beyond this, the table alone would make loading slow, and a vector of rows would be vast. */
+enum { MOST_BINS = (1 << 19) + 1 };
+
 typedef struct {
     const pynn_fft_kernel *kernel;
     pynn_fft_table table;
@@ -53,7 +56,7 @@ pynn_status pynn_plan_fft(const pynn_offer *offer, pynn_operation *operation, py
     int32_t last = input->rank - 1;
     const int32_t *output = node->outputs[0]->shape.dims;
     if (input->dims[last - 1] != 1 || output[last - 1] != 1 || output[last] < 2 ||
-        (given != NULL && given->data == NULL)) {
+        output[last] > MOST_BINS || (given != NULL && given->data == NULL)) {
         return PYNN_OK;
     }
     fft_plan *plan = pynn_region_alloc(offer->region, 1, sizeof *plan, error);

@@ -77,6 +77,7 @@ static pynn_status declare_outputs(pynn_armnn_reader *reader, pynn_armnn_entry *
         return pynn_armnn_malformed(reader, entry, "it has %d output slot(s), expected %d",
                                     entry->outputs.count, count);
     }
+    PYNN_TRY(pynn_fb_reuse_name(&reader->file, entry->name, (size_t)count, reader->error));
     for (int32_t i = 0; i < count; i++) {
         int32_t index = pynn_fb_int32(pynn_fb_table_at(entry->outputs, i), OUTPUT_SLOT_INDEX, 0);
         if (index < 0 || index >= count) {
@@ -171,6 +172,7 @@ static pynn_status find_source(pynn_armnn_reader *reader, const pynn_armnn_entry
     }
     *source = from->reshaped != NULL ? from->reshaped
                                      : &from->layer->outputs[from->first_output + output];
+    PYNN_TRY(pynn_fb_reuse_name(&reader->file, (*source)->name, 1, reader->error));
     return pynn_fb_bool(slot, INPUT_SLOT_IS_OVERRIDDEN, false)
                ? apply_override(reader, entry, slot, source)
                : PYNN_OK;

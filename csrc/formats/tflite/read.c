@@ -3,7 +3,7 @@
 
 #include "formats/tflite/reader.h"
 
-/* Sparse and packed weights may grow to this much in all. */
+/* Sparse and packed weights, and variables, may grow to this much in all. */
 enum { EXPANSION_PER_BYTE = 100, EXPANSION_FLOOR = 64 << 20 };
 
 bool pynn_tflite_recognize(const void *bytes, size_t size)

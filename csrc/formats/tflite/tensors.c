@@ -204,5 +204,5 @@ pynn_status pynn_tflite_value(pynn_tflite_graph *graph, int32_t number, pynn_slo
         PYNN_TRY(add_first_value(graph, number));
     }
     *slot = graph->tensors[number].slot;
-    return PYNN_OK;
+    return pynn_fb_reuse_name(&graph->reader->file, (*slot)->name, 1, graph->reader->error);
 }

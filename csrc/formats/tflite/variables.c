@@ -23,8 +23,12 @@ pynn_status pynn_tflite_new_variable(pynn_tflite_reader *reader, const pynn_vari
 pynn_status pynn_tflite_add_variables(pynn_tflite_reader *reader)
 {
     for (int32_t i = 0; i < reader->variable_count; i++) {
-        PYNN_TRY(pynn_network_add_variable(reader->network, &reader->variables[i].variable,
-                                           reader->error));
+        const pynn_variable *variable = &reader->variables[i].variable;
+        size_t zeros = variable->initial.data == NULL ? pynn_tensor_bytes(&variable->initial) : 0;
+        if (pynn_tflite_expand(reader, zeros) != PYNN_OK) {
+            return pynn_error_prefix(reader->error, "variable '%.200s': ", variable->name);
+        }
+        PYNN_TRY(pynn_network_add_variable(reader->network, variable, reader->error));
     }
     return PYNN_OK;
 }

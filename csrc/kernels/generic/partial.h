@@ -7,7 +7,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifdef PYNN_SANITIZED /* every inlined copy would be instrumented, which takes minutes */
+#define VECTOR_INLINE static inline
+#else
 #define VECTOR_INLINE static inline __attribute__((always_inline))
+#endif
 
 typedef uint64_t vector_128 __attribute__((vector_size(16)));
 

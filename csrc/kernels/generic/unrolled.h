@@ -3,7 +3,9 @@
 #ifndef PYNN_KERNELS_GENERIC_UNROLLED_H
 #define PYNN_KERNELS_GENERIC_UNROLLED_H
 
-#ifdef __clang__
+#ifdef PYNN_SANITIZED
+#define UNROLLED
+#elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 32")

@@ -68,6 +68,9 @@ static const pynn_blend *tabulate(const pynn_offer *offer, int32_t input, int32_
     pynn_blend *blends = pynn_region_reserve(offer->region, output, sizeof *blends, error);
     for (int32_t i = 0; blends != NULL && i < output; i++) {
         pynn_resize_tap tap = pynn_resize_tap_of(offer->nodes, input, output, i);
+        if (tap.low == tap.high && offer->nodes->outputs[0]->dtype == PYNN_FLOAT32) {
+            tap.fraction = 0.5F; /* a weight of 0 would turn infinity into NaN */
+        }
         blends[i] = (pynn_blend){tap.low * step, tap.high * step, tap.fraction, tap.fixed};
     }
     return blends;

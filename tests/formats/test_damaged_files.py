@@ -1,0 +1,35 @@
+"""A quick pass of tools/fuzz/damage.py."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from support import api
+from support.tflite_builder import SAME, ModelBuilder, Scale, options
+
+TOOL = Path(__file__).parents[2] / "tools" / "fuzz" / "damage.py"
+
+
+def pooled_softmax():
+    model = ModelBuilder()
+    main = model.main
+    x, pooled = main.input((1, 4, 4, 3), "int8", Scale(0.5)), main.tensor((), "int8", Scale(0.5))
+    window = options(
+        "Pool2D", padding=SAME, stride_w=2, stride_h=2, filter_width=3, filter_height=3
+    )
+    main.add("AVERAGE_POOL_2D", [x], [pooled], window)
+    y = main.output((1, 2, 2, 3), "int8", Scale(1 / 256, -128))
+    main.add("SOFTMAX", [pooled], [y], options("Softmax", beta=1.0))
+    return model.build()
+
+
+def test_every_damaged_file_runs_or_raises_an_error_of_ours(tmp_path):
+    (tmp_path / "pool.tflite").write_bytes(pooled_softmax())
+    for make in (api.chain, api.colour_classifier, api.detector):
+        make().save(tmp_path / f"{make.__name__}.armnn")
+    result = subprocess.run(
+        [sys.executable, TOOL, tmp_path, "--count", "1000"], capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    outcomes = {line.split()[1] for line in result.stdout.splitlines()[1:]}
+    assert outcomes >= {"ran", "FormatError", "ValidationError", "LimitError"}
