@@ -120,17 +120,51 @@ static pynn_status run_real(const pynn_node *node, pynn_context *context, pynn_e
     return PYNN_OK;
 }
 
+static inline int16_t element(const void *data, bool wide, int32_t index)
+{
+    return wide ? ((const int16_t *)data)[index] : (int16_t)((const int8_t *)data)[index];
+}
+
+/* Modulo 2^32. It is inlined for each pair of types, and its blocks let compilers vectorize it. */
+static inline __attribute__((always_inline)) uint32_t typed_dot(const void *weights,
+                                                                bool wide_weights,
+                                                                const void *values,
+                                                                bool wide_values,
+                                                                int32_t zero_point, int32_t count)
+{
+    enum { BLOCK = 16 };
+    uint32_t products = 0;
+    uint32_t total = 0;
+    int32_t done = 0;
+    for (; count - done >= BLOCK; done += BLOCK) {
+        for (int32_t i = 0; i < BLOCK; i++) {
+            int16_t weight = element(weights, wide_weights, done + i);
+            products += (uint32_t)(weight * element(values, wide_values, done + i));
+            total += (uint32_t)weight;
+        }
+    }
+    for (; done < count; done++) {
+        int16_t weight = element(weights, wide_weights, done);
+        products += (uint32_t)(weight * element(values, wide_values, done));
+        total += (uint32_t)weight;
+    }
+    return products - total * (uint32_t)zero_point;
+}
+
 /* Row `unit` of the weights times row `row` of the values, less their zero point. */
 static int64_t dot(const pynn_tensor *weights, int32_t unit, const pynn_tensor *values, int32_t row,
                    int32_t count)
 {
+    bool wide_weights = weights->dtype == PYNN_INT16;
+    bool wide_values = values->dtype == PYNN_INT16;
+    const char *w = (const char *)weights->data + ((size_t)unit * count << wide_weights);
+    const char *v = (const char *)values->data + ((size_t)row * count << wide_values);
     int32_t zero_point = pynn_zero_point(values, 0);
-    int64_t sum = 0;
-    for (int32_t i = 0; i < count; i++) {
-        sum += pynn_load_integer(weights, unit * count + i) *
-               (pynn_load_integer(values, row * count + i) - zero_point);
+    if (wide_weights != wide_values) {
+        return typed_dot(w, wide_weights, v, wide_values, zero_point, count);
     }
-    return sum;
+    return wide_weights ? typed_dot(w, true, v, true, zero_point, count)
+                        : typed_dot(w, false, v, false, zero_point, count);
 }
 
 /* Wholly in float32, as in TFLite. */

@@ -56,6 +56,10 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
 /* Whether element `a` comes before element `b` in the result. */
 static bool precedes(const pynn_tensor *input, int32_t a, int32_t b)
 {
+    const float *floats = input->data;
+    if (input->dtype == PYNN_FLOAT32 && islessgreater(floats[a], floats[b])) {
+        return floats[a] > floats[b];
+    }
     if (pynn_stored_above(input, b, a)) {
         return false;
     }

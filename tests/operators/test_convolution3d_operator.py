@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from support.elementwise import Case
 
 import pynn
 from pynn import layers
-from support.elementwise import Case
 
 GEOMETRIES = [
     ((3, 3, 3), {"padding": "same", "activation": "relu"}),

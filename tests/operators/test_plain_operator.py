@@ -133,3 +133,18 @@ def test_sine_and_cosine_are_within_one_rounding_at_every_magnitude(function):
     with np.errstate(invalid="ignore"):
         expected = getattr(np, function)(angles.astype("float64"))
     np.testing.assert_allclose(model(angles), expected, rtol=1e-7, atol=1e-15)
+
+
+@pytest.mark.parametrize("function", ["any", "all"])
+@pytest.mark.parametrize("axes", [(2,), (1,), (0, 1)])
+def test_any_and_all_run_as_reductions_of_bytes(function, axes):
+    rare = np.random.default_rng(0).random((3, 150, 70)) < 0.005
+    mask = rare if function == "any" else ~rare
+    network = pynn.Network()
+    reduced = network.add(layers.Reduce(function, axes), network.input("mask", mask.shape, "bool"))
+    network.output("reduced", reduced)
+    model = network.compile()
+    untidy = (mask * np.uint8(200)).view(bool)
+    expected = getattr(mask, function)(axes)
+    np.testing.assert_array_equal(model(untidy).view("uint8"), expected)
+    assert "reference" not in [step.kernel for step in model.profile(mask, runs=1).steps]

@@ -45,6 +45,19 @@ static bool scale_reduction(const pynn_node *node, pynn_reduction *reduction)
     return pynn_reduce_multiplier(node, count, &p->output);
 }
 
+/* Any and all are the largest and the smallest byte, limited to 1. */
+static bool reduce_bools(const pynn_node *node, const pynn_elementwise_kernels *kernels,
+                         pynn_reduction *reduction)
+{
+    pynn_reduce_function function = ((const pynn_reduce *)node->descriptor)->function;
+    reduction->type = PYNN_LANE_U8;
+    reduction->fold = function == PYNN_REDUCE_ANY ? PYNN_FOLD_MAX : PYNN_FOLD_MIN;
+    reduction->finish.kernel = kernels->convert[PYNN_LANE_I32][PYNN_LANE_U8];
+    reduction->finish.parameters = pynn_map_defaults(&(pynn_tensor){PYNN_UINT8});
+    reduction->finish.parameters.max = 1;
+    return function == PYNN_REDUCE_ANY || function == PYNN_REDUCE_ALL;
+}
+
 bool pynn_reduction_of(const pynn_node *node, const pynn_elementwise_kernels *kernels,
                        pynn_reduction *reduction)
 {
@@ -57,7 +70,13 @@ bool pynn_reduction_of(const pynn_node *node, const pynn_elementwise_kernels *ke
     uint32_t mask;
     if (!pynn_reduce_axes(node, &mask) ||
         !view_reduced_axes(&input->shape, mask, &reduction->view) ||
-        !pynn_lane_of(input, &reduction->type) || input->dtype != output->dtype) {
+        input->dtype != output->dtype) {
+        return false;
+    }
+    if (input->dtype == PYNN_BOOL) {
+        return reduce_bools(node, kernels, reduction);
+    }
+    if (!pynn_lane_of(input, &reduction->type)) {
         return false;
     }
     if (function == PYNN_REDUCE_SUM || function == PYNN_REDUCE_MEAN) {
