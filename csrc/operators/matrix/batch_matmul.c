@@ -2,6 +2,7 @@
 #include "layers/batch_matmul.h"
 
 #include "operators/matrix/gemm.h"
+#include "operators/matrix/word_matmul.h"
 
 static pynn_status pair_operands(const pynn_offer *offer, const pynn_batch_matmul_geometry *g,
                                  pynn_gemm *gemm, pynn_error *error)
@@ -40,7 +41,7 @@ pynn_status pynn_plan_batch_matmul(const pynn_offer *offer, pynn_operation *oper
     gemm.depth_step = g.y.row_step;
     if (!pynn_product_of(offer->backend->matrix, node, PYNN_CLAMP_NONE,
                          PYNN_BATCH_MATMUL_FLOAT_PRODUCT, &gemm.product)) {
-        return PYNN_OK;
+        return pynn_word_matmul_plan(offer, operation, error);
     }
     if (!one_product) {
         PYNN_TRY(pair_operands(offer, &g, &gemm, error));

@@ -26,6 +26,23 @@ static void copy_nearest(const resize_plan *plan, const char *from, char *to)
     }
 }
 
+/* int16 blends need 64 bits, which the vector kernels lack. */
+static void blend_words(const pynn_resize_row *row)
+{
+    const int16_t *top = row->top;
+    const int16_t *bottom = row->bottom;
+    int16_t *output = row->output;
+    for (size_t pixel = 0; pixel < row->pixels; pixel++) {
+        pynn_blend column = row->columns[pixel];
+        for (size_t c = 0; c < row->channels; c++) {
+            const int64_t corners[] = {top[column.low + c], top[column.high + c],
+                                       bottom[column.low + c], bottom[column.high + c]};
+            int64_t value = pynn_resize_blend_fixed(corners, row->down.fixed, column.fixed);
+            *output++ = (int16_t)pynn_clamp(value, INT16_MIN, INT16_MAX);
+        }
+    }
+}
+
 static void run_rows(const void *argument, const pynn_execution *execution, size_t first,
                      size_t end, int32_t thread)
 {
@@ -81,7 +98,8 @@ pynn_status pynn_plan_resize(const pynn_offer *offer, pynn_operation *operation,
     static const pynn_resize_mode modes[PYNN_SPATIAL_TYPES + 1] = {
         [PYNN_SPATIAL_FLOAT32] = PYNN_RESIZE_REAL,
         [PYNN_SPATIAL_INT8] = PYNN_RESIZE_FIXED,
-        [PYNN_SPATIAL_UINT8] = PYNN_RESIZE_STORED};
+        [PYNN_SPATIAL_UINT8] = PYNN_RESIZE_STORED,
+        [PYNN_SPATIAL_INT16] = PYNN_RESIZE_FIXED};
     const pynn_node *node = offer->nodes;
     if (!pynn_node_is(node, &pynn_type_resize)) {
         return PYNN_OK;
@@ -99,7 +117,7 @@ pynn_status pynn_plan_resize(const pynn_offer *offer, pynn_operation *operation,
     const pynn_window_kernels *kernels = offer->backend->spatial->windows;
     resize_plan *plan = pynn_region_alloc(offer->region, 1, sizeof *plan, error);
     PYNN_TRY_POINTER(plan, error);
-    plan->kernel = copies ? NULL : kernels->resize[type];
+    plan->kernel = copies ? NULL : type == PYNN_SPATIAL_INT16 ? blend_words : kernels->resize[type];
     plan->input = pynn_image_of(&input->shape, PYNN_NHWC);
     plan->output = pynn_image_of(&node->outputs[0]->shape, PYNN_NHWC);
     plan->element_size = pynn_dtype_size(input->dtype);
