@@ -4,8 +4,8 @@ THREAD_TESTS := test_pool test_concurrent_calls test_stopping
 
 .PHONY: test-threads
 
-# Unoptimized and without the kernels' forced inlining, it builds many times faster.
-test-threads: export CCC_OVERRIDE_OPTIONS := \#O0 +-Dalways_inline=
+# Unoptimized, it builds in less than half the time.
+test-threads: export CCC_OVERRIDE_OPTIONS := \#O0
 test-threads: $(VENV)/build.ready
 	CC=clang $(BIN)/cmake -S csrc -B build/threads -G Ninja -DPYNN_TESTS=ON -DPYNN_SANITIZE=thread
 	$(BIN)/cmake --build build/threads --parallel $(JOBS) --target $(THREAD_TESTS)
