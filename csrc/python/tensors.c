@@ -146,9 +146,12 @@ bool py_array_view(py_state *state, PyObject *object, pynn_tensor *tensor)
         return false;
     }
     PyArrayObject *array = (PyArrayObject *)object;
-    PyArray_Descr *dtype = state->dtypes[tensor->dtype];
-    if (dtype == NULL || !PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY_RO) ||
-        PyArray_NDIM(array) > PYNN_MAX_RANK ||
+    PyArray_Descr *dtype = py_dtype(state, tensor->dtype);
+    if (dtype == NULL) {
+        PyErr_Clear(); /* no array has a type that NumPy lacks */
+        return false;
+    }
+    if (!PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY_RO) || PyArray_NDIM(array) > PYNN_MAX_RANK ||
         (PyArray_DESCR(array) != dtype && !PyArray_EquivTypes(PyArray_DESCR(array), dtype))) {
         return false;
     }

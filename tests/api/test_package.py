@@ -39,6 +39,15 @@ def test_import_is_silent_and_needs_only_numpy():
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
+def test_the_first_call_of_a_process_takes_out_of_another_type_than_its_input():
+    result = python(
+        "import numpy as np, pynn; net = pynn.Network()\n"
+        "net.output('y', net.add(pynn.layers.Cast(), net.input('x', (2,)), dtype='int16'))\n"
+        "print(net.compile()(np.float32([1, 2]), out=np.zeros(2, np.int16)))"
+    )
+    assert (result.stdout, result.stderr) == ("[1 2]\n", "")
+
+
 def test_a_checkout_without_a_binary_borrows_the_installed_one(tmp_path):
     without_binary = shutil.ignore_patterns("*.so")
     shutil.copytree(Path(pynn.__file__).parent, tmp_path / "pynn", ignore=without_binary)
