@@ -2,9 +2,7 @@
 #include "compiler/passes.h"
 
 #include "layers/transpose.h"
-#include "tensor/elements.h"
 
-#include <math.h>
 #include <string.h>
 
 bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types)
@@ -13,20 +11,6 @@ bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types)
         types++;
     }
     return *types != NULL;
-}
-
-bool pynn_is_finite(const pynn_tensor *tensor)
-{
-    if (!pynn_dtype_in(tensor->dtype, PYNN_FLOATS) || tensor->data == NULL) {
-        return pynn_dtype_in(tensor->dtype, PYNN_INTEGERS);
-    }
-    const float *floats = tensor->dtype == PYNN_FLOAT32 ? tensor->data : NULL;
-    for (int32_t i = 0, count = pynn_elements(tensor); i < count; i++) {
-        if (floats != NULL ? !isfinite(floats[i]) : !isfinite(pynn_load_real(tensor, i))) {
-            return false;
-        }
-    }
-    return true;
 }
 
 void *pynn_member(pynn_layer *layer, const char *name)

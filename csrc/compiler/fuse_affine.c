@@ -7,6 +7,7 @@
 #include "layers/fully_connected.h"
 #include "layers/normalization.h"
 #include "tensor/elements.h"
+#include "tensor/finite.h"
 
 #include <math.h>
 

@@ -5,6 +5,7 @@
 #include "layers/pad.h"
 #include "layers/pooling.h"
 #include "tensor/elements.h"
+#include "tensor/finite.h"
 
 enum { LARGEST_AMOUNT = 1 << 16 };
 

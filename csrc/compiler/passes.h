@@ -39,9 +39,6 @@ size_t pynn_fold_cost(const pynn_node *node);
 /* Whether the node is of one of these types, a list ended by NULL. */
 bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types);
 
-/* Whether a tensor is sure to hold no infinity and no NaN. */
-bool pynn_is_finite(const pynn_tensor *tensor);
-
 /* The member of a layer's descriptor that has this name, or NULL. */
 void *pynn_member(pynn_layer *layer, const char *name);
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.backends import FAST_BACKENDS
 from support.matrix import ARITHMETICS, Case, random_values
 
 import pynn
@@ -124,6 +125,30 @@ def test_padding_is_not_multiplied_by_an_infinite_weight(method, kernel):
     weights[1, 0, 0, 1] = np.inf
     y = case.network.add(layers.Convolution2d(padding="same"), case.data((1, 5, 5, 2)), weights)
     case.check(y, kernel, convolution_method=method)
+
+
+@pytest.mark.parametrize(("padding", "kernel"), [("same", "reference"), ("valid", "depthwise")])
+def test_depthwise_padding_is_not_multiplied_by_an_infinite_weight(padding, kernel):
+    case = Case(3)
+    weights = random_values(case.rng, (1, 3, 3, 4), "float32")
+    weights[0, 0, 1, 1] = np.inf
+    descriptor = layers.DepthwiseConvolution2d(padding=padding)
+    case.check(case.network.add(descriptor, case.data((1, 5, 5, 4)), weights), kernel)
+
+
+@pytest.mark.parametrize("backend", FAST_BACKENDS)
+@pytest.mark.parametrize("outputs", [32, 56, 224])
+def test_one_model_takes_inputs_whose_channels_make_different_groups(backend, outputs):
+    rng, network = np.random.default_rng(0), pynn.Network()
+    weights = random_values(rng, (outputs, 1, 1, 4), "float32")
+    image = network.input("x", (1, 1, 9, None))
+    network.output("y", network.add(layers.Convolution2d(), image, weights))
+    model = network.compile(backend=backend)
+    for groups in (1, 2, 4):
+        x = random_values(rng, (9, groups, 4), "float32")
+        expected = np.einsum("pgi,goi->pgo", x, weights.reshape(groups, -1, 4))
+        got = model(x.reshape(1, 1, 9, -1))
+        np.testing.assert_allclose(got.ravel(), expected.ravel(), 1e-4, 1e-4)
 
 
 @pytest.mark.parametrize("method", ["gemm", "winograd"])

@@ -259,6 +259,13 @@ static void flatten(pynn_gemm *gemm)
     }
 }
 
+/* What a layer's packing depends on that its input's shape decides: the channels say how many
+ * groups there are, and the rows whether 8-bit weights stay so under floats. */
+static uint32_t packing_variant(const pynn_gemm *gemm)
+{
+    return (uint32_t)gemm->groups * 2 + (gemm->product.weight_size == 1);
+}
+
 /* All that follows the choice of strips. */
 static pynn_status complete(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
 {
@@ -267,8 +274,8 @@ static pynn_status complete(const pynn_offer *offer, pynn_gemm *gemm, pynn_error
     gemm->packed_bytes = gemm->matrices * gemm->groups * gemm->product.packed_bytes;
     if (pynn_weights_are_constant(offer->nodes)) {
         gemm_job job = {gemm, offer->nodes};
-        gemm->packed = pynn_offer_pack(offer, 0, (uint32_t)gemm->product.weight_size,
-                                       gemm->packed_bytes, pack_constants, &job, error);
+        gemm->packed = pynn_offer_pack(offer, 0, packing_variant(gemm), gemm->packed_bytes,
+                                       pack_constants, &job, error);
         PYNN_TRY_POINTER(gemm->packed, error);
     }
     return PYNN_OK;

@@ -239,7 +239,7 @@ static pynn_status plan_gemm(const pynn_offer *offer, stage *s, pynn_error *erro
 static pynn_status plan_depthwise(const pynn_offer *offer, stage *s, pynn_error *error)
 {
     if (s->geometry.input.channels == s->geometry.output.channels) {
-        PYNN_TRY(pynn_depthwise_plan(offer, 0, &s->filter, error));
+        PYNN_TRY(pynn_depthwise_plan(offer, &s->filter, error));
     }
     if (s->filter == NULL) {
         return PYNN_OK;

@@ -1,6 +1,6 @@
 #include "operators/matrix/strips.h"
 
-#include "base/half.h"
+#include "tensor/finite.h"
 
 /* The inputs that `outputs` consecutive windows cover. */
 static int64_t span(const pynn_window *window, size_t outputs, int64_t dilation)
@@ -32,24 +32,7 @@ bool pynn_strips_are_pointwise(const pynn_strips *strips)
 
 bool pynn_strips_pad_infinity(const pynn_strips *strips, const pynn_tensor *weights)
 {
-    enum { EXPONENT = 0x7f800000, LANES = 16 };
-    if (weights->dtype != PYNN_FLOAT32 || weights->data == NULL || !has_padding(strips)) {
-        return false;
-    }
-    /* Adding 1 to the largest exponent carries into the sign bit. */
-    const float *values = weights->data;
-    size_t count = (size_t)pynn_elements(weights);
-    uint32_t carries = 0;
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        for (size_t lane = 0; lane < LANES; lane++) {
-            carries |= (pynn_float_bits(values[i + lane]) & EXPONENT) + (1 << 23);
-        }
-    }
-    for (; i < count; i++) {
-        carries |= (pynn_float_bits(values[i]) & EXPONENT) + (1 << 23);
-    }
-    return carries >> 31 != 0;
+    return has_padding(strips) && weights->data != NULL && !pynn_is_finite(weights);
 }
 
 static void choose_size(pynn_strips *s, size_t tile_rows, size_t pixels, size_t multiple)

@@ -5,6 +5,7 @@
 #include "operators/epilogue.h"
 #include "operators/matrix/pack.h"
 #include "operators/share.h"
+#include "tensor/finite.h"
 
 #include <string.h>
 
@@ -41,10 +42,18 @@ static bool is_modest(const pynn_window *window)
            window->stride <= 256 && window->dilation <= 4096 && window->input < 1 << 28;
 }
 
-pynn_status pynn_depthwise_plan(const pynn_offer *offer, int32_t index,
-                                const pynn_depthwise **filter, pynn_error *error)
+/* The kernels read rows of zeros above and below the image, where the layer's definition has no
+ * terms at all. */
+static bool pads_infinity(const pynn_window *rows, const pynn_tensor *weights)
 {
-    const pynn_node *node = &offer->nodes[index];
+    return (rows->before > 0 || rows->after > 0) && weights->data != NULL &&
+           !pynn_is_finite(weights);
+}
+
+pynn_status pynn_depthwise_plan(const pynn_offer *offer, const pynn_depthwise **filter,
+                                pynn_error *error)
+{
+    const pynn_node *node = offer->nodes;
     *filter = NULL;
     if (node->type != &pynn_type_depthwise_convolution2d) {
         return PYNN_OK;
@@ -55,7 +64,8 @@ pynn_status pynn_depthwise_plan(const pynn_offer *offer, int32_t index,
     const pynn_convolution_geometry *g = &common.geometry;
     PYNN_TRY(check_method(offer, node, g, error));
     if (g->input.layout != PYNN_NHWC || node->outputs[0]->dtype != data->dtype ||
-        !is_modest(&g->rows) || !is_modest(&g->columns)) {
+        !is_modest(&g->rows) || !is_modest(&g->columns) ||
+        pads_infinity(&g->rows, node->inputs[PYNN_WEIGHTS])) {
         return PYNN_OK;
     }
     size_t columns =
@@ -154,7 +164,7 @@ pynn_status pynn_plan_depthwise(const pynn_offer *offer, pynn_operation *operati
 {
     const pynn_node *node = offer->nodes;
     const pynn_depthwise *filter;
-    PYNN_TRY(pynn_depthwise_plan(offer, 0, &filter, error));
+    PYNN_TRY(pynn_depthwise_plan(offer, &filter, error));
     if (filter == NULL) {
         return PYNN_OK;
     }

@@ -39,9 +39,9 @@ typedef struct {
     const pynn_node *node;
 } pynn_depthwise_source;
 
-/* Plans layer `node` of the offer. The result is NULL if no kernel suits it. */
-pynn_status pynn_depthwise_plan(const pynn_offer *offer, int32_t node,
-                                const pynn_depthwise **filter, pynn_error *error);
+/* Plans the first layer of the offer. The result is NULL if no kernel suits it. */
+pynn_status pynn_depthwise_plan(const pynn_offer *offer, const pynn_depthwise **filter,
+                                pynn_error *error);
 
 /* Its two halves: each completes a copy of `common`. */
 pynn_status pynn_depthwise_plan_direct(const pynn_offer *offer, const pynn_node *node,

@@ -1,0 +1,47 @@
+#include "tensor/finite.h"
+
+#include "base/half.h"
+#include "tensor/elements.h"
+
+#include <math.h>
+
+/* Adding 1 to the largest exponent carries into the sign bit. */
+static uint32_t exponent_carry(float value)
+{
+    enum { EXPONENT = 0x7f800000, EXPONENT_ONE = 1 << 23 };
+    return (pynn_float_bits(value) & EXPONENT) + EXPONENT_ONE;
+}
+
+/* In blocks of a fixed length, which become vector code. */
+static bool floats_are_finite(const float *values, size_t count)
+{
+    enum { LANES = 16 };
+    uint32_t carries = 0;
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            carries |= exponent_carry(values[i + lane]);
+        }
+    }
+    for (; i < count; i++) {
+        carries |= exponent_carry(values[i]);
+    }
+    return carries >> 31 == 0;
+}
+
+bool pynn_is_finite(const pynn_tensor *tensor)
+{
+    if (!pynn_dtype_in(tensor->dtype, PYNN_FLOATS) || tensor->data == NULL) {
+        return pynn_dtype_in(tensor->dtype, PYNN_INTEGERS);
+    }
+    size_t count = (size_t)pynn_elements(tensor);
+    if (tensor->dtype == PYNN_FLOAT32) {
+        return floats_are_finite(tensor->data, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(pynn_load_real(tensor, i))) {
+            return false;
+        }
+    }
+    return true;
+}
