@@ -25,6 +25,8 @@ size_t pynn_fold_cost(const pynn_node *node)
     /* Each of their results may take a pass over the whole input. */
     static const pynn_layer_type *const quadratic[] = {&pynn_type_pooling2d,
                                                        &pynn_type_pooling3d,
+                                                       &pynn_type_transpose_convolution2d,
+                                                       &pynn_type_transpose_convolution3d,
                                                        &pynn_type_normalization,
                                                        &pynn_type_non_max_suppression,
                                                        &pynn_type_detection_post_process,

@@ -7,9 +7,9 @@
 /* Enough for arithmetic on shapes. Anything larger is left to the run. */
 enum { LARGEST_FOLD = 4096 };
 
-/* Operators keep tables as long as an axis, or as large as a row. Those for tensors beyond these
- * sizes are built by the run, which dwarfs them, so that merely declaring one costs nothing. */
-enum { LONGEST_PLANNED_AXIS = 1 << 20, MOST_PLANNED_ELEMENTS = 1 << 26 };
+/* Operators keep tables by the index of an axis, by the row, or by the matrix of a batch. Beyond
+ * these sizes the run builds them, which dwarfs them, so that declaring a tensor costs nothing. */
+enum { MOST_PLANNED_ENTRIES = 1 << 20, LARGEST_PLANNED_ROW = 1 << 22 };
 
 /* In bytes: an ordinary operator's plan, so that no model is held back for its depth alone. */
 enum { ALLOWANCE_PER_NODE = 2048 };
@@ -45,8 +45,7 @@ typedef struct {
     pynn_plan *plan;
     fate *fates;        /* by node */
     int32_t *last_node; /* by tensor: the last that reads it; past the end for an output */
-    size_t allowance;
-    size_t spent; /* on going through constants and along axes, in bytes and indices */
+    size_t spent;       /* on constants, axes and tables, in bytes and indices */
 } planner;
 
 static const pynn_tensor *operand(const pynn_node *node, int32_t i)
@@ -54,19 +53,22 @@ static const pynn_tensor *operand(const pynn_node *node, int32_t i)
     return i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
 }
 
+/* A row, the last two axes, may take its width from one operand and its depth from another. */
 static bool is_vast(const pynn_node *node)
 {
-    bool vast = false;
+    int64_t entries = 0;
+    int64_t width = 0;
+    int64_t depth = 0;
     for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
         const pynn_tensor *tensor = operand(node, i);
-        if (tensor != NULL && tensor->data == NULL) {
-            vast |= pynn_elements(tensor) > MOST_PLANNED_ELEMENTS;
-            for (int32_t axis = 0; axis < tensor->shape.rank; axis++) {
-                vast |= tensor->shape.rank > 2 && tensor->shape.dims[axis] > LONGEST_PLANNED_AXIS;
-            }
+        if (tensor != NULL && tensor->data == NULL && tensor->shape.rank > 2) {
+            const pynn_shape *shape = &tensor->shape;
+            entries = pynn_max(entries, pynn_shape_product(shape, 0, shape->rank - 2));
+            width = pynn_max(width, shape->dims[shape->rank - 2]);
+            depth = pynn_max(depth, shape->dims[shape->rank - 1]);
         }
     }
-    return vast;
+    return pynn_max(entries, width) > MOST_PLANNED_ENTRIES || width * depth > LARGEST_PLANNED_ROW;
 }
 
 /* Many layers may share one constant, or declare large tensors, at no cost to their file. Once a
@@ -76,12 +78,13 @@ static bool afford_planning(planner *p, const pynn_node *node)
     for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
         const pynn_tensor *tensor = operand(node, i);
         for (int32_t axis = 0; tensor != NULL && axis < tensor->shape.rank; axis++) {
-            p->spent += (size_t)pynn_min(tensor->shape.dims[axis], LONGEST_PLANNED_AXIS);
+            p->spent += (size_t)pynn_min(tensor->shape.dims[axis], MOST_PLANNED_ENTRIES);
         }
         p->spent += tensor != NULL && tensor->data != NULL ? pynn_tensor_bytes(tensor) : 0;
     }
     size_t packed = atomic_load(&p->prepared->units[p->subgraph].weights.bytes);
-    return p->spent + p->plan->region.bytes + packed <= p->allowance;
+    return p->spent + packed <= p->prepared->planning_allowance +
+                                    (size_t)p->plan->program.node_count * ALLOWANCE_PER_NODE;
 }
 
 /* Said before any operator goes to the trouble of planning for it. */
@@ -238,7 +241,10 @@ static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_erro
         pynn_make_offer(p->prepared, p->subgraph, program, n, count, &p->plan->region);
     if (offer.count > 0) {
         offer.closed = closed_prefixes(p, &offer);
+        size_t before = p->plan->region.bytes;
         PYNN_TRY(pynn_choose_operator(&offer, &step->operation, error));
+        /* Filling a table may take a pass for each of the fused layers. */
+        p->spent += (p->plan->region.bytes - before) * (size_t)step->operation.node_count;
     }
     if (step->operation.run != NULL) {
         step->kind = PYNN_STEP_OPERATOR;
@@ -267,8 +273,6 @@ static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scr
 
     PYNN_TRY(specialize(p, error));
     find_last_readers(p);
-    p->allowance = p->prepared->planning_allowance + plan->region.bytes +
-                   (size_t)program->node_count * ALLOWANCE_PER_NODE;
     for (int32_t n = 0; n < program->node_count;) {
         if (p->fates[n] == FOLDED) {
             n++;

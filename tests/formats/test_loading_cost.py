@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 from support import armnn_builder as armnn
-from support.tflite_builder import SAME, ModelBuilder, Scale, options
+from support.tflite_builder import SAME, VALID, ModelBuilder, Scale, options
 
 import pynn
 
@@ -79,6 +79,27 @@ def wide_pools(width, count):
     return repeat(model, "MAX_POOL_2D", [x], count, pool_options(width))
 
 
+def wide_depthwise():
+    model = ModelBuilder()
+    main = model.main
+    operands = [main.input((1, 1, 1 << 19, 1)), main.constant(np.ones((1, 1, 3, 1024), np.float32))]
+    settings = options("DepthwiseConv2D", stride_w=256, stride_h=1, depth_multiplier=1024)
+    return repeat(model, "DEPTHWISE_CONV_2D", operands, 1, settings)
+
+
+def crossed_batches():
+    model = ModelBuilder()
+    operands = [model.main.input((8192, 1, 1, 1)), model.main.input((1, 8192, 1, 1))]
+    return repeat(model, "BATCH_MATMUL", operands, 1, options("BatchMatMul"))
+
+
+def constant_transposed_convolution():
+    model, shape = ModelBuilder(), (1, 1, 500_000, 1)
+    operands = [model.main.constant(np.int32(shape)), filled(model, shape), filled(model, (1,) * 4)]
+    settings = options("TransposeConv", padding=VALID, stride_w=1, stride_h=1)
+    return repeat(model, "TRANSPOSE_CONV", operands, 1, settings)
+
+
 def long_fourier_transform():
     model = ModelBuilder()
     operands = [model.main.input((1, 2)), model.main.constant(np.int32([1, 1 << 26]))]
@@ -133,6 +154,9 @@ CASES = {
     "many wide resizes": (lambda: wide_resizes(1 << 20, 300), "loaded"),
     "one vast pool": (lambda: wide_pools(1 << 28, 1), "loaded"),
     "many wide pools": (lambda: wide_pools(1 << 20, 300), "loaded"),
+    "wide depthwise": (wide_depthwise, "loaded"),
+    "crossed batches": (crossed_batches, "loaded"),
+    "constant transposed convolution": (constant_transposed_convolution, "loaded"),
     "long Fourier transform": (long_fourier_transform, "loaded"),
     "constant pool": (constant_pool, "loaded"),
     "constant product": (constant_product, "loaded"),
