@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support.elementwise import Case
 
 from pynn import layers
-from support.elementwise import Case
 
 
 @pytest.mark.parametrize("transpose_y", [False, True])

@@ -1,9 +1,9 @@
 """Bilinear resizing of int16, against the reference kernel."""
 
 import pytest
+from support.elementwise import Case
 
 from pynn import layers
-from support.elementwise import Case
 
 
 @pytest.mark.parametrize("sampling", [{}, {"align_corners": True}, {"half_pixel_centers": True}])
