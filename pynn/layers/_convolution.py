@@ -1,8 +1,8 @@
 """Convolutions and matrix products."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from pynn.layers._descriptor import Clamp, Descriptor, Ints, Layout, Padding, Spatial
+from pynn.layers._descriptor import Clamp, Descriptor, Ints, Layout, Padding, Spatial, VolumeLayout
 
 __all__ = [
     "BatchMatMul",
@@ -13,8 +13,6 @@ __all__ = [
     "TransposeConvolution2d",
     "TransposeConvolution3d",
 ]
-
-VolumeLayout: TypeAlias = Literal["NDHWC", "NCDHW"]
 
 
 class Convolution2d(Descriptor):

@@ -17,6 +17,7 @@ Padding: TypeAlias = Literal["same", "valid"] | int | Sequence[int] | Pairs
 """A rule, one amount for all sides, one for each spatial axis, or (before, after) for each."""
 
 Layout: TypeAlias = Literal["NHWC", "NCHW"]
+VolumeLayout: TypeAlias = Literal["NDHWC", "NCDHW"]
 Clamp: TypeAlias = Literal["none", "relu", "relu6", "relu_n1_to_1"]
 
 

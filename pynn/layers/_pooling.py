@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from pynn.layers._convolution import VolumeLayout
-from pynn.layers._descriptor import Clamp, Descriptor, Layout, Padding, Spatial
+from pynn.layers._descriptor import Clamp, Descriptor, Layout, Padding, Spatial, VolumeLayout
 
 __all__ = ["Pooling2d", "Pooling3d", "Resize"]
 

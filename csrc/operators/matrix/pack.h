@@ -29,11 +29,4 @@ void pynn_pack_channels(const pynn_product *product, const pynn_node *node, size
 void pynn_pack_matrix(const pynn_product *product, const pynn_node *node,
                       const pynn_weight_view *view, void *packed);
 
-/* Whether a layer's weights and bias can be packed before it runs. */
-static inline bool pynn_weights_are_constant(const pynn_node *node)
-{
-    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
-    return node->inputs[PYNN_WEIGHTS]->data != NULL && (bias == NULL || bias->data != NULL);
-}
-
 #endif

@@ -3,8 +3,8 @@
  * again the few rows that its windows share with the rows above. */
 #include "operators/matrix/pipeline.h"
 
-#include "operators/elementwise/work.h"
 #include "operators/matrix/gemm.h"
+#include "operators/share.h"
 #include "operators/spatial/depthwise.h"
 
 #include <string.h>

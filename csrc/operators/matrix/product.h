@@ -6,9 +6,8 @@
 #ifndef PYNN_OPERATORS_MATRIX_PRODUCT_H
 #define PYNN_OPERATORS_MATRIX_PRODUCT_H
 
-#include "kernels/matrix.h"
-#include "layers/common/weighted_sum.h"
 #include "operators/operator.h"
+#include "operators/weighted.h"
 
 enum {
     PYNN_MAX_PRODUCT_ROWS = 1024,  /* in one call */
@@ -60,10 +59,6 @@ typedef struct {
 } pynn_product;
 
 extern const float pynn_no_biases[PYNN_MAX_PANEL];
-
-/* How a layer with an 8-bit output clamps, and what its multipliers need. */
-pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
-                                     bool float_product);
 
 /* The arithmetic of a layer with pynn_weighted_inputs. False if no kernel has it. */
 bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,

@@ -3,8 +3,8 @@
 
 #include "base/integers.h"
 #include "operators/epilogue.h"
-#include "operators/matrix/pack.h"
 #include "operators/share.h"
+#include "operators/weighted.h"
 #include "tensor/finite.h"
 
 #include <string.h>

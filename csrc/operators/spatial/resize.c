@@ -1,8 +1,8 @@
 /* Nearest and bilinear resizing, from tables of each row's and column's sources. */
 #include "layers/resize.h"
 #include "layers/list.h"
-#include "operators/elementwise/work.h"
 #include "operators/epilogue.h"
+#include "operators/share.h"
 #include "operators/spatial/types.h"
 
 #include <string.h>

@@ -1,0 +1,20 @@
+#include "operators/weighted.h"
+
+pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
+                                     bool float_product)
+{
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    int32_t largest = 0;
+    for (int32_t c = 1; c < weights->quantization.count; c++) {
+        largest = pynn_scale(weights, c) > pynn_scale(weights, largest) ? c : largest;
+    }
+    pynn_range range = pynn_clamp_range(activation, node->outputs[0]);
+    pynn_byte_output output = {PYNN_SCALE_SIGNED, pynn_zero_point(node->outputs[0], 0),
+                               (int32_t)range.low, (int32_t)range.high};
+    if (pynn_weighted_multiplier(node, largest, float_product).shift >= 0) {
+        output.scale_case = PYNN_SCALE_LARGE;
+    } else if (output.low >= output.zero_point) {
+        output.scale_case = PYNN_SCALE_POSITIVE;
+    }
+    return output;
+}

@@ -1,0 +1,19 @@
+/* What the matrix and the depthwise operators both ask of a layer with pynn_weighted_inputs. */
+#ifndef PYNN_OPERATORS_WEIGHTED_H
+#define PYNN_OPERATORS_WEIGHTED_H
+
+#include "kernels/matrix.h"
+#include "layers/common/weighted_sum.h"
+
+/* Whether a layer's weights and bias can be packed before it runs. */
+static inline bool pynn_weights_are_constant(const pynn_node *node)
+{
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
+    return node->inputs[PYNN_WEIGHTS]->data != NULL && (bias == NULL || bias->data != NULL);
+}
+
+/* How a layer with an 8-bit output clamps, and what its multipliers need. */
+pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
+                                     bool float_product);
+
+#endif
