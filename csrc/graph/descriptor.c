@@ -218,6 +218,10 @@ pynn_status pynn_descriptor_copy(const pynn_layer_type *type, const void *descri
             refuse_choice(field, "unknown", error);
             return pynn_error_prefix(error, "%s's %s ", type->name, field->name);
         }
+        if (field->kind == PYNN_FIELD_PAIRS && ((pynn_ints *)member)->count % 2 != 0) {
+            return pynn_fail(error, PYNN_ERROR_VALIDATION, "%s's %s has %d numbers, expected pairs",
+                             type->name, field->name, ((pynn_ints *)member)->count);
+        }
         PYNN_TRY(own(field, member, region, error));
     }
     return PYNN_OK;

@@ -1,11 +1,15 @@
-"""A quick pass of tools/fuzz/damage.py."""
+"""A quick pass of tools/fuzz/damage.py, and what fuzzing has found."""
 
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
 from support import api
 from support.tflite_builder import SAME, ModelBuilder, Scale, options
+
+import pynn
 
 TOOL = Path(__file__).parents[2] / "tools" / "fuzz" / "damage.py"
 
@@ -33,3 +37,15 @@ def test_every_damaged_file_runs_or_raises_an_error_of_ours(tmp_path):
     assert result.returncode == 0, result.stderr
     outcomes = {line.split()[1] for line in result.stdout.splitlines()[1:]}
     assert outcomes >= {"ran", "FormatError", "ValidationError", "LimitError"}
+
+
+@pytest.mark.parametrize("scale", [-1.0, np.inf, -np.inf])
+def test_back_ends_agree_on_pooling_with_a_senseless_scale(scale):
+    model, shape = ModelBuilder(), (1, 4, 4, 16)
+    x, y = (port(shape, "int8", Scale(scale)) for port in (model.main.input, model.main.output))
+    window = {"stride_w": 1, "stride_h": 1, "filter_width": 2, "filter_height": 2}
+    settings = options("Pool2D", padding=SAME, **window)
+    model.main.add("MAX_POOL_2D", [x], [y], settings)
+    values = np.arange(-128, 128, dtype=np.int8).reshape(shape)
+    *fast, reference = (pynn.load(model.build(), backend=b)(values) for b in pynn.backends())
+    assert all(np.array_equal(result, reference) for result in fast)

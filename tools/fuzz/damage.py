@@ -43,10 +43,10 @@ def damage(model: bytes, rng: random.Random) -> bytes:
 
 
 def stops_by_itself(network: pynn.Network) -> bool:
-    """A damaged loop may be a valid endless one, which only Ctrl-C or the libFuzzer targets end."""
+    """A damaged loop may be a valid endless one, so loops are left to the libFuzzer targets."""
     return not any(
         isinstance(layer.descriptor, pynn.layers.While)
-        for graph in (network, *network.subgraphs)
+        for graph in network.subgraphs
         for layer in graph.layers
     )
 

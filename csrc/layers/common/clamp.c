@@ -20,6 +20,9 @@ pynn_bounds pynn_clamp_bounds(pynn_clamp_kind kind)
 pynn_range pynn_clamp_range(pynn_clamp_kind kind, const pynn_tensor *output)
 {
     pynn_bounds bounds = pynn_clamp_bounds(kind);
-    return (pynn_range){pynn_quantize(output, 0, bounds.low),
-                        pynn_quantize(output, 0, bounds.high)};
+    /* Whatever the scale, no bound stays no bound. */
+    pynn_range range = pynn_dtype_range(output->dtype);
+    range.low = isinf(bounds.low) ? range.low : pynn_quantize(output, 0, bounds.low);
+    range.high = isinf(bounds.high) ? range.high : pynn_quantize(output, 0, bounds.high);
+    return range;
 }

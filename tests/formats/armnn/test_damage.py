@@ -70,6 +70,12 @@ def test_a_tensor_beyond_the_limits_is_refused(shape):
         pynn.read(build([layer("Input", 0, [], [info(shape)])], [0], []))
 
 
+def test_padding_that_is_not_in_pairs_is_refused():
+    pad = layer("Abs", 1, [0], [VECTOR], [np.uint32([0, 0, 0])], tag=22, label=20)
+    with pytest.raises(pynn.Error, match="3 numbers, expected pairs"):
+        pynn.read(network_of(pad))
+
+
 def test_a_cycle_is_refused():
     with pytest.raises(pynn.ValidationError, match="cycle"):
         pynn.load(network_of(absolute([1])))
