@@ -37,10 +37,10 @@ static inline bool pynn_offer_can_take(const pynn_offer *offer, int32_t count)
 /* Fills `packed`, which is not zeroed, from constants. */
 typedef void pynn_packer(const void *argument, void *packed);
 
-/* Memory that `packer` has filled for layer `node` of the offer, aligned to PYNN_ALIGNMENT. It is
+/* Memory that `packer` has filled for the offer's first layer, aligned to PYNN_ALIGNMENT. It is
  * filled once and shared by the plans for all input shapes, so it may depend on nothing but
  * `packer`, `variant`, the back end and that one layer's descriptor, types and constants. */
-const void *pynn_offer_pack(const pynn_offer *offer, int32_t node, uint32_t variant, size_t bytes,
+const void *pynn_offer_pack(const pynn_offer *offer, uint32_t variant, size_t bytes,
                             pynn_packer *packer, const void *argument, pynn_error *error);
 
 /* One run of an operation. The nodes are those that it took, now with data for all that they read

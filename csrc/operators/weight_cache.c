@@ -73,10 +73,10 @@ static const pynn_packed *find(pynn_packed *const *list, pynn_packer *packer, ui
 }
 
 /* Two threads that pack the same weights at once both add theirs, which wastes only memory. */
-const void *pynn_offer_pack(const pynn_offer *offer, int32_t node, uint32_t variant, size_t bytes,
+const void *pynn_offer_pack(const pynn_offer *offer, uint32_t variant, size_t bytes,
                             pynn_packer *packer, const void *argument, pynn_error *error)
 {
-    if ((offer->cacheable >> node & 1) == 0) {
+    if ((offer->cacheable & 1) == 0) {
         void *packed =
             pynn_region_reserve(offer->region, pynn_size_add(bytes, PYNN_ALIGNMENT), 1, error);
         if (packed != NULL) {
@@ -85,7 +85,7 @@ const void *pynn_offer_pack(const pynn_offer *offer, int32_t node, uint32_t vari
         return packed;
     }
     pynn_weight_cache *cache = offer->cache;
-    pynn_packed **list = &cache->entries[offer->first_node + node];
+    pynn_packed **list = &cache->entries[offer->first_node];
     const pynn_packed *found = find(list, packer, variant, bytes);
     if (found != NULL) {
         return found->data;

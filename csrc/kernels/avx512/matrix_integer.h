@@ -8,13 +8,6 @@
 
 #include "kernels/generic/matrix_integer_finish.h"
 
-VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
-{
-    /* With the intrinsic, GCC copies every accumulator at every step. */
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(row), "v"(weights));
-    return sums;
-}
-
 /* The first 1 to 64 bytes. */
 VECTOR_INLINE __mmask64 byte_mask(size_t count)
 {

@@ -111,4 +111,12 @@ VECTOR_INLINE __m512i narrow_halves(vi32 a, vi32 b, vi32 c, vi32 d, const byte_r
     return _mm512_permutexvar_epi32(order, narrow_interleaved(a, b, c, d, range));
 }
 
+/* Adds the products of each lane's four unsigned bytes and four signed weights. */
+VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
+{
+    /* With the intrinsic, GCC copies every accumulator at every step. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(row), "v"(weights));
+    return sums;
+}
+
 #endif

@@ -1,12 +1,6 @@
 /* The 8-bit depthwise filter for AVX-512 VNNI: four rows at a time. */
 #include "kernels/avx512/requantize.h"
 
-VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 values, vi32 weights)
-{
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(values), "v"(weights));
-    return sums;
-}
-
 VECTOR_INLINE void store_pixels(const vi32 halves[4], const byte_range *range, uint8_t *to,
                                 size_t step, size_t pixels, size_t channels)
 {
@@ -31,13 +25,13 @@ VECTOR_INLINE void weave_vectors(const uint8_t *const rows[4], size_t at, __mmas
 {
     const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     __m512i v[4];
-    UNROLL_ALL
+    UNROLLED
     for (int r = 0; r < 4; r++) {
         v[r] = _mm512_permutexvar_epi32(order, _mm512_maskz_loadu_epi8(mask, rows[r] + at) ^ flip);
     }
     __m512i upper[] = {_mm512_unpacklo_epi8(v[0], v[1]), _mm512_unpackhi_epi8(v[0], v[1])};
     __m512i lower[] = {_mm512_unpacklo_epi8(v[2], v[3]), _mm512_unpackhi_epi8(v[2], v[3])};
-    UNROLL_ALL
+    UNROLLED
     for (int i = 0; i < 4; i++) {
         __m512i woven = i % 2 == 0 ? _mm512_unpacklo_epi16(upper[i / 2], lower[i / 2])
                                    : _mm512_unpackhi_epi16(upper[i / 2], lower[i / 2]);

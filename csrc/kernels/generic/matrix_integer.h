@@ -5,6 +5,7 @@
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 #define PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 
+#include "kernels/generic/prepare_scales.h"
 #include "kernels/generic/matrix_integer_finish.h"
 
 VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int vectors)
@@ -50,15 +51,6 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
     add_products(walk, sums, rows, vectors);
     separate_finish(sums, rows, vectors);
     finish_tile(walk, sums, rows, vectors);
-}
-
-static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
-                           void *scales)
-{
-    for (size_t c = 0; c < width; c += VECTOR_LANES) {
-        ((channel_scales *)scales)[c / VECTOR_LANES] = channel_scales_of(multipliers + c);
-        vi32_store(biases + c, vi32_load(biases + c) ^ SUM_OFFSET);
-    }
 }
 
 #endif

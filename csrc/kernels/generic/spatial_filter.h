@@ -47,19 +47,19 @@ VECTOR_INLINE void square_advance(square_walk *w, square_form f, size_t count, b
                                   bool stores)
 {
     int open = (f.size + f.stride - 1) / f.stride;
-    UNROLL_ALL
+    UNROLLED
     for (int o = 0; o < f.outputs; o++) {
         w->sums[o][open - 1] = w->bias;
     }
-    UNROLL_ALL
+    UNROLLED
     for (int kx = f.size - f.stride; kx < f.size; kx++) {
         if (!at_edge || (uint32_t)(w->column + kx) < (uint32_t)w->width) {
-            UNROLL_ALL
+            UNROLLED
             for (int r = 0; r < f.size + f.outputs - 1; r++) {
                 vf32 v = load_reals(w->rows[r], w->from, count, f.half);
-                UNROLL_ALL
+                UNROLLED
                 for (int o = 0; o < f.outputs; o++) {
-                    UNROLL_ALL
+                    UNROLLED
                     for (int i = 0; i < open; i++) {
                         if (r - o >= 0 && r - o < f.size && kx - i * f.stride >= 0) {
                             vf32 weight = square_weight(w, (r - o) * f.size + kx - i * f.stride);
@@ -71,13 +71,13 @@ VECTOR_INLINE void square_advance(square_walk *w, square_form f, size_t count, b
         }
         w->from += w->input_step;
     }
-    UNROLL_ALL
+    UNROLLED
     for (int o = 0; o < f.outputs; o++) {
         if (stores) {
             store_reals(w->outputs[o], w->to, vf32_clamp(w->sums[o][0], w->low, w->high), count,
                         f.half);
         }
-        UNROLL_ALL
+        UNROLLED
         for (int i = 0; i < open - 1; i++) {
             w->sums[o][i] = w->sums[o][i + 1];
         }
@@ -105,15 +105,15 @@ VECTOR_INLINE void square_channels(const pynn_filter_row *row, square_form f, si
     w.column = row->first_column - early * f.stride;
     w.from = (ptrdiff_t)channel + (w.column + f.size - f.stride) * w.input_step;
     w.to = (ptrdiff_t)channel;
-    UNROLL_ALL
+    UNROLLED
     for (int r = 0; r < f.size + f.outputs - 1; r++) {
         w.rows[r] = row->rows[r];
     }
-    UNROLL_ALL
+    UNROLLED
     for (int t = 0; t < f.size * f.size; t++) {
         w.weights[t] = vf32_load(weights + (t + 1) * VECTOR_LANES);
     }
-    UNROLL_ALL
+    UNROLLED
     for (int i = 0; i < LARGEST_SQUARE; i++) {
         w.sums[0][i] = w.sums[1][i] = w.bias;
     }
@@ -176,7 +176,7 @@ VECTOR_INLINE void any_tile(const pynn_filter_row *row, any_form form, size_t ch
     const float *weights = (const float *)row->weights + channel * (1 + taps);
     ptrdiff_t step = (ptrdiff_t)row->input_step;
     vf32 sums[ANY_TILE];
-    UNROLL_ALL
+    UNROLLED
     for (int p = 0; p < tile; p++) {
         sums[p] = vf32_load(weights);
     }
@@ -186,7 +186,7 @@ VECTOR_INLINE void any_tile(const pynn_filter_row *row, any_form form, size_t ch
                 vf32_load(weights + (1 + (size_t)ky * row->filter_columns + kx) * VECTOR_LANES);
             ptrdiff_t at = (ptrdiff_t)channel +
                            (row->first_column + pixel * row->stride + kx * row->dilation) * step;
-            UNROLL_ALL
+            UNROLLED
             for (int p = 0; p < tile; p++, at += row->stride * step) {
                 if (form == ANY_INT16) {
                     vi32 v = vi32_load_i16_part((const int16_t *)row->rows[ky] + at, count);
@@ -198,7 +198,7 @@ VECTOR_INLINE void any_tile(const pynn_filter_row *row, any_form form, size_t ch
             }
         }
     }
-    UNROLL_ALL
+    UNROLLED
     for (int p = 0; p < tile; p++) {
         vf32 result = form == ANY_INT16
                           ? sums[p]

@@ -85,7 +85,7 @@ VECTOR_INLINE void widen_sums(partial p, vi32 sums[4])
 VECTOR_INLINE vi32 divide_sums(const vi32 sums[4], const pool_constants *k)
 {
     vu32 bytes = {0};
-    UNROLL_ALL
+    UNROLLED
     for (int i = 0; i < 4; i++) {
         vf32 rounding = (vf32)((vi32)k->rounding | (sums[i] & INT32_MIN));
         vi32 quotient = vi32_truncate((vf32_from_i32(sums[i]) + rounding) * k->reciprocal);

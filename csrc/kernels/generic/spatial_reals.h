@@ -2,13 +2,8 @@
 #ifndef PYNN_KERNELS_GENERIC_SPATIAL_REALS_H
 #define PYNN_KERNELS_GENERIC_SPATIAL_REALS_H
 
+#include "kernels/generic/unrolled.h"
 #include "kernels/spatial.h"
-
-#ifdef PYNN_SANITIZED
-#define UNROLL_ALL
-#else
-#define UNROLL_ALL _Pragma("GCC unroll 32")
-#endif
 
 VECTOR_INLINE vf32 load_reals(const void *base, ptrdiff_t at, size_t count, bool half)
 {

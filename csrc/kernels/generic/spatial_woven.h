@@ -4,6 +4,7 @@
  *     void store_pixels(const vi32 halves[4], const byte_range *range, uint8_t *to, size_t step,
  *                       size_t pixels, size_t channels)        the first 1 to 4 of them
  */
+#include "kernels/generic/prepare_scales.h"
 #include "kernels/generic/spatial_reals.h"
 
 VECTOR_INLINE void filter_tile(const pynn_woven_row *row, pynn_scale_case scale_case,
@@ -15,7 +16,7 @@ VECTOR_INLINE void filter_tile(const pynn_woven_row *row, pynn_scale_case scale_
     size_t step = row->step;
     size_t offset = pixel * step + channel * sizeof(int32_t);
     vi32 sums[PYNN_WOVEN_TILE];
-    UNROLL_ALL
+    UNROLLED
     for (int p = 0; p < tile; p++) {
         sums[p] = vi32_load(row->biases + channel);
     }
@@ -23,14 +24,14 @@ VECTOR_INLINE void filter_tile(const pynn_woven_row *row, pynn_scale_case scale_
     do {
         const char *from = (const char *)row->taps[tap] + offset;
         vi32 weight = weights[tap];
-        UNROLL_ALL
+        UNROLLED
         for (int p = 0; p < tile; p++) {
             sums[p] =
                 add_group_products(sums[p], vi32_load((const void *)(from + p * step)), weight);
         }
     } while (++tap < row->tap_count);
     scale_column(sums, tile, scales, scale_case);
-    UNROLL_ALL
+    UNROLLED
     for (int p = 0; p < tile; p += 4) {
         uint8_t *to = (uint8_t *)row->result + (pixel + p) * row->channels + channel;
         store_pixels(sums + p, range, to, row->channels, p + 4 < tile ? 4 : row->pixels - pixel - p,
@@ -74,11 +75,3 @@ static void filter(const pynn_woven_row *row)
     }
 }
 
-static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
-                           void *scales)
-{
-    for (size_t c = 0; c < width; c += VECTOR_LANES) {
-        ((channel_scales *)scales)[c / VECTOR_LANES] = channel_scales_of(multipliers + c);
-        vi32_store(biases + c, vi32_load(biases + c) ^ SUM_OFFSET);
-    }
-}

@@ -94,29 +94,9 @@ VECTOR_INLINE vi32 vi32_load_i8(const int8_t *from)
     return vi32_load_i8_part(from, VECTOR_LANES);
 }
 
-VECTOR_INLINE vi32 vi32_load_u8(const uint8_t *from)
-{
-    return vi32_load_u8_part(from, VECTOR_LANES);
-}
-
-VECTOR_INLINE vi32 vi32_load_i16(const int16_t *from)
-{
-    return vi32_load_i16_part(from, VECTOR_LANES);
-}
-
-VECTOR_INLINE void vi32_store_i8(int8_t *to, vi32 v)
-{
-    vi32_store_i8_part(to, v, VECTOR_LANES);
-}
-
 VECTOR_INLINE void vi32_store_u8(uint8_t *to, vi32 v)
 {
     vi32_store_u8_part(to, v, VECTOR_LANES);
-}
-
-VECTOR_INLINE void vi32_store_i16(int16_t *to, vi32 v)
-{
-    vi32_store_i16_part(to, v, VECTOR_LANES);
 }
 
 /* NaN stays NaN. */

@@ -274,7 +274,7 @@ static pynn_status complete(const pynn_offer *offer, pynn_gemm *gemm, pynn_error
     gemm->packed_bytes = gemm->matrices * gemm->groups * gemm->product.packed_bytes;
     if (pynn_weights_are_constant(offer->nodes)) {
         gemm_job job = {gemm, offer->nodes};
-        gemm->packed = pynn_offer_pack(offer, 0, packing_variant(gemm), gemm->packed_bytes,
+        gemm->packed = pynn_offer_pack(offer, packing_variant(gemm), gemm->packed_bytes,
                                        pack_constants, &job, error);
         PYNN_TRY_POINTER(gemm->packed, error);
     }

@@ -245,7 +245,7 @@ static pynn_status plan_depthwise(const pynn_offer *offer, stage *s, pynn_error 
         return PYNN_OK;
     }
     s->weights =
-        pynn_offer_pack(offer, 0, s->filter->variant, s->filter->packed_bytes, s->filter->pack,
+        pynn_offer_pack(offer, s->filter->variant, s->filter->packed_bytes, s->filter->pack,
                         &(pynn_depthwise_source){s->filter, offer->nodes}, error);
     PYNN_TRY_POINTER(s->weights, error);
     PYNN_TRY(pynn_epilogue_plan(offer, 1, &s->epilogue, error));

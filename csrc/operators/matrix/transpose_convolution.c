@@ -200,7 +200,7 @@ static pynn_status plan_phases(const pynn_offer *offer, transpose_plan *plan,
     }
     if (pynn_weights_are_constant(offer->nodes)) {
         transpose_job job = {plan, offer->nodes};
-        plan->packed = pynn_offer_pack(offer, 0, 0, plan->packed_bytes, pack_phases, &job, error);
+        plan->packed = pynn_offer_pack(offer, 0, plan->packed_bytes, pack_phases, &job, error);
         PYNN_TRY_POINTER(plan->packed, error);
     }
     return PYNN_OK;

@@ -168,7 +168,7 @@ pynn_status pynn_winograd_plan(const pynn_offer *offer, const pynn_product *prod
     PYNN_TRY(lay_out_scratch(offer, plan, error));
     PYNN_TRY(pynn_tail_plan(offer, &plan->product.bounds, &plan->tail, error));
     pynn_winograd_job job = {plan, offer->nodes};
-    plan->filters = pynn_offer_pack(offer, 0, (uint32_t)kernels->size,
+    plan->filters = pynn_offer_pack(offer, (uint32_t)kernels->size,
                                     pynn_filters_start(plan, plan->product.panels),
                                     pynn_winograd_pack, &job, error);
     PYNN_TRY_POINTER(plan->filters, error);

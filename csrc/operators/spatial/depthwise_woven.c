@@ -1,8 +1,8 @@
 /* Depthwise filters of 8-bit images. The padded image is woven, `group` rows at a time and each
  * just once, into a ring of rows in scratch memory. An output row's window then starts somewhere
  * within a woven row, so the weights are packed once for each such phase. */
-#include "operators/matrix/product.h"
 #include "operators/spatial/depthwise.h"
+#include "operators/weighted.h"
 #include "tensor/elements.h"
 
 #include <string.h>
