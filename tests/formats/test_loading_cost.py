@@ -1,7 +1,9 @@
 """Small files that describe much work or memory are cheap to load, or are refused."""
 
+import io
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -188,3 +190,15 @@ def test_layers_that_loading_left_unplanned_still_run_on_fast_kernels():
     x = np.ones((1, 256), np.float32)
     assert all((y == 256).all() for y in model(x))
     assert "reference" not in {step.kernel for step in model.profile(x, runs=1).steps}
+
+
+@pytest.mark.parametrize("text", ["999999999: cat", "\n" * 1_000_001], ids=["number", "lines"])
+def test_a_small_label_file_cannot_describe_over_a_million_classes(text):
+    model = ModelBuilder()
+    model.main.outputs.append(model.main.input((1,)))
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
+        files.writestr("labels.txt", text)
+    metadata = pynn.load(model.build() + archive.getvalue()).metadata
+    with pytest.raises(pynn.LimitError, match="1000000"):
+        _ = metadata.labels

@@ -3,7 +3,8 @@
 SANITIZED := $(abspath build/sanitize)
 FUZZ_SECONDS ?= 30
 FUZZ_SEED ?= 1
-SEED_TESTS := tests/formats tests/layers tests/operators/test_extremes.py
+SEED_TESTS := tests/formats/tflite tests/formats/armnn tests/layers tests/operators/test_extremes.py \
+    --ignore tests/formats/armnn/test_damage.py
 
 # Those left out start other programs, or measure memory, which the sanitizer inflates.
 SANITIZED_TESTS ?= tests --ignore tests/cli --ignore tests/compat --ignore tests/tools \

@@ -20,7 +20,7 @@ LARGEST_SEED = 16 << 10
 def keep(folder: Path, model: memoryview) -> None:
     """Store a model under the name that libFuzzer would give it."""
     if len(model) <= LARGEST_SEED:
-        kind = "tflite" if model[4:8] == b"TFL3" else "armnn"
+        kind = "tflite" if bytes(model[4:8]) == b"TFL3" else "armnn"
         (folder / kind / hashlib.sha1(model).hexdigest()).write_bytes(model)
 
 
