@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 WERROR ?= OFF
 TESTS := $(if $(filter demo notebooks,$(MAKECMDGOALS)),OFF,ON)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
-C_FILES = $(shell find csrc tests tools docs -name '*.[ch]')
+C_FILES = $(shell find csrc tests tools docs -name '*.[ch]' -o -name '*.cpp')
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test notebooks lint format install clean

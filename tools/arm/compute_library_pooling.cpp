@@ -8,7 +8,8 @@
 
 using namespace arm_compute;
 
-namespace {
+namespace
+{
 
 struct Pooling {
     Tensor input;
@@ -26,10 +27,9 @@ extern "C" int prepare(bool is_int8, bool channels_last, unsigned channels, unsi
 {
     Scheduler::set(Scheduler::Type::ST);
     DataLayout layout = channels_last ? DataLayout::NHWC : DataLayout::NCHW;
-    TensorInfo info(channels_last ? TensorShape(channels, side, side)
-                                  : TensorShape(side, side, channels),
-                    1, is_int8 ? DataType::QASYMM8_SIGNED : DataType::F32,
-                    QuantizationInfo(1.0F / 16, 0));
+    TensorInfo info(
+        channels_last ? TensorShape(channels, side, side) : TensorShape(side, side, channels), 1,
+        is_int8 ? DataType::QASYMM8_SIGNED : DataType::F32, QuantizationInfo(1.0F / 16, 0));
     info.set_data_layout(layout);
     PadStrideInfo steps(stride, stride, padding, padding,
                         ceiling ? DimensionRoundingType::CEIL : DimensionRoundingType::FLOOR);

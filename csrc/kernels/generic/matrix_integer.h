@@ -5,8 +5,8 @@
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 #define PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 
-#include "kernels/generic/prepare_scales.h"
 #include "kernels/generic/matrix_integer_finish.h"
+#include "kernels/generic/prepare_scales.h"
 
 VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int vectors)
 {

@@ -74,4 +74,3 @@ static void filter(const pynn_woven_row *row)
         filter_row(row, PYNN_SCALE_LARGE);
     }
 }
-

@@ -263,9 +263,8 @@ static pynn_status plan_matrices(const pynn_offer *offer, int32_t first_slot, in
         m->product.input_zero_point = zero_point;
         pynn_product_shape(&m->product, (size_t)weights->shape.dims[0], 1,
                            (size_t)weights->shape.dims[1]);
-        m->packed[i] =
-            pynn_offer_pack(offer, (uint32_t)(first_slot + i), m->product.packed_bytes, pack,
-                            &(matrix_layer){&m->product, &node}, error);
+        m->packed[i] = pynn_offer_pack(offer, (uint32_t)(first_slot + i), m->product.packed_bytes,
+                                       pack, &(matrix_layer){&m->product, &node}, error);
         PYNN_TRY_POINTER(m->packed[i], error);
     }
     return PYNN_OK;

@@ -173,9 +173,8 @@ pynn_status pynn_plan_depthwise(const pynn_offer *offer, pynn_operation *operati
     plan->filter = filter;
     size_t scratch = pynn_size_multiply(filter->scratch_bytes, offer->threads);
     if (pynn_weights_are_constant(node)) {
-        plan->weights =
-            pynn_offer_pack(offer, filter->variant, filter->packed_bytes, filter->pack,
-                            &(pynn_depthwise_source){filter, node}, error);
+        plan->weights = pynn_offer_pack(offer, filter->variant, filter->packed_bytes, filter->pack,
+                                        &(pynn_depthwise_source){filter, node}, error);
         PYNN_TRY_POINTER(plan->weights, error);
     } else {
         plan->weights_offset = scratch;
