@@ -21,7 +21,7 @@ test-neon: build-neon
 
 lint-neon: configure-neon $(VENV)/lint.ready
 	printf '%s\n' $(NEON_KERNELS) csrc/base/cpu.c | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet \
-	    -p $(ARM)/cmake --extra-arg=-Wno-ignored-optimization-argument
+	    -p $(ARM)/cmake
 
 else # NEON is native here, and it is the x86 kernels that need emulation.
 

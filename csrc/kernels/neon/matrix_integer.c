@@ -52,11 +52,14 @@ VECTOR_INLINE void add_neighbours(vi32 *sums, const int16x8_t *products, int vec
 }
 
 /* `ld2` needs consecutive registers, which only naming them can ask for. */
-#define LOAD_TWO(instruction, first, second, from, to)                                             \
+#define LOAD_TWO(name, lanes, step, first, second, from, to)                                       \
     do {                                                                                           \
         register int16x8_t a __asm__(first);                                                       \
         register int16x8_t b __asm__(second);                                                      \
-        __asm__ volatile(instruction : "=w"(a), "=w"(b), "+r"(*(from)) : : "memory");              \
+        __asm__ volatile(#name " {%0." #lanes ", %1." #lanes "}, [%2], " #step                     \
+                         : "=w"(a), "=w"(b), "+r"(*(from))                                         \
+                         :                                                                         \
+                         : "memory");                                                              \
         (to)[0] = a;                                                                               \
         (to)[1] = b;                                                                               \
     } while (0)
@@ -65,19 +68,19 @@ VECTOR_INLINE void add_neighbours(vi32 *sums, const int16x8_t *products, int vec
 VECTOR_INLINE void load_weights(const uint8_t **from, int vectors, int16x8_t w[2][2])
 {
     if (vectors > 2) {
-        LOAD_TWO("ld2 {%0.8h, %1.8h}, [%2], #32", "v26", "v27", from, w[0]);
+        LOAD_TWO(ld2, 8h, 32, "v26", "v27", from, w[0]);
     }
     if (vectors % 2 == 0) {
-        LOAD_TWO("ld2 {%0.8h, %1.8h}, [%2], #32", "v28", "v29", from, w[vectors > 2]);
+        LOAD_TWO(ld2, 8h, 32, "v28", "v29", from, w[vectors > 2]);
     } else {
-        LOAD_TWO("ld2 {%0.4h, %1.4h}, [%2], #16", "v28", "v29", from, w[vectors > 2]);
+        LOAD_TWO(ld2, 4h, 16, "v28", "v29", from, w[vectors > 2]);
     }
 }
 
 /* Likewise, with the same values in every lane. */
 VECTOR_INLINE void load_group(const uint8_t **from, int16x8_t x[2])
 {
-    LOAD_TWO("ld2r {%0.8h, %1.8h}, [%2], #4", "v30", "v31", from, x);
+    LOAD_TWO(ld2r, 8h, 4, "v30", "v31", from, x);
 }
 
 VECTOR_INLINE void add_step(tile_sums sums, const uint8_t **values, const uint8_t **weights,
@@ -166,15 +169,6 @@ static void multiply_pairs(const pynn_matrix_rows *input, const pynn_matrix_pane
     multiply(input, panel, &paired.finish);
 }
 
-static const pynn_integer_matrix integer = {
-    .tile = MATRIX_TILE("int8_gemm_5x16_neon"),
-    .row_form = PYNN_FORM_INT8,
-    .weight_form = PYNN_FORM_INT8,
-    .scale_bytes = SCALE_BYTES,
-    .multiply = multiply_pairs,
-    .prepare_scales = prepare_scales,
-    .convert = pynn_convert_neon,
-    .sum_rows = pynn_sum_rows_neon,
-};
+static const pynn_integer_matrix integer = INTEGER_MATRIX("int8_gemm_5x16_neon", multiply_pairs);
 
 const pynn_matrix_kernels pynn_matrix_neon = {&pynn_float_matrix_neon, &integer};

@@ -61,4 +61,16 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
     }
 }
 
+#define INTEGER_MATRIX(name, kernel)                                                               \
+    {                                                                                              \
+        .tile = MATRIX_TILE(name),                                                                 \
+        .row_form = PYNN_FORM_INT8,                                                                \
+        .weight_form = PYNN_FORM_INT8,                                                             \
+        .scale_bytes = SCALE_BYTES,                                                                \
+        .multiply = (kernel),                                                                      \
+        .prepare_scales = prepare_scales,                                                          \
+        .convert = pynn_convert_neon,                                                              \
+        .sum_rows = pynn_sum_rows_neon,                                                            \
+    }
+
 #endif

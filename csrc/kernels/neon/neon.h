@@ -6,6 +6,11 @@
 #include "kernels/neon/vector.h"
 #include "kernels/spatial.h"
 
+/* Lane numbers and offsets must become literals, even in a build that defines `always_inline` away.
+ */
+#undef VECTOR_INLINE
+#define VECTOR_INLINE static inline __attribute__((__always_inline__))
+
 extern const pynn_float_matrix pynn_float_matrix_neon;
 extern const pynn_window_kernels pynn_windows_neon_dot;
 

@@ -15,15 +15,6 @@ VECTOR_INLINE vi32 add_lane_products(vi32 sums, vi32 weights, vi32 row, int lane
 #include "kernels/neon/matrix_integer.h"
 #include "kernels/neon/matrix_lanes.h"
 
-static const pynn_integer_matrix integer = {
-    .tile = MATRIX_TILE("int8_gemm_5x16_neon_dot"),
-    .row_form = PYNN_FORM_INT8,
-    .weight_form = PYNN_FORM_INT8,
-    .scale_bytes = SCALE_BYTES,
-    .multiply = multiply,
-    .prepare_scales = prepare_scales,
-    .convert = pynn_convert_neon,
-    .sum_rows = pynn_sum_rows_neon,
-};
+static const pynn_integer_matrix integer = INTEGER_MATRIX("int8_gemm_5x16_neon_dot", multiply);
 
 const pynn_matrix_kernels pynn_matrix_neon_dot = {&pynn_float_matrix_neon, &integer};

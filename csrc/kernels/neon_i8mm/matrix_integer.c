@@ -83,15 +83,6 @@ VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows,
     exchange_halves(sums, rows, vectors);
 }
 
-static const pynn_integer_matrix integer = {
-    .tile = MATRIX_TILE("int8_gemm_4x16_neon_i8mm"),
-    .row_form = PYNN_FORM_INT8,
-    .weight_form = PYNN_FORM_INT8,
-    .scale_bytes = SCALE_BYTES,
-    .multiply = multiply,
-    .prepare_scales = prepare_scales,
-    .convert = pynn_convert_neon,
-    .sum_rows = pynn_sum_rows_neon,
-};
+static const pynn_integer_matrix integer = INTEGER_MATRIX("int8_gemm_4x16_neon_i8mm", multiply);
 
 const pynn_matrix_kernels pynn_matrix_neon_i8mm = {&pynn_float_matrix_neon, &integer};
