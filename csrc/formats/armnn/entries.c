@@ -37,8 +37,7 @@ static pynn_status check_label(pynn_armnn_reader *reader, const pynn_armnn_entry
     return pynn_armnn_malformed(
         reader, entry,
         "it is stored as %s but has the layer type %d, not %d. The file is damaged, or comes from "
-        "Arm NN "
-        "19.02 or 19.05; convert the model again with release 19.08 or later",
+        "Arm NN 19.02 or 19.05; convert the model again with release 19.08 or later",
         mapping->type->name, label, mapping->label);
 }
 

@@ -212,7 +212,10 @@ static void strided_slice(pynn_armnn_draft *draft, const pynn_node *node)
         pynn_armnn_refuse(draft, "the format has no ends that count from the beginnings");
     }
     int32_t rank = node->inputs[0]->shape.rank;
-    int32_t lists[3][PYNN_MAX_RANK] = {{0}, {0}, {1, 1, 1, 1, 1, 1, 1, 1}};
+    int32_t lists[3][PYNN_MAX_RANK] = {0};
+    for (int32_t axis = 0; axis < rank; axis++) {
+        lists[2][axis] = 1;
+    }
     int32_t all = (1 << rank) - 1;
     pynn_strided_slice plain = {
         {rank, lists[0]}, {rank, lists[1]}, {rank, lists[2]}, .begin_mask = all, .end_mask = all};
