@@ -74,7 +74,8 @@ $(ARM)/count_plugin.so: tools/arm/count_plugin.c
 count-instructions: build-neon $(ARM)/count_plugin.so
 	$(COUNT) tools/arm/count_models.py $(OPTIONS) $(MODELS)
 
-$(ARM)/litert: $(VENV)/pyvenv.cfg
+$(ARM)/litert: $(VENV)/pyvenv.cfg $(ARM)/root.ready
+	tools/arm/fetch_root.sh $(ARM) libstdc++6
 	$(PIP) --upgrade --target $@ --no-deps --only-binary=:all: --python-version 3.11 \
 	    --platform manylinux_2_27_aarch64 ai-edge-litert
 

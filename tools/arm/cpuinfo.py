@@ -12,7 +12,7 @@ CORES = {
 }
 
 if __name__ == "__main__":
-    part, features = CORES[os.environ["QEMU_CPU"]]
+    part, features = CORES[os.environ["QEMU_CPU"].partition(",")[0]]
     for processor in range(os.sysconf("SC_NPROCESSORS_CONF")):
         print(f"processor\t: {processor}\nFeatures\t: {features}\nCPU implementer\t: 0x41")
         print(f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: {part:#x}")
