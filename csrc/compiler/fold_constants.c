@@ -57,6 +57,7 @@ pynn_status pynn_fold_constants(pynn_layer *layer, pynn_pass_state *state, pynn_
     node.outputs =
         pynn_region_alloc(&state->scratch, node.output_count, sizeof(pynn_tensor *), error);
     PYNN_TRY_POINTER(node.outputs, error);
+    pynn_layer *first = NULL; /* of the new constants, which are the network's last layers */
     for (int32_t i = 0; i < node.output_count; i++) {
         pynn_slot *slot = &layer->outputs[i];
         pynn_slot *constant;
@@ -64,7 +65,15 @@ pynn_status pynn_fold_constants(pynn_layer *layer, pynn_pass_state *state, pynn_
             pynn_new_constant(layer->network, slot->name, &slot->tensor, state, &constant, error));
         constant->number = slot->number;
         node.outputs[i] = &constant->tensor;
-        pynn_slot_redirect(slot, constant);
+        first = i == 0 ? constant->layer : first;
     }
-    return pynn_node_run(&node, &(pynn_context){.scratch = &state->scratch}, error);
+    pynn_status status = pynn_node_run(&node, &(pynn_context){.scratch = &state->scratch}, error);
+    if (status != PYNN_OK) {
+        /* A bad value is an error only if a run gets this far: it may lie in a branch. */
+        return status == PYNN_ERROR_INPUT ? PYNN_OK : status;
+    }
+    for (int32_t i = 0; first != NULL; i++, first = first->next) {
+        pynn_slot_redirect(&layer->outputs[i], first->outputs);
+    }
+    return PYNN_OK;
 }

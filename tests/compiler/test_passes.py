@@ -119,3 +119,15 @@ def test_a_factor_that_would_overflow_the_weights_is_not_folded():
     y = net.add(layers.FullyConnected(), x, np.float32([[1e20], [-1e20]]))
     net.output("y", net.add(layers.Multiplication(), y, 1e20))
     np.testing.assert_allclose(net.compile()([[1e-20, 0]]), 1e20, rtol=1e-6)
+
+
+def test_a_bad_constant_is_an_error_only_in_the_branch_that_is_taken():
+    net = pynn.Network()
+    for divisor in (0, 2):
+        branch = net.add_subgraph()
+        branch.output("y", branch.add(layers.Division(), np.int32([8]), np.int32([divisor])))
+    net.output("y", net.add(layers.If(1, 2), net.input("condition", (), "bool")))
+    model = net.compile()
+    with pytest.raises(pynn.InputError, match="division by zero"):
+        model(True)
+    assert model(False) == 4
