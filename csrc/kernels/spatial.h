@@ -80,7 +80,7 @@ typedef struct {
 /* ---- Pooling ---- */
 
 /* The largest window and divisor of an integer average, and the most rows that it may have. */
-enum { PYNN_MAX_BYTE_WINDOW = 8192, PYNN_MAX_BYTE_ROWS = 256 };
+enum { PYNN_MAX_BYTE_WINDOW = 5000, PYNN_MAX_BYTE_ROWS = 256 };
 
 /* Each pixel's window is `rows` by `columns` inputs, none of them padding. */
 typedef struct {

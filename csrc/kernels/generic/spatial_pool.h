@@ -7,6 +7,8 @@
  * memory. Channels stay the inner loop, so that the image is still read in order. */
 #include "kernels/generic/spatial_reals.h"
 
+#include <math.h>
+
 enum { VECTOR_BYTES = 4 * VECTOR_LANES, MOST_IN_16_BITS = 256 };
 
 typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
@@ -32,8 +34,8 @@ typedef struct {
     vf32 low; /* for 8 bits, bytes */
     vf32 high;
     vf32 reciprocal;
-    vf32 rounding;
     vi32 addend;
+    bool clamps;
 } pool_constants;
 
 VECTOR_INLINE bool sums_bytes(pool_form f)
@@ -80,15 +82,15 @@ VECTOR_INLINE void widen_sums(partial p, vi32 sums[4])
     sums[3] += (vi32)((vu32)p.highs >> 16);
 }
 
-/* The quotient is (|sum| + divisor / 2 + 0.5) / divisor, truncated. That is at least 0.5 / divisor
- * from a whole number, which within PYNN_MAX_BYTE_WINDOW exceeds the error of a float. */
+/* Adding 1.5 * 2^23 rounds a float to a whole number, which is then its low bits. The reciprocal is
+ * 2^-22 too large, so ties go away from zero. Any other quotient is at least 0.5 / divisor from a
+ * tie, which within PYNN_MAX_BYTE_WINDOW exceeds that excess and the errors, fused or not. */
 VECTOR_INLINE vi32 divide_sums(const vi32 sums[4], const pool_constants *k)
 {
     vu32 bytes = {0};
     UNROLLED
     for (int i = 0; i < 4; i++) {
-        vf32 rounding = (vf32)((vi32)k->rounding | (sums[i] & INT32_MIN));
-        vi32 quotient = vi32_truncate((vf32_from_i32(sums[i]) + rounding) * k->reciprocal);
+        vf32 quotient = vf32_fma(vf32_from_i32(sums[i]), k->reciprocal, vf32_splat(0x1.8p23F));
         bytes |= ((vu32)quotient & 0xff) << 8 * i;
     }
     return (vi32)bytes;
@@ -100,7 +102,8 @@ VECTOR_INLINE void store_window(const pynn_pool_row *row, pool_form f, const poo
 {
     if (f.type <= PYNN_SPATIAL_FLOAT16) {
         vf32 result = f.average ? (vf32)total.value * k->reciprocal : (vf32)total.value;
-        store_reals(row->output, (ptrdiff_t)at, vf32_clamp(result, k->low, k->high), count,
+        store_reals(row->output, (ptrdiff_t)at,
+                    k->clamps ? vf32_clamp(result, k->low, k->high) : result, count,
                     f.type == PYNN_SPATIAL_FLOAT16);
         return;
     }
@@ -109,8 +112,10 @@ VECTOR_INLINE void store_window(const pynn_pool_row *row, pool_form f, const poo
         total.value = divide_sums(sums, k);
     }
     bool is_signed = f.type == PYNN_SPATIAL_INT8;
-    vi32 bytes =
-        bytes_min(bytes_max(total.value, (vi32)k->low, is_signed), (vi32)k->high, is_signed);
+    vi32 bytes = total.value;
+    if (k->clamps) {
+        bytes = bytes_min(bytes_max(bytes, (vi32)k->low, is_signed), (vi32)k->high, is_signed);
+    }
     uint8_t *to = (uint8_t *)row->output + at;
     if (__builtin_constant_p(count) || count % 4 != 0) {
         memcpy(to, &bytes, count);
@@ -242,14 +247,15 @@ VECTOR_INLINE void pool_row(const pynn_pool_row *shared, pynn_spatial_type type,
 {
     const pynn_pool_row row = *shared; /* a copy, which stores of bytes cannot alias */
     bool bytes = type > PYNN_SPATIAL_FLOAT16;
-    int32_t half = row.divisor / 2;
+    float least = type == PYNN_SPATIAL_INT8 ? INT8_MIN : 0;
     int32_t flips =
         average && type == PYNN_SPATIAL_INT8 ? 128 * (int32_t)(row.rows * row.columns) : 0;
     pool_constants k = {
         .low = bytes ? splat_byte(row.low) : vf32_splat(row.low),
         .high = bytes ? splat_byte(row.high) : vf32_splat(row.high),
-        .reciprocal = vf32_splat(average ? 1 / (float)row.divisor : 1),
-        .rounding = vf32_splat((float)half + 0.5F),
+        .reciprocal = vf32_splat(average ? (float)((bytes ? 1 + 0x1p-22 : 1) / row.divisor) : 1),
+        .clamps = bytes ? row.low > least || row.high < least + UINT8_MAX
+                        : row.low > -INFINITY || row.high < INFINITY,
         .addend = vi32_splat(row.addend - flips),
     };
     pool_windows(&row, type, average, &k);

@@ -23,6 +23,6 @@ void pynn_float16_max_neon_dot(const pynn_pool_row *row)
     bytes.pixel_step *= sizeof(float16_t);
     bytes.channels *= sizeof(float16_t);
     pool_constants k = {(vf32)vdupq_n_f16((float16_t)row->low),
-                        (vf32)vdupq_n_f16((float16_t)row->high)};
+                        (vf32)vdupq_n_f16((float16_t)row->high), .clamps = true};
     pool_windows(&bytes, PYNN_SPATIAL_UINT8, false, &k);
 }
