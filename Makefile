@@ -21,7 +21,7 @@ test: install $(VENV)/test.ready
 	$(BIN)/pytest -q -n $(JOBS)
 
 notebooks: install $(VENV)/test.ready $(VENV)/notebooks.ready
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --allow-root notebooks
 
 lint: install $(VENV)/test.ready $(VENV)/lint.ready
 	$(BIN)/ruff check .
