@@ -63,9 +63,7 @@ static void record(findings *found, pynn_error *problem)
 static pynn_status check_layer(const pynn_layer *layer, bool inferred, pynn_error *error)
 {
     const pynn_node *node = &layer->node;
-    bool boundary = node->type == &pynn_type_input || node->type == &pynn_type_output ||
-                    node->type == &pynn_type_constant;
-    if (node->type->run == NULL && !boundary) {
+    if (node->type->run == NULL && !pynn_is_boundary(node->type)) {
         return pynn_node_unsupported(node, error, "as in Arm NN, this type of layer cannot run");
     }
     if (node->type == &pynn_type_custom) {

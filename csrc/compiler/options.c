@@ -93,8 +93,7 @@ static pynn_status own_custom_ops(pynn_network *root, const pynn_options *option
 static void forget_declared_shapes(pynn_network *network)
 {
     for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
-        bool given =
-            layer->node.type == &pynn_type_input || layer->node.type == &pynn_type_constant;
+        bool given = pynn_is_source(layer->node.type);
         for (int32_t i = 0; !given && i < layer->node.output_count; i++) {
             layer->outputs[i].declared.shape = PYNN_UNKNOWN_SHAPE;
             pynn_layer_outdate(layer);

@@ -1,11 +1,5 @@
 #include "compiler/program.h"
 
-static bool computes(const pynn_layer *layer)
-{
-    const pynn_layer_type *type = layer->node.type;
-    return type != &pynn_type_input && type != &pynn_type_output && type != &pynn_type_constant;
-}
-
 /* Gives a node lists of its own for its inputs and outputs, all NULL. */
 static pynn_status detach(pynn_node *node, pynn_region *region, pynn_error *error)
 {
@@ -67,7 +61,7 @@ static pynn_status flatten(const pynn_network *network, pynn_region *region, pyn
     for (int32_t i = 0; i < order.count; i++) {
         first_tensor[order.layers[i]->id] = program->tensor_count;
         program->tensor_count += order.layers[i]->node.output_count;
-        nodes += computes(order.layers[i]);
+        nodes += !pynn_is_boundary(order.layers[i]->node.type);
     }
     PYNN_TRY(allocate(program, nodes, region, error));
     for (int32_t i = 0; i < order.count; i++) {
@@ -75,7 +69,7 @@ static pynn_status flatten(const pynn_network *network, pynn_region *region, pyn
         for (int32_t k = 0; k < layer->node.output_count; k++) {
             program->tensors[first_tensor[layer->id] + k] = layer->outputs[k].tensor;
         }
-        if (computes(layer)) {
+        if (!pynn_is_boundary(layer->node.type)) {
             PYNN_TRY(add_node(program, layer, first_tensor, region, error));
         }
     }

@@ -78,6 +78,18 @@ extern const pynn_layer_type pynn_type_input;
 extern const pynn_layer_type pynn_type_output;
 extern const pynn_layer_type pynn_type_constant;
 
+/* Input or Constant: its tensor is given, not computed. */
+static inline bool pynn_is_source(const pynn_layer_type *type)
+{
+    return type == &pynn_type_input || type == &pynn_type_constant;
+}
+
+/* Any of the three. */
+static inline bool pynn_is_boundary(const pynn_layer_type *type)
+{
+    return pynn_is_source(type) || type == &pynn_type_output;
+}
+
 /* Adds a layer with a copy of `descriptor` (NULL: the defaults), fed by `sources`. That list, or
  * any entry, may be NULL, and it may be shorter than a type's fixed inputs. */
 pynn_status pynn_network_add(pynn_network *network, const pynn_layer_type *type,

@@ -9,18 +9,13 @@ typedef struct {
     int32_t ready_count;
 } scheduler;
 
-static bool is_source(const pynn_layer *layer)
-{
-    return layer->node.type == &pynn_type_input || layer->node.type == &pynn_type_constant;
-}
-
 static void count_predecessors(const pynn_network *network, scheduler *s)
 {
     const pynn_layer *last_effect = NULL;
     for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
         for (int32_t i = 0; i < layer->node.input_count; i++) {
             const pynn_slot *source = layer->inputs[i].source;
-            s->waiting[layer->id] += source != NULL && !is_source(source->layer);
+            s->waiting[layer->id] += source != NULL && !pynn_is_source(source->layer->node.type);
         }
         if ((layer->node.type->flags & PYNN_SIDE_EFFECTS) != 0) {
             if (last_effect != NULL) {
@@ -75,7 +70,7 @@ pynn_status pynn_network_order(const pynn_network *network, pynn_region *region,
     int32_t total = 0;
     for (pynn_layer *layer = network->last_layer; layer != NULL; layer = layer->previous) {
         total++;
-        if (is_source(layer)) {
+        if (pynn_is_source(layer->node.type)) {
             order->layers[order->count++] = layer;
         } else if (s.waiting[layer->id] == 0) {
             s.ready[s.ready_count++] = layer;

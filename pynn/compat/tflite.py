@@ -110,7 +110,8 @@ class Interpreter:
         if bool(model_path) == bool(model_content):
             raise ValueError("give either model_path or model_content")
         with _raising(ValueError):
-            self._network = _pynn.read(_os.fsdecode(model_path) if model_path else model_content)  # type: ignore[arg-type]
+            source = _os.fsdecode(model_path) if model_path else model_content
+            self._network = _pynn.read(source)  # type: ignore[arg-type]
             assert self._network._shared.file is not None
             self._file = _tflite_file.File(memoryview(self._network._shared.file))
         reference = experimental_op_resolver_type is OpResolverType.BUILTIN_REF

@@ -26,7 +26,7 @@ const pynn_armnn_rule *pynn_armnn_rule_of(const pynn_layer_type *type)
 
 pynn_armnn_support pynn_armnn_support_of(const pynn_layer_type *type)
 {
-    if (type == &pynn_type_input || type == &pynn_type_output || type == &pynn_type_constant) {
+    if (pynn_is_boundary(type)) {
         return (pynn_armnn_support){true, true, true};
     }
     const pynn_armnn_rule *rule = pynn_armnn_rule_of(type);
