@@ -36,6 +36,15 @@ class TfLiteParserOptions:
     m_AllowExpandedDims = False
 
 
+def _binding(ports: Sequence[pynn.Port], ids: list[int], name: str, role: str) -> Binding:
+    for names in ([port.tensor_name for port in ports], [port.name for port in ports]):
+        if name in names:
+            position = names.index(name)
+            return ids[position], describe(ports[position])
+    known = listing(port.tensor_name for port in ports)
+    raise RuntimeError(f"there is no {role} {name!r}; the model has {known}")
+
+
 class _Parser:
     _parsed: INetwork | None = None
     _id_shift = 0
@@ -46,35 +55,29 @@ class _Parser:
             network = pynn.read(source)
             shapes = [[1 if n is None else n for n in slot.shape or ()] for slot in network.inputs]
             result._model = model = compile_fixed(network, shapes)
-        result._input_ids, result._output_ids = self._ids(model.inputs), self._ids(model.outputs)
+        # Unlike `Port.number`, the C library's numbers may be negative, as binding ids may.
+        result._input_ids, result._output_ids = (
+            [number << self._id_shift for _, _, number, _ in model._ports(outputs)]
+            for outputs in (False, True)
+        )
         self._parsed = result
         return result
-
-    def _ids(self, ports: Sequence[pynn.Port]) -> list[int]:
-        return [(port.number or 0) << self._id_shift for port in ports]
 
     def _last(self) -> INetwork:
         if self._parsed is None:
             raise RuntimeError("the parser has not read a model yet")
         return self._parsed
 
-    def _binding(self, ports: Sequence[pynn.Port], name: str, role: str) -> Binding:
-        found = [p for p in ports if p.tensor_name == name] + [p for p in ports if p.name == name]
-        if not found:
-            names = listing(port.tensor_name for port in ports)
-            raise RuntimeError(f"there is no {role} {name!r}; the model has {names}")
-        return self._ids(found)[0], describe(found[0])
-
     def _bound_model(self, scope: int) -> pynn.Model:
         return self._last()._model
 
     def GetNetworkInputBindingInfo(self, scope: int, name: str, /) -> Binding:
         """The binding id and TensorInfo of a named input."""
-        return self._binding(self._bound_model(scope).inputs, name, "input")
+        return _binding(self._bound_model(scope).inputs, self._last()._input_ids, name, "input")
 
     def GetNetworkOutputBindingInfo(self, scope: int, name: str, /) -> Binding:
         """The binding id and TensorInfo of a named output."""
-        return self._binding(self._bound_model(scope).outputs, name, "output")
+        return _binding(self._bound_model(scope).outputs, self._last()._output_ids, name, "output")
 
 
 class IDeserializer(_Parser):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import armnn_builder as armnn
 from support.api import sum_and_difference
 from support.tflite_builder import ModelBuilder, Scale, options
 
@@ -83,6 +84,25 @@ def test_deserializer_binds_by_layer_name(tmp_path):
     assert [a.tolist() for a in ann.workload_tensors_to_ndarray(outputs)] == [[9, 28], [11, 32]]
     array, info = ann.from_output_tensor(outputs[1])
     assert (array.tolist(), info.GetDataType()) == ([11, 32], ann.DataType_Float32)
+
+
+@pytest.mark.parametrize("ids", [(5, 7), (-3, -8), (0, -1)], ids=str)
+def test_deserializer_keeps_the_files_binding_ids(ids):
+    vector = [armnn.info((2,))]
+    layers = [
+        armnn.layer("Input", 0, [], vector, name="a", binding=ids[0]),
+        armnn.layer("Input", 1, [], vector, name="b", binding=ids[1]),
+        armnn.layer("Subtraction", 2, [0, 1], vector),
+        armnn.layer("Output", 3, [2], name="y", binding=-2),
+    ]
+    parser = ann.IDeserializer()
+    runtime, number = loaded(parser.CreateNetworkFromBinary(armnn.build(layers, ids, [-2], [1])))
+    inputs = [parser.GetNetworkInputBindingInfo(0, name) for name in "ab"]
+    outputs = ann.make_output_tensors([parser.GetNetworkOutputBindingInfo(0, "y")])
+    values = np.float32([[5, 5], [1, 2]])
+    runtime.EnqueueWorkload(number, ann.make_input_tensors(inputs, values), outputs)
+    assert ann.workload_tensors_to_ndarray(outputs)[0].tolist() == [4, 3]
+    assert [binding for binding, _ in inputs + outputs] == [*ids, -2]
 
 
 def test_profiler_has_a_time_for_each_call_and_step(model):
