@@ -137,9 +137,10 @@ def assert_golden(
             raise AssertionError(f"the golden file is for a model with other inputs; {remedy}")
         inputs = random_inputs(model, call) if update else {n: stored[k] for n, k in keys.items()}
         outputs = stream.run(inputs).values()
-        arrays |= {keys[name]: _storable(array) for name, array in inputs.items()}
-        arrays |= {f"call{call}_output{i}": _storable(array) for i, array in enumerate(outputs)}
+        arrays |= {keys[name]: array for name, array in inputs.items()}
+        arrays |= {f"call{call}_output{i}": array for i, array in enumerate(outputs)}
     if update:
+        arrays = {key: _storable(array) for key, array in arrays.items()}
         with _files.replacing(path) as file:
             _np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
     elif problems := list(_mismatches(arrays, stored, "golden", steps, rtol, atol)):

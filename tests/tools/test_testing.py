@@ -81,3 +81,15 @@ def test_a_golden_file_follows_state_without_touching_the_models(tmp_path):
     with np.load(tmp_path / "golden.npz") as stored:
         total = sum(stored[f"call{i}_input0"] for i in range(3))
         assert_close(stored["call2_output0"], total + np.float32([10, 20]))
+
+
+def test_a_golden_file_allows_bfloat16_its_own_rounding(tmp_path):
+    path, model = tmp_path / "golden.npz", identity((50,), "bfloat16").compile()
+    assert_golden(model, path, update=True)
+    with np.load(path) as archive:
+        stored = dict(archive)
+    np.savez(path, **stored | {"call0_output0": stored["call0_output0"] * 1.01})
+    assert_golden(model, path)
+    np.savez(path, **stored | {"call0_output0": stored["call0_output0"] * 1.05})
+    with pytest.raises(AssertionError, match="call0_output0"):
+        assert_golden(model, path)
