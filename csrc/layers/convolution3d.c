@@ -20,11 +20,9 @@ static const pynn_filter_axes dhwio = {.first_spatial = 0, .inputs = 3, .outputs
 static pynn_status measure(const pynn_node *node, pynn_volume_geometry *g, pynn_error *error)
 {
     const pynn_convolution3d *d = node->descriptor;
-    PYNN_TRY(pynn_expect_rank(node, PYNN_DATA, 5, error));
+    PYNN_TRY(pynn_volume_begin(node, 3, d->layout, g, error));
     PYNN_TRY(pynn_expect_rank(node, PYNN_WEIGHTS, 5, error));
     const int32_t *weights = node->inputs[PYNN_WEIGHTS]->shape.dims;
-    g->input = pynn_volume_of(&node->inputs[PYNN_DATA]->shape, 3, d->layout);
-    g->output = g->input;
     g->output.channels = weights[dhwio.outputs];
     for (int32_t axis = 0; axis < PYNN_VOLUME_AXES; axis++) {
         pynn_window *window = &g->windows[axis];
@@ -38,18 +36,12 @@ static pynn_status measure(const pynn_node *node, pynn_volume_geometry *g, pynn_
 
 pynn_volume_geometry pynn_convolution3d_geometry_of(const pynn_node *node)
 {
-    pynn_volume_geometry geometry = {0};
-    pynn_error ignored;
-    measure(node, &geometry, &ignored);
-    return geometry;
+    return pynn_volume_geometry_of(node, measure);
 }
 
 static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
-    pynn_volume_geometry g = {0};
-    PYNN_TRY(measure(node, &g, error));
-    outputs[0] = pynn_volume_shape(&g.output, 3);
-    return PYNN_OK;
+    return pynn_volume_infer(node, measure, outputs, error);
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)

@@ -71,10 +71,7 @@ static pynn_status measure(const pynn_node *node, pynn_volume_geometry *g, pynn_
 {
     const pynn_pooling *d = node->descriptor;
     int32_t axes = spatial_axes(node);
-    PYNN_TRY(pynn_expect_rank(node, 0, axes + 2, error));
-    g->input = pynn_volume_of(&node->inputs[0]->shape, axes, d->layout);
-    g->output = g->input;
-    g->windows[PYNN_PLANES] = PYNN_FLAT_WINDOW;
+    PYNN_TRY(pynn_volume_begin(node, axes, d->layout, g, error));
     for (int32_t i = 0; i < axes; i++) {
         int32_t axis = PYNN_VOLUME_AXES - axes + i;
         g->windows[axis] = (pynn_window){g->input.size[axis], d->size[i], d->stride[i], 1};
@@ -86,18 +83,12 @@ static pynn_status measure(const pynn_node *node, pynn_volume_geometry *g, pynn_
 
 pynn_volume_geometry pynn_pooling_geometry_of(const pynn_node *node)
 {
-    pynn_volume_geometry geometry = {0};
-    pynn_error ignored;
-    measure(node, &geometry, &ignored);
-    return geometry;
+    return pynn_volume_geometry_of(node, measure);
 }
 
 static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
-    pynn_volume_geometry g = {0};
-    PYNN_TRY(measure(node, &g, error));
-    outputs[0] = pynn_volume_shape(&g.output, spatial_axes(node));
-    return PYNN_OK;
+    return pynn_volume_infer(node, measure, outputs, error);
 }
 
 bool pynn_pooling_is_integer(const pynn_node *node)

@@ -110,11 +110,9 @@ static pynn_status measure(const pynn_node *node, pynn_shape settled, pynn_volum
 {
     const pynn_transpose_convolution *d = node->descriptor;
     int32_t axes = spatial_axes(node);
-    PYNN_TRY(pynn_expect_rank(node, PYNN_DATA, axes + 2, error));
+    PYNN_TRY(pynn_volume_begin(node, axes, d->layout, g, error));
     PYNN_TRY(pynn_expect_rank(node, PYNN_WEIGHTS, axes + 2, error));
     const int32_t *weights = node->inputs[PYNN_WEIGHTS]->shape.dims;
-    g->input = pynn_volume_of(&node->inputs[PYNN_DATA]->shape, axes, d->layout);
-    g->output = g->input;
     bool natural =
         d->output_shape.count == 0 && node->inputs[PYNN_TRANSPOSE_CONVOLUTION_OUTPUT_SHAPE] == NULL;
     if (!natural) {
@@ -122,7 +120,6 @@ static pynn_status measure(const pynn_node *node, pynn_shape settled, pynn_volum
     }
     g->output.batch = g->input.batch;
     g->output.channels = weights[filter_axes(node).outputs];
-    g->windows[PYNN_PLANES] = PYNN_FLAT_WINDOW;
     for (int32_t i = 0; i < axes; i++) {
         int32_t axis = PYNN_VOLUME_AXES - axes + i;
         g->windows[axis] = (pynn_window){.size = weights[filter_axes(node).first_spatial + i],
@@ -134,20 +131,26 @@ static pynn_status measure(const pynn_node *node, pynn_shape settled, pynn_volum
     return PYNN_OK;
 }
 
+/* The shape rule may not go by the output's shape, which is what it decides. */
+static pynn_status measure_afresh(const pynn_node *node, pynn_volume_geometry *g, pynn_error *error)
+{
+    return measure(node, PYNN_UNKNOWN_SHAPE, g, error);
+}
+
+static pynn_status measure_settled(const pynn_node *node, pynn_volume_geometry *g,
+                                   pynn_error *error)
+{
+    return measure(node, node->outputs[0]->shape, g, error);
+}
+
 pynn_volume_geometry pynn_transpose_convolution_geometry_of(const pynn_node *node)
 {
-    pynn_volume_geometry geometry = {0};
-    pynn_error ignored;
-    measure(node, node->outputs[0]->shape, &geometry, &ignored);
-    return geometry;
+    return pynn_volume_geometry_of(node, measure_settled);
 }
 
 static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
-    pynn_volume_geometry g = {0};
-    PYNN_TRY(measure(node, PYNN_UNKNOWN_SHAPE, &g, error));
-    outputs[0] = pynn_volume_shape(&g.output, spatial_axes(node));
-    return PYNN_OK;
+    return pynn_volume_infer(node, measure_afresh, outputs, error);
 }
 
 static pynn_volume_filter filter_of(const pynn_node *node)

@@ -24,13 +24,22 @@ typedef struct {
     pynn_window windows[PYNN_VOLUME_AXES];
 } pynn_volume_geometry;
 
-/* The window along an axis that an image lacks. */
-#define PYNN_FLAT_WINDOW                                                                           \
-    ((pynn_window){.input = 1, .size = 1, .stride = 1, .dilation = 1, .output = 1})
-
-/* Between a shape with 2 or 3 spatial `axes` and its sizes by name. */
+/* The sizes, by name, of a shape with 2 or 3 spatial `axes`. */
 pynn_volume pynn_volume_of(const pynn_shape *shape, int32_t axes, pynn_layout layout);
-pynn_shape pynn_volume_shape(const pynn_volume *volume, int32_t axes);
+
+/* A layer's way to its geometry. It refuses what the shape rule must. */
+typedef pynn_status pynn_volume_measure(const pynn_node *node, pynn_volume_geometry *geometry,
+                                        pynn_error *error);
+
+/* The first step of each: input 0, which must have 2 or 3 spatial `axes`, an output like it, and
+ * for an image a window of 1 along the depth. */
+pynn_status pynn_volume_begin(const pynn_node *node, int32_t axes, pynn_layout layout,
+                              pynn_volume_geometry *geometry, pynn_error *error);
+
+/* What follows from a measure: the shape rule, and the geometry of a layer that has passed it. */
+pynn_status pynn_volume_infer(const pynn_node *node, pynn_volume_measure *measure,
+                              pynn_shape *outputs, pynn_error *error);
+pynn_volume_geometry pynn_volume_geometry_of(const pynn_node *node, pynn_volume_measure *measure);
 
 /* One element of a volume. */
 typedef struct {
