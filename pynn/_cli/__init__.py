@@ -2,7 +2,8 @@
 
 Each module here whose name has no leading underscore is the subcommand of that name. The first
 line of its docstring is its help, ``add_arguments(parser)`` declares its arguments, and
-``run(arguments)`` returns its exit status. To fail, it raises.
+``run(arguments)`` returns its exit status. To fail, it raises. A module with subcommands of its own
+has no ``run``, and gives each of them one through ``add_subcommand``.
 """
 
 from __future__ import annotations
@@ -40,7 +41,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
         text = module.__doc__ or ""
         command = commands.add_parser(name, help=text.partition("\n")[0], description=text)
         module.add_arguments(command)
-        command.set_defaults(run_command=module.run)
+        if hasattr(module, "run"):
+            command.set_defaults(run_command=module.run)
     return _parse_from(parser, words or ["--help"])
 
 
@@ -51,10 +53,7 @@ def _parse_from(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
     subcommands: Any = parser._subparsers._group_actions[0].choices
     if not words or words[0] not in subcommands:
         return parser.parse_args(words)
-    arguments = _parse_from(subcommands[words[0]], words[1:])
-    if "run_command" not in arguments:
-        arguments.run_command = parser.get_default("run_command")
-    return arguments
+    return _parse_from(subcommands[words[0]], words[1:])
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -22,7 +22,7 @@ def add_subcommand(
     parser: argparse.ArgumentParser = subjects.add_parser(
         name, help=summary, description=summary, allow_abbrev=False
     )
-    parser.set_defaults(run_subject=run)
+    parser.set_defaults(run_command=run)
     return parser
 
 

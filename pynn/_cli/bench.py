@@ -131,8 +131,3 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     subjects = parser.add_subparsers(metavar="SUBJECT", required=True)
     _add_model_arguments(add_subcommand(subjects, "model", bench.model, _run_model))
     _add_pooling_arguments(add_subcommand(subjects, "pooling", bench.pooling, _run_pooling))
-
-
-def run(arguments: argparse.Namespace) -> int:
-    status: int = arguments.run_subject(arguments)
-    return status

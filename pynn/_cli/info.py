@@ -6,12 +6,7 @@ A model that cannot run is described too, and then refused with the reason.
 import argparse
 
 import pynn
-from pynn._cli._common import (
-    add_json_argument,
-    add_model_arguments,
-    model_options,
-    show,
-)
+from pynn._cli._common import add_json_argument, add_model_arguments, model_options, show
 from pynn._errors import concerning
 from pynn._options import entry_point
 from pynn._summary import Summary

@@ -118,8 +118,3 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         add_json_argument(layer)
     _add_model_arguments(add_subcommand(subjects, "model", validate.model, _run_model))
-
-
-def run(arguments: argparse.Namespace) -> int:
-    status: int = arguments.run_subject(arguments)
-    return status

@@ -191,6 +191,9 @@ def describe(port: pynn.Port) -> TensorInfo:
 class _BaseTensor(_Described):
     """A description with an array."""
 
+    _array: Any
+    _info: TensorInfo
+
     def _hold(self, source: TensorInfo | _BaseTensor | None) -> None:
         """Take the description of `source`, and share its array if it has one."""
         self._array = source._array if isinstance(source, _BaseTensor) else None
@@ -198,9 +201,6 @@ class _BaseTensor(_Described):
             raise ValueError(f"expected a TensorInfo or a tensor, not {type(source).__name__}")
         self._info = TensorInfo(source._info if isinstance(source, _BaseTensor) else source)
         self._shape, self._data_type = self._info.GetShape(), self._info.GetDataType()
-
-    _array: Any
-    _info: TensorInfo
 
     def GetInfo(self) -> TensorInfo:
         """The description."""

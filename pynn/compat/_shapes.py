@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from pynn import Model, Network, TensorInfo
+from pynn._options import entry_point
 from pynn._tensor import matches
 
 
 def compile_fixed(network: Network, shapes: Sequence[Sequence[int]], **options: Any) -> Model:
     """A model for these input shapes alone, whose ports therefore show the outputs' shapes."""
-    network, signature = network.copy(), options.get("signature")
-    entry = network if signature is None else network.signatures[signature]
+    network = network.copy()
+    entry = entry_point(network, options.get("signature"))
     for slot, shape in zip(entry.inputs, shapes, strict=True):
         if matches(shape, slot.shape):
             slot.info = TensorInfo(shape, slot.info.dtype_name, slot.quantization)

@@ -11,6 +11,7 @@ import numpy as np
 
 from pynn import Model, Network, OutputSlot
 from pynn._dtypes import Array
+from pynn._options import entry_point
 from pynn._tensor import Shape, matches
 from pynn.compat._shapes import compile_fixed
 from pynn.compat._tflite_file import TensorList
@@ -57,8 +58,7 @@ class Graph:
     ) -> None:
         self.tensors = tensors
         self._network, self._variables, self._options = network, variables, options
-        signature = options["signature"]
-        self._entry = network if signature is None else network.signatures[signature]
+        self._entry = entry_point(network, options["signature"])
         self._inputs = {slot.number or 0: slot for slot in self._entry.inputs}
         self._declared = {number: slot.shape for number, slot in self._inputs.items()}
         self._shapes = {n: tuple(tensors.details(n)["shape"].tolist()) for n in self._inputs}
