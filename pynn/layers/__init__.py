@@ -7,10 +7,12 @@ from pynn.layers._convolution import *  # noqa: F403
 from pynn.layers._descriptor import Descriptor as Descriptor
 from pynn.layers._detection import *  # noqa: F403
 from pynn.layers._elementwise import *  # noqa: F403
+from pynn.layers._fourier import *  # noqa: F403
 from pynn.layers._indexing import *  # noqa: F403
 from pynn.layers._movement import *  # noqa: F403
 from pynn.layers._normalization import *  # noqa: F403
 from pynn.layers._pooling import *  # noqa: F403
 from pynn.layers._recurrent import *  # noqa: F403
 from pynn.layers._reduction import *  # noqa: F403
+from pynn.layers._resize import *  # noqa: F403
 from pynn.layers._shape import *  # noqa: F403

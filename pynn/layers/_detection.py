@@ -1,8 +1,8 @@
-"""Detection and signals."""
+"""Choosing among a detector's boxes."""
 
-from pynn.layers._descriptor import Descriptor, Spatial
+from pynn.layers._descriptor import Descriptor
 
-__all__ = ["DetectionPostProcess", "NonMaxSuppression", "Rfft2d"]
+__all__ = ["DetectionPostProcess", "NonMaxSuppression"]
 
 
 class DetectionPostProcess(Descriptor):
@@ -53,12 +53,3 @@ class NonMaxSuppression(Descriptor):
     iou_threshold: float = 0.5
     score_threshold: float = 0.0
     sigma: float = 0.0
-
-
-class Rfft2d(Descriptor):
-    """``numpy.fft.rfft2(x, length)``, from float32 to complex64.
-
-    Both lengths are powers of two. A second input overrides them.
-    """
-
-    length: Spatial = 0
