@@ -1,8 +1,4 @@
-"""Calling a model: by position and by name, into given arrays, in batches, and without leaks."""
-
-import gc
-import sys
-import tracemalloc
+"""Calling a model: by position and by name, into given arrays, and in batches."""
 
 import numpy as np
 import pytest
@@ -108,28 +104,3 @@ def test_many_inputs_and_outputs_keep_their_order_and_get_distinct_names():
     named = model.run({port.name: 1.0 for port in model.inputs})
     assert [float(value) for value in named.values()] == list(range(1, 21))
     assert (model.inputs[1].name, model.outputs[1].name) == ("input_1", "y:1")
-
-
-def test_calls_and_failures_leak_nothing(model):
-    out = np.empty_like(A), np.empty_like(A)
-
-    def exercise():
-        for _ in range(300):
-            model(A, B), model(A, B, out=out), model(A.tolist(), B), model.stream()(A, B)
-            with pytest.raises(pynn.InputError):
-                model(A, B, out=(A, B))
-        for _ in range(20):
-            chain().compile().profile(np.zeros(4))
-        gc.collect()
-        sys._clear_type_cache()
-        held = (A, B, A.dtype, model, out, *out, pynn.Stream)
-        return [sys.getrefcount(item) for item in held], tracemalloc.get_traced_memory()[0]
-
-    exercise()
-    tracemalloc.start()
-    try:
-        (counts, size), (later_counts, later_size) = exercise(), exercise()
-    finally:
-        tracemalloc.stop()
-    assert later_counts == counts
-    assert later_size - size < 4000

@@ -13,6 +13,15 @@ import pynn
 from pynn import layers
 
 
+def in_child(function):
+    """The exit status of a forked child, which cannot hang the tests."""
+    child = multiprocessing.get_context("fork").Process(target=function)
+    child.start()
+    child.join(60)
+    child.kill()
+    return child.exitcode
+
+
 def interrupt(model, *inputs):
     """Presses Ctrl-C during a call that would otherwise outlast `in_child`."""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -60,15 +69,6 @@ def test_ctrl_c_stops_a_batch_whichever_thread_has_the_endless_sample(starts):
         assert model(np.float32([3, 4, 5])).tolist() == [0, 0, 0]
 
     assert in_child(child) == 0
-
-
-def in_child(function):
-    """The exit status of a forked child, which cannot hang the tests."""
-    child = multiprocessing.get_context("fork").Process(target=function)
-    child.start()
-    child.join(60)
-    child.kill()
-    return child.exitcode
 
 
 def test_ctrl_c_works_in_a_child_forked_by_another_thread():

@@ -76,6 +76,11 @@ def test_2_000_loads(tmp_path):
     assert_flat(lambda i: pynn.load(sources[i % 2]), 2_000, *sources)
 
 
+def test_1_000_compilations_and_profiles():
+    net = sum_and_difference()
+    assert_flat(lambda _: net.compile().profile(X, X), 1_000, net)
+
+
 def test_10_000_failing_calls():
     def fail(x):
         raise ArithmeticError
@@ -85,11 +90,13 @@ def test_10_000_failing_calls():
     y = net.add(layers.Gather(), y, net.input("index", (), "int32"))
     net.output("y", net.add(layers.Custom("Fail"), y))
     model = net.compile(custom_ops={"Fail": (fail, lambda shape: shape)})
+    pair = sum_and_difference().compile()
     six, zero, nine = np.int32([6]), np.array(0, np.int32), np.array(9, np.int32)
     failures = [
         (pynn.InputError, lambda: model(X, six)),
         (pynn.InputError, lambda: model(X.T, six, zero)),
         (pynn.InputError, lambda: model(X, six, zero, out=X)),
+        (pynn.InputError, lambda: pair(X, X, out=(X, X))),
         (pynn.InputError, lambda: model(X, six + 1, zero)),
         (pynn.InputError, lambda: model(X, six, nine)),
         (ArithmeticError, lambda: model(X, six, zero)),
@@ -103,4 +110,4 @@ def test_10_000_failing_calls():
             failure()
             pytest.fail(f"call {i} succeeded")
 
-    assert_flat(call, 10_000, model, fail, six, zero, nine)
+    assert_flat(call, 10_000, model, pair, fail, six, zero, nine)

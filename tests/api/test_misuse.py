@@ -10,7 +10,7 @@ import pytest
 from support.api import accumulator, chain, identity, sum_and_difference
 
 import pynn
-from pynn import demo, layers
+from pynn import _core, demo, layers
 
 BACKENDS = pytest.mark.parametrize("backend", pynn.backends())
 USES = pytest.mark.parametrize(
@@ -178,8 +178,8 @@ def test_constants_that_divide_by_zero_are_refused():
         net.compile()([1])
 
 
-@pytest.mark.parametrize("kind", [pynn.Model, pynn.Stream])
-def test_a_model_cannot_be_made_without_compiling(kind):
+@pytest.mark.parametrize("kind", [pynn.Model, pynn.Stream, _core.Runner, _core.Network, _core.Slot])
+def test_a_model_or_handle_cannot_be_made_empty(kind):
     for make in (kind, lambda: kind.__new__(kind), lambda: object.__new__(kind)):
         with pytest.raises(TypeError):
             make()

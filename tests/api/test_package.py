@@ -112,11 +112,3 @@ def test_wrong_sources_are_named(path):
         pynn.load(text)
     with pytest.raises(pynn.FormatError):
         pynn.load(b"")
-
-
-@pytest.mark.parametrize("kind", [pynn.Model, pynn.Stream, _core.Runner, _core.Network, _core.Slot])
-def test_handles_cannot_be_made_empty(kind):
-    with pytest.raises(TypeError):
-        kind()
-    with pytest.raises(TypeError):
-        object.__new__(kind)

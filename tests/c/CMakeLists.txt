@@ -3,7 +3,7 @@
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(test_support PUBLIC DOCS_FOLDER="${PROJECT_SOURCE_DIR}/../docs")
+target_compile_definitions(test_support PUBLIC ROOT_FOLDER="${PROJECT_SOURCE_DIR}/..")
 target_link_libraries(test_support PUBLIC pynn)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS test_*.c)

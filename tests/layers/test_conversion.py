@@ -5,12 +5,11 @@ import itertools
 import numpy as np
 import pytest
 from support.one_layer import assert_same, assert_steps, real, run
-from support.pointwise import floats, integers, quantized, spanning
+from support.pointwise import QUANTIZED, floats, integers, quantized, spanning
 
 import pynn
 from pynn import layers
 
-QUANTIZED = ["int8", "uint8", "int16"]
 PLAIN = ["bool", "uint8", "int16", "uint32", "int64", "float16", "float32", "float64", "complex64"]
 
 

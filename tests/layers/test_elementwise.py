@@ -5,12 +5,11 @@ import math
 import numpy as np
 import pytest
 from support.one_layer import assert_same, assert_steps, real, run
-from support.pointwise import floats, integers, quantized, spanning
+from support.pointwise import QUANTIZED, floats, integers, quantized, spanning
 
 import pynn
 from pynn import layers
 
-QUANTIZED = ["int8", "uint8", "int16"]
 A, B = 1.5, -0.5
 ACTIVATIONS = {
     "relu": lambda x: np.maximum(x, 0),
@@ -112,10 +111,12 @@ def test_tanh_with_constants_points_to_scaled_tanh():
         run(layers.Activation("tanh", a=2, b=3), floats(2))
 
 
-@pytest.mark.parametrize("scale", [0.0, -1.0, math.inf])
+@pytest.mark.parametrize("scale", [0.0, -1.0, math.inf, math.nan])
 def test_arithmetic_refuses_a_scale_that_is_not_positive_and_finite(scale):
-    with pytest.raises((pynn.ValidationError, ValueError), match="scale"):
-        run(layers.Activation(), pynn.Tensor(np.int8([1]), pynn.Quantization(scale, 0)))
+    # Only a file can state such a scale, since `Quantization` refuses it.
+    stated = pynn.Quantization._from_core(np.float32(scale).tobytes(), np.int32(0).tobytes(), None)
+    with pytest.raises(pynn.ValidationError, match="expected a positive number"):
+        run(layers.Activation(), pynn.Tensor(np.int8([1]), stated))
 
 
 @pytest.mark.parametrize("function", UNARY)

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from support.one_layer import assert_same, assert_steps, real, run
-from support.pointwise import floats, integers, quantized, spanning
+from support.pointwise import QUANTIZED, floats, integers, quantized, spanning
 
 import pynn
 from pynn import layers
 
-QUANTIZED = ["int8", "uint8", "int16"]
 REDUCTIONS = ["sum", "mean", "max", "min", "prod"]
 
 

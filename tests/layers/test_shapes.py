@@ -67,10 +67,10 @@ def test_fill_repeats_a_value_of_any_type(dtype):
 
 def test_fill_converts_the_descriptors_value_to_the_outputs_type():
     fill = layers.Fill(value=2.75)
-    half_steps = pynn.Quantization(0.25, 10)
+    quarters = pynn.Quantization(0.25, 10)
     assert run(fill, ints([1])).tolist() == [2.75]
     assert run(fill, ints([1]), dtype="int32").tolist() == [2]
-    assert run(fill, ints([1]), dtype="uint8", quantization=half_steps).tolist() == [21]
+    assert run(fill, ints([1]), dtype="uint8", quantization=quarters).tolist() == [21]
 
 
 def test_zeros_like_gives_real_zeros():

@@ -4,6 +4,8 @@ import numpy as np
 
 import pynn
 
+QUANTIZED = ["int8", "uint8", "int16"]
+
 
 def floats(*shape, low=-4.0, high=4.0, seed=0):
     return np.random.default_rng(seed).uniform(low, high, shape).astype(np.float32)

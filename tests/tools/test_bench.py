@@ -31,7 +31,7 @@ def test_each_layer_has_its_listed_output_in_pynn_and_as_a_tflite_file():
         network, side = case.network(), case.layer.output_side
         assert network.outputs[0].shape == (1, side, side, case.layer.channels)
         content = as_tflite(case.layer, network.inputs[0].info, network.outputs[0].info)
-        pynn.read(content).validate_shapes()
+        assert pynn.read(content).outputs[0].shape == network.outputs[0].shape
 
 
 @pytest.mark.parametrize("pattern", ["13x13x256", "14x14x832", "7x7x832", "8x8x1536"])

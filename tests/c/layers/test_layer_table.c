@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char page[] = DOCS_FOLDER "/layers.md";
+static const char page[] = ROOT_FOLDER "/docs/layers.md";
 
 static const char introduction[] =
     "# Layers\n\n"
@@ -25,11 +25,11 @@ static void print_dtypes(FILE *out, const pynn_layer_type *type)
 {
     if (type->inputs == NULL || type->dtypes == PYNN_ANY_DTYPE) {
         fputs(" any", out);
+        return;
     }
     const char *separator = " ";
     for (pynn_dtype dtype = PYNN_FLOAT32; dtype < PYNN_DTYPE_COUNT; dtype++) {
-        if (type->inputs != NULL && type->dtypes != PYNN_ANY_DTYPE &&
-            pynn_dtype_in(dtype, type->dtypes)) {
+        if (pynn_dtype_in(dtype, type->dtypes)) {
             fprintf(out, "%s%s", separator, pynn_dtype_name(dtype));
             separator = ", ";
         }

@@ -139,7 +139,7 @@ pynn_network *doubling_network(float length)
 pynn_buffer *read_demo_file(const char *name)
 {
     char path[4096];
-    (void)snprintf(path, sizeof path, "%s/../pynn/_demo/%s", DOCS_FOLDER, name);
+    (void)snprintf(path, sizeof path, "%s/pynn/_demo/%s", ROOT_FOLDER, name);
     FILE *file = fopen(path, "rb");
     CHECK(file != NULL && fseek(file, 0, SEEK_END) == 0, "cannot open %s", path);
     size_t size = (size_t)ftell(file);

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.neural import GATES
 
 import pynn
 from pynn import Quantization
 from pynn import layers as L
 
 RNG = np.random.default_rng(0)
-GATES = ("input", "forget", "cell", "output")
 
 
 class In(NamedTuple):

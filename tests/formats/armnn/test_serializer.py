@@ -117,8 +117,7 @@ def test_binding_ids_and_names_survive(save, release):
 @RELEASES
 def test_saving_what_was_read_gives_the_same_bytes(save, release):
     first = save(depthwise(np.ones((1, 3, 3, 4), np.float32)), release)
-    second = save(pynn.read(first), release)
-    assert save(pynn.read(second), release) == second
+    assert save(pynn.read(first), release) == first
 
 
 def test_saving_leaves_the_network_as_it_was(save):

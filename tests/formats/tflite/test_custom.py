@@ -47,8 +47,8 @@ def test_detection_post_process_matches_litert(changes):
 def test_detection_with_truncated_options_is_refused():
     case = detection_case()
     whole = case.settings
-    for size in range(len(whole) - 3, len(whole)):
-        case.settings = whole[size:]
+    for part in (*(whole[:size] for size in range(len(whole))), whole[-1:], whole[-2:], whole[-3:]):
+        case.settings = part
         with pytest.raises(pynn.Error):
             pynn.load(case.build("TFLite_Detection_PostProcess")[0])
 

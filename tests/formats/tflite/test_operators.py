@@ -259,7 +259,7 @@ def extreme(d: Draw, _: str) -> Case:
 
 @makes("DIV FLOOR_DIV FLOOR_MOD", "float32 int32")
 @makes("RIGHT_SHIFT", "int32")
-def division(d: Draw, name: str) -> Case:
+def division(d: Draw, _: str) -> Case:
     shape = d.shape(3)
     return moved(d.fed(shape, -99, 99), d.fed(shape[1:], 1, 9))
 
@@ -283,7 +283,7 @@ def comparison(d: Draw, _: str) -> Case:
 
 
 @makes("SELECT SELECT_V2", "float32 int8 int32")
-def select(d: Draw, name: str) -> Case:
+def select(d: Draw, _: str) -> Case:
     x = d.fed((3, d.size(), 3))
     condition = Fed(np.array([True, False, d.flag()]))
     return Case([condition, x, d.like(x, x.value.shape)], [Result(d.dtype, x.scale)])
