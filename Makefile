@@ -5,10 +5,19 @@ VENV := .venv
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 WERROR ?= OFF
-TESTS := $(if $(filter demo notebooks,$(MAKECMDGOALS)),OFF,ON)
+TESTS := $(if $(filter-out demo notebooks,$(MAKECMDGOALS)),ON,OFF)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find csrc tests tools docs -name '*.[ch]' -o -name '*.cpp')
 export PATH := $(BIN):$(PATH)
+
+# $(call copy_package,SITE,BUILD) puts pynn into SITE with BUILD's extension, which leaves the
+# installed package alone.
+define copy_package
+rm -rf $(1)
+mkdir $(1)
+cp -pR pynn $(1)
+cp $(2)/_core*.so $(1)/pynn/_core.abi3.so
+endef
 
 .PHONY: demo test notebooks lint format install clean
 

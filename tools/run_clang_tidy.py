@@ -1,4 +1,4 @@
-"""Run clang-tidy on every file that the given CMake build folders compile, each file once."""
+"""Run clang-tidy on every file that a CMake build compiles: ``run_clang_tidy.py BUILD_FOLDER``."""
 
 import json
 import os
@@ -16,18 +16,14 @@ def tidy(source: str, folder: str) -> bool:
     return result.returncode == 0
 
 
-def sources_of(folder: str) -> list[str]:
+def main(folder: str) -> int:
     commands = json.loads(Path(folder, "compile_commands.json").read_text())
-    return [entry["file"] for entry in commands]
-
-
-def main(folders: list[str]) -> int:
-    jobs = {source: folder for folder in reversed(folders) for source in sources_of(folder)}
+    sources = dict.fromkeys(entry["file"] for entry in commands)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        clean = list(pool.map(tidy, jobs, jobs.values()))
+        clean = list(pool.map(lambda source: tidy(source, folder), sources))
     print(f"clang-tidy: {sum(clean)} of {len(clean)} files are clean")
     return 0 if clean and all(clean) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main(sys.argv[1]))

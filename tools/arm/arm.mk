@@ -54,10 +54,7 @@ configure-neon: $(VENV)/build.ready $(ARM)/root.ready
 
 build-neon: configure-neon
 	$(BIN)/cmake --build $(ARM)/cmake --parallel $(JOBS)
-	rm -rf $(ARM)/site
-	mkdir $(ARM)/site
-	cp -pR pynn $(ARM)/site
-	cp $(ARM)/cmake/_core*.so $(ARM)/site/pynn/_core.abi3.so
+	$(call copy_package,$(ARM)/site,$(ARM)/cmake)
 
 test-neon-as-%:
 	@set -e; for test in $(KERNEL_TESTS); do \

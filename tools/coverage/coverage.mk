@@ -7,16 +7,13 @@ COVERAGE_RUN := LLVM_PROFILE_FILE=$(COVERAGE)/profiles/%4m.profraw
 
 .PHONY: coverage
 
-# The instrumented extension goes into a copy of the package, which leaves the installed one alone.
 coverage: install $(VENV)/test.ready
 	CC=clang $(BIN)/cmake -S csrc -B $(COVERAGE) -G Ninja -DPYNN_TESTS=ON -DPYNN_PYTHON=ON \
 	    -DPython_EXECUTABLE=$(BIN)/python -DCMAKE_BUILD_TYPE=Coverage \
 	    -DCMAKE_C_FLAGS="$(COVERAGE_FLAGS)"
 	CCC_OVERRIDE_OPTIONS="#O1" $(BIN)/cmake --build $(COVERAGE) --parallel $(JOBS)
-	rm -rf $(COVERAGE)/profiles $(COVERAGE)/site
-	mkdir $(COVERAGE)/site
-	cp -R pynn $(COVERAGE)/site
-	cp $(COVERAGE)/_core.abi3.so $(COVERAGE)/site/pynn
+	rm -rf $(COVERAGE)/profiles
+	$(call copy_package,$(COVERAGE)/site,$(COVERAGE))
 	$(COVERAGE_RUN) $(BIN)/ctest --test-dir $(COVERAGE) --parallel $(JOBS) --output-on-failure
 	$(COVERAGE_RUN) PYTHONPATH=$(COVERAGE)/site $(BIN)/pytest -q -n $(JOBS)
 	$(BIN)/python tools/coverage/report.py $(COVERAGE)

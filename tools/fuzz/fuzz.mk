@@ -19,10 +19,7 @@ build-sanitize: $(VENV)/build.ready
 	    -DPYNN_SANITIZE=address,undefined,fuzzer-no-link -DPYNN_FUZZ=ON -DPYNN_TESTS=ON \
 	    -DPYNN_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 	$(BIN)/cmake --build $(SANITIZED) --parallel $(JOBS)
-	rm -rf $(SANITIZED)/site
-	mkdir $(SANITIZED)/site
-	cp -pR pynn $(SANITIZED)/site
-	cp $(SANITIZED)/_core*.so $(SANITIZED)/site/pynn/_core.abi3.so
+	$(call copy_package,$(SANITIZED)/site,$(SANITIZED))
 
 # Python never frees some of its own memory, so finding leaks is left to the C tests and fuzzers.
 test-sanitize: build-sanitize $(VENV)/test.ready
