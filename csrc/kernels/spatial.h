@@ -1,5 +1,5 @@
 /* The micro-kernels that slide a window over NHWC images, channel by channel: depthwise filters,
- * pooling and bilinear resizing. Each call makes one output row, or part of one. No count is 0. */
+ * pooling and bilinear resizing. No count is 0. */
 #ifndef PYNN_KERNELS_SPATIAL_H
 #define PYNN_KERNELS_SPATIAL_H
 
@@ -82,24 +82,43 @@ typedef struct {
 /* The largest window and divisor of an integer average, and the most rows that it may have. */
 enum { PYNN_MAX_BYTE_WINDOW = 5000, PYNN_MAX_BYTE_ROWS = 256 };
 
-/* Each pixel's window is `rows` by `columns` inputs, none of them padding. */
+/* The largest divisor of a sliding block. */
+enum { PYNN_SMALL_POOL = 9 };
+
+typedef struct {
+    int32_t divisor; /* of an average */
+    int32_t addend;  /* to an integer sum: the zero points of counted padding */
+} pynn_pool_divisor;
+
+/* `lines` by `pixels` outputs, whose windows are `rows` by `columns` inputs, none of them padding.
+ */
 typedef struct {
     const void *input;
     size_t rows;
-    size_t row_step; /* in elements, like the next */
-    size_t pixel_step;
-    size_t columns; /* which are `channels` apart */
-    size_t pixels;
+    size_t columns;
     size_t channels;
-    int32_t divisor; /* of an average */
-    int32_t addend;  /* to an integer sum: the zero points of counted padding */
-    float low;       /* the clamp; for integers, stored values */
-    float high;
-    void *scratch; /* 8 * (channels + 4 * lanes) bytes, aligned to 64 */
-    void *output;
-} pynn_pool_row;
+    size_t row_step; /* in elements, like every step */
+    size_t pixels;
+    size_t stride; /* in columns */
+    size_t lines;
+    size_t line_step;
+    pynn_pool_divisor whole;
 
-typedef void pynn_pool_kernel(const pynn_pool_row *row);
+    /* A block of 2 or 3 rows, 3 columns and stride 1 or 2 may slide: take `strip` pixels at a time,
+     * unless that is 0. Each of its lines then has a further pixel `before` and `after` it, whose
+     * window lacks the outer column, unless that divisor is 0. */
+    size_t strip;
+    pynn_pool_divisor before;
+    pynn_pool_divisor after;
+
+    bool clamps;
+    float low; /* for integers, stored values */
+    float high;
+    void *output;
+    size_t output_step; /* from line to line */
+} pynn_pool_block;
+
+typedef void pynn_pool_kernel(const pynn_pool_block *block);
 
 typedef enum {
     PYNN_SPATIAL_FLOAT32,

@@ -1,23 +1,23 @@
 /* Every kernel of pynn_window_kernels, and the initializer of a set's table. */
 #include "kernels/generic/spatial_filter.h"
 #include "kernels/generic/spatial_pool.h"
-#include "kernels/generic/spatial_pool_int16.h"
 #include "kernels/generic/spatial_resize.h"
 
 #define POOL_KERNELS(name, type)                                                                   \
-    static void name##_max(const pynn_pool_row *row)                                               \
+    static void name##_max(const pynn_pool_block *block)                                           \
     {                                                                                              \
-        pool_row(row, type, false);                                                                \
+        pool_block(block, type, false);                                                            \
     }                                                                                              \
-    static void name##_average(const pynn_pool_row *row)                                           \
+    static void name##_average(const pynn_pool_block *block)                                       \
     {                                                                                              \
-        pool_row(row, type, true);                                                                 \
+        pool_block(block, type, true);                                                             \
     }
 
 POOL_KERNELS(float32, PYNN_SPATIAL_FLOAT32)
 POOL_KERNELS(float16, PYNN_SPATIAL_FLOAT16)
 POOL_KERNELS(int8, PYNN_SPATIAL_INT8)
 POOL_KERNELS(uint8, PYNN_SPATIAL_UINT8)
+POOL_KERNELS(int16, PYNN_SPATIAL_INT16)
 
 #define FILTER_KERNELS(type)                                                                       \
     {                                                                                              \

@@ -1,24 +1,33 @@
 /* Float depthwise filters, pooling and resizing for any CPU. */
 #include "kernels/portable/vector.h"
+#include "kernels/spatial.h"
 
-#include <stdbool.h>
-
-typedef int8_t vi8 __attribute__((vector_size(sizeof(vi32))));
-typedef uint8_t vu8 __attribute__((vector_size(sizeof(vi32))));
-
-VECTOR_INLINE vi32 bytes_greater(vi32 a, vi32 b, bool is_signed)
+VECTOR_INLINE vi32 load_bytes(const void *from, size_t size)
 {
-    return is_signed ? (vi32)((vi8)a > (vi8)b) : (vi32)((vu8)a > (vu8)b);
+    return (vi32)vector_load_bytes(from, size);
 }
 
-VECTOR_INLINE vi32 bytes_max(vi32 a, vi32 b, bool is_signed)
+VECTOR_INLINE void store_bytes(void *to, vi32 v, size_t size)
 {
-    return vi32_select(bytes_greater(a, b, is_signed), a, b);
+    vector_store_bytes(to, (vector_128)v, size);
 }
 
-VECTOR_INLINE vi32 bytes_min(vi32 a, vi32 b, bool is_signed)
+VECTOR_INLINE vi32 stored_max(vi32 a, vi32 b, pynn_spatial_type type)
 {
-    return vi32_select(bytes_greater(a, b, is_signed), b, a);
+    typedef int8_t signed_bytes __attribute__((vector_size(sizeof(vi32))));
+    typedef uint8_t bytes __attribute__((vector_size(sizeof(vi32))));
+    typedef int16_t words __attribute__((vector_size(sizeof(vi32))));
+    vi32 greater = type == PYNN_SPATIAL_INT8    ? (vi32)((signed_bytes)a > (signed_bytes)b)
+                   : type == PYNN_SPATIAL_UINT8 ? (vi32)((bytes)a > (bytes)b)
+                                                : (vi32)((words)a > (words)b);
+    return vi32_select(greater, a, b);
+}
+
+VECTOR_INLINE vi32 scale_words(vi32 a, vi32 b)
+{
+    vi32 lows = ((vi32_shift_left(a, 16) >> 16) * (vi32_shift_left(b, 16) >> 16) + 0x4000) >> 15;
+    vi32 highs = ((a >> 16) * (b >> 16) + 0x4000) >> 15;
+    return (lows & 0xffff) | vi32_shift_left(highs, 16);
 }
 
 #include "kernels/generic/spatial_windows.h"

@@ -1,4 +1,4 @@
-/* Max and average pooling. An output row is cut into runs of pixels whose windows are alike. Where
+/* Max and average pooling. The output is cut into blocks of pixels whose windows are alike. Where
  * large windows overlap much, the rows are first reduced to one, and then the columns of that. */
 #include "layers/pooling.h"
 #include "base/integers.h"
@@ -6,10 +6,16 @@
 #include "operators/share.h"
 #include "operators/spatial/types.h"
 
+/* An image that outgrows the cache is read nearly in order, a few pixels at a time, so that the CPU
+ * fetches ahead. Otherwise a strip is a whole line, which loads no column twice. */
+enum { CACHED_BYTES = 1 << 20, STREAMING_STRIP = 4 };
+
 typedef struct {
     int32_t pixel;
     int32_t pixels;
     pynn_pool_span span; /* of the first */
+    int32_t before;      /* the span's count of a pixel that slides along with these, or 0 */
+    int32_t after;
 } pixel_run;
 
 typedef struct {
@@ -21,52 +27,80 @@ typedef struct {
     size_t channels;
     size_t element_size;
     int32_t zero_point;
+    bool clamps;
     pynn_bounds bounds;
-    pynn_bounds no_bounds;
-    size_t line_bytes;    /* of the reduced rows; 0 unless there are two passes */
-    size_t scratch_bytes; /* per thread: that line, and then the kernel's own */
+    size_t strip;      /* 0 unless windows of three columns slide */
+    size_t line_bytes; /* of the reduced rows, per thread; 0 unless there are two passes */
     pixel_run *runs;
     int32_t run_count;
 } pooling_plan;
 
-static void run_row(const pooling_plan *plan, const char *image, int32_t y, char *line,
-                    char *output)
+static pynn_pool_divisor divisor_of(const pooling_plan *plan, int32_t count, size_t covered)
 {
-    pynn_pool_span rows = pynn_pool_span_of(&plan->rows, plan->method, y);
+    return (pynn_pool_divisor){count, (count - (int32_t)covered) * plan->zero_point};
+}
+
+static void reduce_rows(const pooling_plan *plan, pynn_pool_block *block, char *line)
+{
+    plan->kernel(&(pynn_pool_block){
+        .input = block->input,
+        .rows = block->rows,
+        .columns = 1,
+        .channels = block->row_step,
+        .row_step = block->row_step,
+        .pixels = 1,
+        .lines = 1,
+        .whole = {1},
+        .output = line,
+    });
+    block->input = line;
+    block->rows = 1;
+}
+
+static void run_lines(const pooling_plan *plan, const char *image, pynn_pool_span rows,
+                      size_t lines, char *line, char *output)
+{
     size_t row_step = plan->columns.input * plan->channels;
     size_t pixel_bytes = plan->channels * plan->element_size;
-    const char *input = image + rows.first * row_step * plan->element_size;
-    pynn_pool_row row = {
-        .input = input,
+    pynn_pool_block block = {
+        .input = image + rows.first * row_step * plan->element_size,
         .rows = (size_t)(rows.end - rows.first),
+        .channels = plan->channels,
         .row_step = row_step,
-        .pixel_step = plan->columns.stride * plan->channels,
-        .columns = 1,
-        .pixels = 1,
-        .channels = row_step,
-        .divisor = 1,
-        .low = plan->no_bounds.low,
-        .high = plan->no_bounds.high,
-        .scratch = line + plan->line_bytes,
-        .output = line,
+        .stride = (size_t)plan->columns.stride,
+        .lines = lines,
+        .line_step = plan->rows.stride * row_step,
+        .clamps = plan->clamps,
+        .low = plan->bounds.low,
+        .high = plan->bounds.high,
+        .output_step = plan->columns.output * plan->channels,
     };
     if (plan->line_bytes > 0) {
-        plan->kernel(&row);
-        input = line;
-        row.rows = 1;
+        reduce_rows(plan, &block, line);
     }
-    row.channels = plan->channels;
-    row.low = plan->bounds.low;
-    row.high = plan->bounds.high;
+    const char *input = block.input;
     for (const pixel_run *run = plan->runs; run < plan->runs + plan->run_count; run++) {
-        row.input = input + run->span.first * pixel_bytes;
-        row.columns = (size_t)(run->span.end - run->span.first);
-        row.pixels = (size_t)run->pixels;
-        row.divisor = rows.count * run->span.count;
-        row.addend = (row.divisor - (int32_t)(row.rows * row.columns)) * plan->zero_point;
-        row.output = output + run->pixel * pixel_bytes;
-        plan->kernel(&row);
+        block.input = input + run->span.first * pixel_bytes;
+        block.columns = (size_t)(run->span.end - run->span.first);
+        block.pixels = (size_t)run->pixels;
+        block.strip = block.columns == 3 ? plan->strip : 0;
+        block.whole = divisor_of(plan, rows.count * run->span.count, block.rows * block.columns);
+        block.before = divisor_of(plan, rows.count * run->before, block.rows * 2);
+        block.after = divisor_of(plan, rows.count * run->after, block.rows * 2);
+        block.output = output + run->pixel * pixel_bytes;
+        plan->kernel(&block);
     }
+}
+
+/* How many output rows from `y`, whose span is given, may be one block. Several runs of pixels
+ * would each pass over all of them. */
+static size_t alike_lines(const pooling_plan *plan, int32_t y, pynn_pool_span span)
+{
+    const pynn_window *rows = &plan->rows;
+    if (plan->run_count > 1 || plan->line_bytes > 0 || span.end - span.first < rows->size) {
+        return 1;
+    }
+    return (size_t)pynn_min((rows->input - span.end) / rows->stride + 1, rows->output - y);
 }
 
 static void run_rows(const void *argument, const pynn_execution *execution, size_t first,
@@ -75,13 +109,17 @@ static void run_rows(const void *argument, const pynn_execution *execution, size
     const pooling_plan *plan = argument;
     size_t pixel_bytes = plan->channels * plan->element_size;
     size_t image_bytes = (size_t)plan->rows.input * plan->columns.input * pixel_bytes;
-    for (size_t row = first; row < end; row++) {
-        run_row(
-            plan,
-            (const char *)execution->nodes->inputs[0]->data + row / plan->rows.output * image_bytes,
-            (int32_t)(row % plan->rows.output),
-            (char *)execution->scratch + thread * plan->scratch_bytes,
-            (char *)execution->nodes->outputs[0]->data + row * plan->columns.output * pixel_bytes);
+    const char *input = execution->nodes->inputs[0]->data;
+    char *output = execution->nodes->outputs[0]->data;
+    char *line =
+        plan->line_bytes > 0 ? (char *)execution->scratch + thread * plan->line_bytes : NULL;
+    for (size_t row = first; row < end;) {
+        int32_t y = (int32_t)(row % plan->rows.output);
+        pynn_pool_span span = pynn_pool_span_of(&plan->rows, plan->method, y);
+        size_t lines = pynn_min(alike_lines(plan, y, span), end - row);
+        run_lines(plan, input + row / plan->rows.output * image_bytes, span, lines, line,
+                  output + row * plan->columns.output * pixel_bytes);
+        row += lines;
     }
 }
 
@@ -96,22 +134,46 @@ static void run(const void *argument, const pynn_execution *execution)
     pynn_share_items(plan, execution, plan->batch * plan->rows.output, row_cost, run_rows);
 }
 
-static bool every_window_covers_input(const pynn_window *window)
+static int32_t least_covered(const pynn_window *window)
 {
-    pynn_pool_span first = pynn_pool_span_of(window, PYNN_POOL_EXCLUDE, 0);
-    pynn_pool_span last = pynn_pool_span_of(window, PYNN_POOL_EXCLUDE, window->output - 1);
-    return first.count > 0 && last.count > 0;
+    return (int32_t)pynn_min(
+        pynn_pool_span_of(window, PYNN_POOL_EXCLUDE, 0).count,
+        pynn_pool_span_of(window, PYNN_POOL_EXCLUDE, window->output - 1).count);
+}
+
+static size_t strip_of(const pooling_plan *plan, const pynn_node *node)
+{
+    if (plan->columns.size != 3 || plan->columns.stride > 2 || plan->rows.size > 3 ||
+        least_covered(&plan->rows) < 2) {
+        return 0;
+    }
+    size_t bytes = pynn_tensor_bytes(node->inputs[0]) + pynn_tensor_bytes(node->outputs[0]);
+    return bytes <= CACHED_BYTES ? (size_t)plan->columns.output : STREAMING_STRIP;
+}
+
+/* Whether the pixel after `run`, whose span is given, has become part of it. */
+static bool extend_run(const pooling_plan *plan, pixel_run *run, pynn_pool_span span)
+{
+    int64_t shift = (int64_t)run->pixels * plan->columns.stride;
+    int32_t had = run->span.end - run->span.first;
+    int32_t has = span.end - span.first;
+    if (has == had && span.first == run->span.first + shift && span.count == run->span.count) {
+        run->pixels++;
+    } else if (plan->strip > 0 && had == 2 && has == 3) {
+        *run = (pixel_run){run->pixel + 1, 1, span, .before = run->span.count};
+    } else if (plan->strip > 0 && had == 3 && has == 2) {
+        run->after = span.count;
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static pynn_status find_runs(pooling_plan *plan, pynn_region *region, pynn_error *error)
 {
     for (int32_t x = 0; x < plan->columns.output; x++) {
         pynn_pool_span span = pynn_pool_span_of(&plan->columns, plan->method, x);
-        pixel_run *last = plan->run_count > 0 ? &plan->runs[plan->run_count - 1] : NULL;
-        int64_t shift = last != NULL ? (int64_t)last->pixels * plan->columns.stride : 0;
-        if (last != NULL && span.first == last->span.first + shift &&
-            span.end == last->span.end + shift && span.count == last->span.count) {
-            last->pixels++;
+        if (x > 0 && extend_run(plan, &plan->runs[plan->run_count - 1], span)) {
             continue;
         }
         plan->runs =
@@ -132,8 +194,8 @@ static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_spa
            (integer ? pynn_pooling_is_integer(node)
                     : node->inputs[0]->dtype == node->outputs[0]->dtype) &&
            (int64_t)rows->size * columns->size <= (integer ? PYNN_MAX_BYTE_WINDOW : INT32_MAX) &&
-           (!integer || rows->size <= PYNN_MAX_BYTE_ROWS) && every_window_covers_input(rows) &&
-           every_window_covers_input(columns);
+           (!integer || rows->size <= PYNN_MAX_BYTE_ROWS) && least_covered(rows) > 0 &&
+           least_covered(columns) > 0;
 }
 
 pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)
@@ -162,26 +224,22 @@ pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation
         .channels = (size_t)g.output.channels,
         .element_size = pynn_dtype_size(output->dtype),
         .zero_point = pynn_zero_point(output, 0),
+        .clamps = d->activation != PYNN_CLAMP_NONE,
         .bounds = pynn_clamp_bounds(d->activation),
-        .no_bounds = pynn_clamp_bounds(PYNN_CLAMP_NONE),
     };
     if (type > PYNN_SPATIAL_FLOAT16) {
         pynn_range range = pynn_clamp_range(d->activation, output);
-        pynn_range whole = pynn_dtype_range(output->dtype);
         plan->bounds = (pynn_bounds){(float)range.low, (float)range.high};
-        plan->no_bounds = (pynn_bounds){(float)whole.low, (float)whole.high};
     }
     if ((is_max || type == PYNN_SPATIAL_FLOAT32) && plan->rows.size > 3 &&
         plan->columns.output > 2 && plan->columns.size > 2 * (int64_t)plan->columns.stride) {
         plan->line_bytes = pynn_round_up(plan->columns.input * plan->channels * plan->element_size,
                                          PYNN_ALIGNMENT);
     }
-    plan->scratch_bytes =
-        plan->line_bytes +
-        pynn_round_up(8 * (plan->channels + 4 * (size_t)kernels->lanes), PYNN_ALIGNMENT);
+    plan->strip = strip_of(plan, node);
     PYNN_TRY(find_runs(plan, offer->region, error));
     *operation = (pynn_operation){run, plan, .node_count = 1,
-                                  .scratch_bytes = plan->scratch_bytes * offer->threads};
+                                  .scratch_bytes = plan->line_bytes * offer->threads};
     return pynn_name_operation(offer, output, is_max ? "max_pool" : "average_pool", operation,
                                error);
 }

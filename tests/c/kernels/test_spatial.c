@@ -58,8 +58,8 @@ static void fill(pynn_tensor *tensor, bool non_finite)
         }
     }
     if (non_finite && is_real(tensor->dtype)) {
-        pynn_store_real(tensor, random_integer(0, count - 1),
-                        random_integer(0, 1) ? NAN : INFINITY);
+        static const float values[] = {NAN, -NAN, INFINITY, -INFINITY};
+        pynn_store_real(tensor, random_integer(0, count - 1), values[random_integer(0, 3)]);
     }
 }
 
@@ -177,17 +177,17 @@ static void check_depthwise(pynn_dtype dtype, int32_t channels, int32_t form)
 
 static void check_pooling(pynn_dtype dtype, int32_t channels, int32_t form)
 {
-    static const int32_t sizes[][2] = {{2, 2}, {3, 3}, {3, 3}, {4, 5}, {17, 18}};
+    const int32_t sizes[][2] = {{2, 2}, {3, 3}, {random_integer(1, 3), 3}, {4, 5}, {17, 18}};
     const int32_t *size = sizes[form % 5 == 4 && channels % 16 != 1 ? 3 : form % 5];
     pynn_pooling d = {
         .kind = form / 5 % 2 ? PYNN_POOL_AVERAGE : PYNN_POOL_MAX,
         .size = {size[0], size[1]},
         .stride = {random_integer(1, 2), form % 5 == 1 ? 1 : random_integer(1, 3)},
         .padding_method = (pynn_pool_padding_method)random_integer(0, 1),
-        .activation = (pynn_clamp_kind)random_integer(0, 1),
+        .activation = (pynn_clamp_kind)random_integer(0, 3),
     };
-    int32_t height = random_extent(size[0], 1, 2, d.padding.amounts[0]);
-    int32_t width = random_extent(size[1], 1, 6, d.padding.amounts[1]);
+    int32_t height = random_extent(size[0], size[0] > 1, 4, d.padding.amounts[0]);
+    int32_t width = random_extent(size[1], size[1] > 2 ? 2 : 1, 6, d.padding.amounts[1]);
     random_tensor input;
     describe(&input, dtype, (pynn_shape){4, {random_integer(1, 2), height, width, channels}}, 1,
              0.05F, false);
