@@ -2,6 +2,7 @@
 #ifndef PYNN_BASE_INTEGERS_H
 #define PYNN_BASE_INTEGERS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,6 +31,12 @@ static inline size_t pynn_divide_up(size_t value, size_t divisor)
 static inline size_t pynn_round_up(size_t value, size_t multiple)
 {
     return pynn_divide_up(value, multiple) * multiple;
+}
+
+/* The index may be past the last bit, but not negative. */
+static inline bool pynn_has_bit(uint32_t mask, int32_t index)
+{
+    return ((uint64_t)mask >> pynn_min(index, 32) & 1) != 0;
 }
 
 /* Size arithmetic that sticks at SIZE_MAX, which no allocation can satisfy. */

@@ -43,6 +43,8 @@ void *pynn_region_copy(pynn_region *region, const void *items, size_t count, siz
 
 /* A terminated copy of `length` bytes of text. */
 char *pynn_region_text(pynn_region *region, const char *text, size_t length, pynn_error *error);
+/* A copy of a terminated string, or an empty one for NULL. */
+char *pynn_region_string(pynn_region *region, const char *string, pynn_error *error);
 
 /* Room for one more item in a list of `count` that only this function has ever allocated. The
  * result is `items`, or a larger copy. */

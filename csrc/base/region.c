@@ -86,6 +86,11 @@ char *pynn_region_text(pynn_region *region, const char *text, size_t length, pyn
     return copy != NULL && length > 0 ? memcpy(copy, text, length) : copy;
 }
 
+char *pynn_region_string(pynn_region *region, const char *string, pynn_error *error)
+{
+    return pynn_region_text(region, string, string != NULL ? strlen(string) : 0, error);
+}
+
 void *pynn_region_grow(pynn_region *region, void *items, size_t count, size_t size,
                        pynn_error *error)
 {

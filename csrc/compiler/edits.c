@@ -1,9 +1,8 @@
 /* The edits that passes share. */
 #include "compiler/passes.h"
 
+#include "layers/common/copy.h"
 #include "layers/transpose.h"
-
-#include <string.h>
 
 bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types)
 {
@@ -15,13 +14,8 @@ bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types)
 
 void *pynn_member(pynn_layer *layer, const char *name)
 {
-    const pynn_layer_type *type = layer->node.type;
-    for (const pynn_field *field = type->fields; field != NULL && field->name != NULL; field++) {
-        if (strcmp(field->name, name) == 0) {
-            return (char *)layer->node.descriptor + field->offset;
-        }
-    }
-    return NULL;
+    const pynn_field *field = pynn_find_field(layer->node.type, name);
+    return field != NULL ? (char *)layer->node.descriptor + field->offset : NULL;
 }
 
 bool pynn_afford(pynn_pass_state *state, size_t bytes)
@@ -94,20 +88,20 @@ void pynn_absorb(pynn_layer *producer, pynn_layer *follower)
     producer->absorbed = follower;
 }
 
-static void copy_transposed(const pynn_tensor *from, pynn_ints order, const pynn_tensor *to)
+/* Copies the stored values, as the two number their quantized axis differently. */
+static void copy_transposed(pynn_tensor from, pynn_ints order, pynn_tensor to)
 {
-    int32_t strides[PYNN_MAX_RANK];
-    pynn_shape_strides(&from->shape, strides);
-    size_t size = pynn_dtype_size(from->dtype);
-    int32_t index[PYNN_MAX_RANK] = {0};
-    for (size_t i = 0, count = (size_t)pynn_elements(to); i < count; i++) {
-        size_t at = 0;
-        for (int32_t axis = 0; axis < order.count; axis++) {
-            at += (size_t)index[axis] * strides[order.values[axis]];
-        }
-        memcpy((char *)to->data + i * size, (const char *)from->data + at * size, size);
-        pynn_index_advance(index, &to->shape);
+    int32_t from_strides[PYNN_MAX_RANK];
+    int32_t to_strides[PYNN_MAX_RANK];
+    pynn_shape_strides(&from.shape, from_strides);
+    pynn_shape_strides(&to.shape, to_strides);
+    pynn_walk walk = {0};
+    for (int32_t axis = 0; axis < order.count; axis++) {
+        pynn_walk_add(&walk, to.shape.dims[axis], from_strides[order.values[axis]],
+                      to_strides[axis]);
     }
+    from.quantization.count = to.quantization.count = 0;
+    pynn_move(NULL, &from, &to, &walk);
 }
 
 pynn_status pynn_transposed(pynn_slot *source, pynn_ints order, pynn_pass_state *state,
@@ -137,6 +131,6 @@ pynn_status pynn_transposed(pynn_slot *source, pynn_ints order, pynn_pass_state 
         }
     }
     PYNN_TRY(pynn_new_constant(source->layer->network, source->name, &to, state, result, error));
-    copy_transposed(&from, order, &(*result)->tensor);
+    copy_transposed(from, order, (*result)->tensor);
     return PYNN_OK;
 }

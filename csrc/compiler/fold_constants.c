@@ -3,23 +3,6 @@
 
 #include "base/integers.h"
 
-bool pynn_can_fold(const pynn_node *node, bool shapes_are_final)
-{
-    if (node->type->run == NULL || (node->type->flags & PYNN_SIDE_EFFECTS) != 0 ||
-        node->type == &pynn_type_custom || !pynn_node_outputs_known(node)) {
-        return false;
-    }
-    if (shapes_are_final && (node->type->flags & PYNN_READS_ONLY_SHAPES) != 0) {
-        return pynn_node_inputs_known(node);
-    }
-    for (int32_t i = 0; i < node->input_count; i++) {
-        if (node->inputs[i] != NULL && node->inputs[i]->data == NULL) {
-            return false;
-        }
-    }
-    return true;
-}
-
 size_t pynn_fold_cost(const pynn_node *node)
 {
     /* Each of their results may take a pass over the whole input. */

@@ -81,7 +81,7 @@ static pynn_status own_custom_ops(pynn_network *root, const pynn_options *option
                                            options->custom_op_count, sizeof *ops, error);
     PYNN_TRY_POINTER(ops, error);
     for (size_t i = 0; i < options->custom_op_count; i++) {
-        ops[i].name = pynn_region_text(&root->region, ops[i].name, strlen(ops[i].name), error);
+        ops[i].name = pynn_region_string(&root->region, ops[i].name, error);
         PYNN_TRY_POINTER(ops[i].name, error);
     }
     root->custom_ops = ops;

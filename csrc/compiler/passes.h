@@ -30,9 +30,6 @@ pynn_pass pynn_fuse_padding;
 pynn_status pynn_add_float_inputs(pynn_network *network, pynn_error *error);
 pynn_status pynn_add_float_outputs(pynn_network *network, pynn_error *error);
 
-/* Whether the outputs, whose shapes are known, follow from what is known of the inputs now. */
-bool pynn_can_fold(const pynn_node *node, bool shapes_are_final);
-
 /* Roughly the bytes that running a node with known shapes touches. */
 size_t pynn_fold_cost(const pynn_node *node);
 

@@ -36,15 +36,6 @@ static bool order_of(const pynn_layer *layer, int32_t order[PYNN_MAX_RANK])
            pynn_transpose_sources(node, order);
 }
 
-static bool is_output(const pynn_slot *slot)
-{
-    const pynn_connection *c = slot->first_connection;
-    while (c != NULL && c->layer->node.type != &pynn_type_output) {
-        c = c->next;
-    }
-    return c != NULL;
-}
-
 /* An output keeps a tensor of its own, for the sake of its name. */
 static pynn_status merge(pynn_layer *layer, const int32_t *outer, pynn_pass_state *state,
                          pynn_error *error)
@@ -62,7 +53,7 @@ static pynn_status merge(pynn_layer *layer, const int32_t *outer, pynn_pass_stat
         identity = identity && order[axis] == axis;
     }
     pynn_slot *result = producer->inputs[0].source;
-    if (!identity || is_output(layer->outputs)) {
+    if (!identity || pynn_slot_is_output(layer->outputs)) {
         PYNN_TRY(pynn_transposed(result, (pynn_ints){rank, order}, state, &result, error));
         if (result == NULL) {
             return PYNN_OK;

@@ -13,6 +13,16 @@ const pynn_field *pynn_layer_type_field(const pynn_layer_type *type, size_t inde
     return field != NULL && field->name != NULL ? field : NULL;
 }
 
+const pynn_field *pynn_find_field(const pynn_layer_type *type, const char *name)
+{
+    for (const pynn_field *field = type->fields; field != NULL && field->name != NULL; field++) {
+        if (strcmp(field->name, name) == 0) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
 pynn_setting pynn_layer_setting(const pynn_layer *layer, const pynn_field *field)
 {
     const void *member = (const char *)layer->node.descriptor + field->offset;
@@ -163,11 +173,8 @@ pynn_status pynn_descriptor_parse(const pynn_layer_type *type, const pynn_settin
     *descriptor = shallow_copy(type, NULL, region, error);
     PYNN_TRY_POINTER(*descriptor, error);
     for (size_t i = 0; i < count; i++) {
-        const pynn_field *field = type->fields;
-        while (field != NULL && field->name != NULL && strcmp(field->name, settings[i].name) != 0) {
-            field++;
-        }
-        if (field == NULL || field->name == NULL) {
+        const pynn_field *field = pynn_find_field(type, settings[i].name);
+        if (field == NULL) {
             return pynn_fail(error, PYNN_ERROR_VALIDATION, "%s has no field '%.100s'", type->name,
                              settings[i].name);
         }
@@ -192,7 +199,7 @@ static pynn_status own(const pynn_field *field, void *member, pynn_region *regio
         PYNN_TRY_POINTER(bytes->data, error);
     } else if (field->kind == PYNN_FIELD_TEXT) {
         const char **text = member;
-        *text = pynn_region_text(region, *text, *text != NULL ? strlen(*text) : 0, error);
+        *text = pynn_region_string(region, *text, error);
         PYNN_TRY_POINTER(*text, error);
     }
     return PYNN_OK;

@@ -38,6 +38,9 @@ typedef struct {
      .offset = offsetof(descriptor, member),                                                       \
      __VA_ARGS__}
 
+/* NULL if the type has no field of this name. */
+const pynn_field *pynn_find_field(const pynn_layer_type *type, const char *name);
+
 /* A deep copy of `descriptor`, or of the type's defaults for NULL. Choices must be in range. */
 pynn_status pynn_descriptor_copy(const pynn_layer_type *type, const void *descriptor,
                                  pynn_region *region, void **copy, pynn_error *error);

@@ -140,7 +140,7 @@ pynn_status pynn_network_add(pynn_network *network, const pynn_layer_type *type,
     }
     pynn_layer *added = pynn_region_alloc(region, 1, sizeof *added, error);
     PYNN_TRY_POINTER(added, error);
-    name = pynn_region_text(region, name, name != NULL ? strlen(name) : 0, error);
+    name = pynn_region_string(region, name, error);
     PYNN_TRY_POINTER(name, error);
     void *copy;
     PYNN_TRY(pynn_descriptor_copy(type, descriptor, region, &copy, error));
@@ -188,6 +188,15 @@ pynn_status pynn_layer_connect(pynn_layer *layer, int32_t input, pynn_slot *sour
     PYNN_TRY(check_source(layer->network, &layer->node, source, error));
     feed(&layer->inputs[input], source);
     return PYNN_OK;
+}
+
+bool pynn_slot_is_output(const pynn_slot *slot)
+{
+    const pynn_connection *c = slot->first_connection;
+    while (c != NULL && c->layer->node.type != &pynn_type_output) {
+        c = c->next;
+    }
+    return c != NULL;
 }
 
 void pynn_slot_redirect(pynn_slot *from, pynn_slot *to)

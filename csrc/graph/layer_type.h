@@ -44,6 +44,8 @@ enum {
     PYNN_ANY_RANK = 1 << 4,
     /* Inputs and outputs may be quantized per axis. Otherwise compiling refuses that. */
     PYNN_PER_AXIS = 1 << 5,
+    /* Runs the caller's code, so it is never folded. */
+    PYNN_CALLS_BACK = 1 << 6,
 };
 
 struct pynn_layer_type {
@@ -101,6 +103,9 @@ bool pynn_node_outputs_known(const pynn_node *node);
 
 /* Whether the rank of every connected input is known, so that the type's check has been applied. */
 bool pynn_node_ranks_known(const pynn_node *node);
+
+/* Whether the outputs have known shapes, and their values follow from what is known now. */
+bool pynn_can_fold(const pynn_node *node, bool shapes_are_final);
 
 /* Calls the reference kernel, unless there is nothing to write, and rewinds its scratch memory. */
 pynn_status pynn_node_run(const pynn_node *node, pynn_context *context, pynn_error *error);

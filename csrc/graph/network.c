@@ -107,7 +107,7 @@ static pynn_status keep(pynn_network *root, const void **data, size_t size, size
 
 static pynn_status own_name(pynn_network *root, const char **name, pynn_error *error)
 {
-    *name = pynn_region_text(&root->region, *name, *name != NULL ? strlen(*name) : 0, error);
+    *name = pynn_region_string(&root->region, *name, error);
     PYNN_TRY_POINTER(*name, error);
     return PYNN_OK;
 }

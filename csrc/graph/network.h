@@ -97,6 +97,9 @@ pynn_status pynn_network_add(pynn_network *network, const pynn_layer_type *type,
                              int32_t source_count, const char *name, pynn_layer **layer,
                              pynn_error *error);
 
+/* Whether a slot feeds one of the network's outputs. */
+bool pynn_slot_is_output(const pynn_slot *slot);
+
 /* Feeds all that `from` feeds from `to` instead. */
 void pynn_slot_redirect(pynn_slot *from, pynn_slot *to);
 

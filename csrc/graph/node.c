@@ -88,6 +88,24 @@ bool pynn_node_outputs_known(const pynn_node *node)
     return true;
 }
 
+bool pynn_can_fold(const pynn_node *node, bool shapes_are_final)
+{
+    if (node->type->run == NULL ||
+        (node->type->flags & (PYNN_SIDE_EFFECTS | PYNN_CALLS_BACK)) != 0 ||
+        !pynn_node_outputs_known(node)) {
+        return false;
+    }
+    if (shapes_are_final && (node->type->flags & PYNN_READS_ONLY_SHAPES) != 0) {
+        return pynn_node_inputs_known(node);
+    }
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && node->inputs[i]->data == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
 pynn_status pynn_node_infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     for (int32_t i = 0; i < node->output_count; i++) {
@@ -139,20 +157,6 @@ static pynn_status check_tensor(const pynn_node *node, const pynn_tensor *tensor
     return pynn_tensor_check(tensor, error) == PYNN_OK ? PYNN_OK : pynn_node_blame(node, error);
 }
 
-static pynn_status refuse_dtype(const pynn_node *node, pynn_error *error)
-{
-    pynn_node_unsupported(node, error, "the input is %s; it may be",
-                          pynn_dtype_name(node->inputs[0]->dtype));
-    const char *separator = " ";
-    for (pynn_dtype dtype = PYNN_FLOAT32; dtype < PYNN_DTYPE_COUNT; dtype++) {
-        if (pynn_dtype_in(dtype, node->type->dtypes)) {
-            pynn_error_append(error, "%s%s", separator, pynn_dtype_name(dtype));
-            separator = ", ";
-        }
-    }
-    return error->status;
-}
-
 pynn_status pynn_node_check(const pynn_node *node, pynn_error *error)
 {
     PYNN_TRY(check_connected(node, PYNN_REQUIRED_TO_RUN, error));
@@ -166,7 +170,9 @@ pynn_status pynn_node_check(const pynn_node *node, pynn_error *error)
     }
     if (node->input_count > 0 && node->inputs[0] != NULL &&
         !pynn_dtype_in(node->inputs[0]->dtype, node->type->dtypes)) {
-        return refuse_dtype(node, error);
+        pynn_node_unsupported(node, error, "the input is %s; it may be ",
+                              pynn_dtype_name(node->inputs[0]->dtype));
+        return pynn_error_append_dtypes(error, node->type->dtypes, ", ");
     }
     if (node->type->check == NULL || !pynn_node_ranks_known(node)) {
         return PYNN_OK;

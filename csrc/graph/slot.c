@@ -14,7 +14,7 @@ pynn_status pynn_slot_identify(pynn_slot *slot, const char *name, int32_t number
 {
     PYNN_TRY(check_present(slot, error));
     if (name != NULL && strcmp(name, slot->name) != 0) {
-        name = pynn_region_text(&slot->layer->network->root->region, name, strlen(name), error);
+        name = pynn_region_string(&slot->layer->network->root->region, name, error);
         PYNN_TRY_POINTER(name, error);
         slot->name = name;
     }

@@ -138,7 +138,7 @@ bool pynn_binary_scaling_of(const pynn_node *node, pynn_binary_scaling *scaling)
     }
     *scaling = (pynn_binary_scaling){.range = pynn_clamp_range(d->activation, output)};
     bool wide = output->dtype == PYNN_INT16;
-    int64_t largest = wide ? 32768 : 255; /* of an input; then of what `output` scales */
+    int64_t largest = pynn_largest_centred(output->dtype); /* then of what `output` scales */
     float to = pynn_scale(output, 0);
     if (d->function == PYNN_BINARY_ADD || d->function == PYNN_BINARY_SUB) {
         if (wide && d->power_of_two && shift_only(node, scaling)) {

@@ -25,8 +25,7 @@ static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     (void)node;
     (void)output;
-    info->dtype = PYNN_BOOL;
-    info->quantization = (pynn_quantization){0};
+    pynn_take_type(info, NULL, PYNN_BOOL);
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)

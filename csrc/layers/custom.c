@@ -47,12 +47,9 @@ static pynn_custom_call call_of(const pynn_node *node)
 static pynn_status infer_custom(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     const pynn_custom_op *op = find_operator(node);
-    bool known = op != NULL;
-    for (int32_t i = 0; i < node->input_count; i++) {
-        known = known && (node->inputs[i] == NULL || pynn_shape_is_known(&node->inputs[i]->shape));
-    }
     pynn_custom_call call = call_of(node);
-    if (known && op->infer(op->user, &call, outputs, error) != PYNN_OK) {
+    if (op != NULL && pynn_node_inputs_known(node) &&
+        op->infer(op->user, &call, outputs, error) != PYNN_OK) {
         return pynn_node_blame(node, error);
     }
     return PYNN_OK;
@@ -85,7 +82,7 @@ static pynn_status run_custom(const pynn_node *node, pynn_context *context, pynn
 
 const pynn_layer_type pynn_type_custom = {
     .name = "Custom",
-    .flags = PYNN_VARIADIC | PYNN_PER_AXIS,
+    .flags = PYNN_VARIADIC | PYNN_PER_AXIS | PYNN_CALLS_BACK,
     .dtypes = PYNN_ANY_DTYPE,
     .fields = custom_fields,
     .defaults = &custom_defaults,

@@ -35,13 +35,12 @@ static const pynn_input inputs[] = {
 static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     const pynn_non_max_suppression *d = node->descriptor;
-    pynn_parameter size;
-    PYNN_TRY(pynn_expect_elements(node, PYNN_SUPPRESSION_MAX_OUTPUT_SIZE, 1, error));
-    PYNN_TRY(pynn_read_parameter(node, PYNN_SUPPRESSION_MAX_OUTPUT_SIZE,
-                                 (pynn_ints){1, &d->max_output_size}, &size, error));
+    pynn_number size;
+    PYNN_TRY(
+        pynn_read_number(node, PYNN_SUPPRESSION_MAX_OUTPUT_SIZE, d->max_output_size, &size, error));
     outputs[INDICES] = pynn_shape_of_rank(1);
     if (size.known) {
-        PYNN_TRY(pynn_narrow_size(node, size.values[0], &outputs[INDICES].dims[0], error));
+        PYNN_TRY(pynn_narrow_size(node, size.value, &outputs[INDICES].dims[0], error));
     }
     outputs[SCORES] = outputs[INDICES];
     outputs[COUNT] = pynn_shape_of_rank(0);
@@ -56,8 +55,7 @@ static pynn_dtype dtype_of(int32_t output)
 static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     (void)node;
-    info->dtype = dtype_of(output);
-    info->quantization = (pynn_quantization){0};
+    pynn_take_type(info, NULL, dtype_of(output));
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)

@@ -24,7 +24,7 @@ bool pynn_prelu_scaling_of(const pynn_node *node, pynn_prelu_scaling *scaling)
     float to = pynn_scale(node->outputs[0], 0);
     scaling->positive = pynn_multiplier_from(from / to);
     scaling->negative = pynn_multiplier_from(from * pynn_scale(slopes, 0) / to);
-    int64_t largest = node->inputs[0]->dtype == PYNN_INT16 ? 32768 : 255;
+    int64_t largest = pynn_largest_centred(node->inputs[0]->dtype);
     return pynn_rescale_fits(largest, scaling->positive) &&
            pynn_rescale_fits(largest * 255, scaling->negative);
 }

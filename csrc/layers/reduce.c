@@ -64,7 +64,7 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     }
     pynn_shape shape = {0};
     for (int32_t axis = 0; axis < input->rank; axis++) {
-        bool reduced = (mask >> axis & 1) != 0;
+        bool reduced = pynn_has_bit(mask, axis);
         if (!reduced || d->keep_dims) {
             shape.dims[shape.rank++] = reduced ? 1 : input->dims[axis];
         }
@@ -108,7 +108,7 @@ bool pynn_reduce_multiplier(const pynn_node *node, int32_t count, pynn_multiplie
         return false;
     }
     *multiplier = sum_multiplier(node, count);
-    int64_t largest = node->inputs[0]->dtype == PYNN_INT16 ? 32768 : 255;
+    int64_t largest = pynn_largest_centred(node->inputs[0]->dtype);
     return pynn_rescale_fits(largest * count, *multiplier);
 }
 
@@ -206,7 +206,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
                    d->function == PYNN_REDUCE_MEAN, .group = {*shape}};
     pynn_cursor kept = {*shape};
     for (int32_t axis = 0; axis < shape->rank; axis++) {
-        ((mask >> axis & 1) != 0 ? &kept : &r.group)->shape.dims[axis] = 1;
+        (pynn_has_bit(mask, axis) ? &kept : &r.group)->shape.dims[axis] = 1;
     }
     pynn_cursor_add(&kept, 0, shape);
     pynn_cursor_add(&r.group, 0, shape);

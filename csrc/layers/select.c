@@ -32,9 +32,7 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
 static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     (void)output;
-    const pynn_tensor *values = node->inputs[PYNN_SELECT_IF_TRUE];
-    info->dtype = values != NULL ? values->dtype : PYNN_DTYPE_UNKNOWN;
-    info->quantization = values != NULL ? values->quantization : (pynn_quantization){0};
+    pynn_take_type(info, node->inputs[PYNN_SELECT_IF_TRUE], PYNN_DTYPE_UNKNOWN);
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)

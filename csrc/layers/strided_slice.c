@@ -34,11 +34,6 @@ typedef struct {
     int32_t count; /* may be unknown */
 } span;
 
-static bool has_bit(int32_t mask, int32_t entry)
-{
-    return ((uint32_t)mask >> entry & 1) != 0;
-}
-
 static pynn_status read_entries(const pynn_node *node, entries *e, pynn_error *error)
 {
     const pynn_strided_slice *d = node->descriptor;
@@ -64,8 +59,8 @@ static pynn_status count_skipped(const pynn_node *node, int32_t entry_count, int
     int32_t ellipses = 0;
     *skipped = rank;
     for (int32_t i = 0; i < entry_count; i++) {
-        ellipses += has_bit(d->ellipsis_mask, i);
-        *skipped -= !has_bit(d->ellipsis_mask | d->new_axis_mask, i);
+        ellipses += pynn_has_bit(d->ellipsis_mask, i);
+        *skipped -= !pynn_has_bit(d->ellipsis_mask | d->new_axis_mask, i);
     }
     if (ellipses > 1) {
         return pynn_node_invalid(node, error, "there are %d ellipses, expected at most 1",
@@ -85,8 +80,8 @@ static int64_t from_start(int32_t index, int32_t size)
 
 static span take_range(const pynn_strided_slice *d, const entries *e, int32_t i, int32_t size)
 {
-    bool open_begin = has_bit(d->begin_mask, i);
-    bool open_end = has_bit(d->end_mask, i);
+    bool open_begin = pynn_has_bit(d->begin_mask, i);
+    bool open_end = pynn_has_bit(d->end_mask, i);
     if (size == PYNN_UNKNOWN || !e->stride.known || !(open_begin || e->begin.known) ||
         !(open_end || e->end.known)) {
         return (span){0, 1, PYNN_UNKNOWN};
@@ -116,7 +111,7 @@ static pynn_status take_index(const pynn_node *node, const entries *e, int32_t i
         return PYNN_OK;
     }
     int32_t open_begin = e->stride.values[i] > 0 ? 0 : -1;
-    int32_t index = has_bit(d->begin_mask, i) ? open_begin : e->begin.values[i];
+    int32_t index = pynn_has_bit(d->begin_mask, i) ? open_begin : e->begin.values[i];
     if (index < -size || index >= size) {
         return pynn_node_invalid(node, error, "index %d is out of range for an axis of size %d",
                                  index, size);
@@ -145,14 +140,14 @@ static pynn_status measure(const pynn_node *node, span *spans, pynn_shape *outpu
     *output = (pynn_shape){0};
     int32_t axis = 0;
     for (int32_t i = 0; i < e.begin.count; i++) {
-        if (has_bit(d->ellipsis_mask, i)) {
+        if (pynn_has_bit(d->ellipsis_mask, i)) {
             PYNN_TRY(pynn_append_axes(node, output, input, axis, axis + skipped, error));
             axis += skipped;
-        } else if (has_bit(d->new_axis_mask, i)) {
+        } else if (pynn_has_bit(d->new_axis_mask, i)) {
             PYNN_TRY(pynn_insert_axis(node, output, output->rank, 1, error));
         } else if (e.stride.known && e.stride.values[i] == 0) {
             return pynn_node_invalid(node, error, "stride %d is 0", i);
-        } else if (has_bit(d->shrink_axis_mask, i)) {
+        } else if (pynn_has_bit(d->shrink_axis_mask, i)) {
             PYNN_TRY(take_index(node, &e, i, input->dims[axis], &spans[axis], error));
             axis++;
         } else {

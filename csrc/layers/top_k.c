@@ -38,8 +38,7 @@ static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     (void)node;
     if (output == INDICES) {
-        info->dtype = PYNN_INT32;
-        info->quantization = (pynn_quantization){0};
+        pynn_take_type(info, NULL, PYNN_INT32);
     }
 }
 

@@ -38,6 +38,18 @@ size_t pynn_dtype_size(pynn_dtype dtype)
     return dtypes[listed(dtype)].size;
 }
 
+pynn_status pynn_error_append_dtypes(pynn_error *error, pynn_dtypes set, const char *separator)
+{
+    const char *before = "";
+    for (pynn_dtype dtype = PYNN_FLOAT32; dtype < PYNN_DTYPE_COUNT; dtype++) {
+        if (pynn_dtype_in(dtype, set)) {
+            pynn_error_append(error, "%s%s", before, pynn_dtype_name(dtype));
+            before = separator;
+        }
+    }
+    return error->status;
+}
+
 pynn_range pynn_dtype_range(pynn_dtype dtype)
 {
     return dtypes[dtype].range;

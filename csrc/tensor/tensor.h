@@ -25,6 +25,9 @@ static inline bool pynn_dtype_in(pynn_dtype dtype, pynn_dtypes set)
     return (set & PYNN_DTYPE(dtype)) != 0;
 }
 
+/* Adds the names of a set of types to the message of a filled error, and returns its status. */
+pynn_status pynn_error_append_dtypes(pynn_error *error, pynn_dtypes set, const char *separator);
+
 typedef struct {
     int64_t low;
     int64_t high;

@@ -41,6 +41,15 @@ bool pynn_armnn_need_constant(pynn_armnn_draft *draft, const pynn_node *node, in
     return draft->status == PYNN_OK;
 }
 
+bool pynn_armnn_need_shape(pynn_armnn_draft *draft, const pynn_tensor *value)
+{
+    if (!pynn_shape_is_known(&value->shape)) {
+        pynn_armnn_refuse(draft, "the shape %s is not known in full",
+                          pynn_shape_text(&value->shape).text);
+    }
+    return draft->status == PYNN_OK;
+}
+
 void *pynn_armnn_alloc(pynn_armnn_draft *draft, size_t count, size_t size)
 {
     void *memory = draft->status == PYNN_OK
@@ -83,9 +92,8 @@ static void check_tensor(pynn_armnn_draft *draft, const pynn_tensor *tensor)
     } else if (tensor->shape.rank > max_rank) {
         pynn_armnn_refuse(draft, "a tensor has rank %d, but Arm NN's limit is %d",
                           tensor->shape.rank, max_rank);
-    } else if (draft->for_20_08 && !pynn_shape_is_known(&tensor->shape)) {
-        pynn_armnn_refuse(draft, "the shape %s is not known in full",
-                          pynn_shape_text(&tensor->shape).text);
+    } else if (draft->for_20_08) {
+        pynn_armnn_need_shape(draft, tensor);
     }
     bool symmetric =
         tensor->quantization.count > 1 || !pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);

@@ -47,6 +47,9 @@ void pynn_armnn_refuse(pynn_armnn_draft *draft, const char *format, ...) PYNN_PR
 /* Refuses an input that is computed while running. Returns whether all is still well. */
 bool pynn_armnn_need_constant(pynn_armnn_draft *draft, const pynn_node *node, int32_t input);
 
+/* Refuses a shape that is not known in full. Returns whether all is still well. */
+bool pynn_armnn_need_shape(pynn_armnn_draft *draft, const pynn_tensor *value);
+
 /* Zeroed memory that lasts as long as the draft, or NULL. */
 void *pynn_armnn_alloc(pynn_armnn_draft *draft, size_t count, size_t size);
 

@@ -238,15 +238,6 @@ pynn_ints pynn_armnn_parameter(pynn_armnn_draft *draft, const pynn_node *node, i
     return (pynn_ints){parameter->count, parameter->values};
 }
 
-bool pynn_armnn_need_shape(pynn_armnn_draft *draft, const pynn_tensor *value)
-{
-    if (!pynn_shape_is_known(&value->shape)) {
-        pynn_armnn_refuse(draft, "the shape %s is not known in full",
-                          pynn_shape_text(&value->shape).text);
-    }
-    return draft->status == PYNN_OK;
-}
-
 size_t pynn_armnn_growth(const pynn_node *node)
 {
     size_t taken = 0;
@@ -269,14 +260,12 @@ void pynn_armnn_evaluate(pynn_armnn_draft *draft, const pynn_node *node)
         pynn_armnn_refuse(draft, "it would have to be saved as a constant of over %d MiB",
                           MOST_MEBIBYTES);
     }
-    bool empty = true;
     for (int32_t i = 0; i < node->output_count; i++) {
         node->outputs[i]->data = pynn_armnn_alloc(draft, pynn_tensor_bytes(node->outputs[i]), 1);
-        empty &= pynn_elements(node->outputs[i]) == 0;
     }
     pynn_region scratch = {.budget = draft->region->budget};
-    if (draft->status == PYNN_OK && !empty) {
-        draft->status = node->type->run(node, &(pynn_context){.scratch = &scratch}, draft->error);
+    if (draft->status == PYNN_OK) {
+        draft->status = pynn_node_run(node, &(pynn_context){.scratch = &scratch}, draft->error);
     }
     pynn_region_release(&scratch);
 }

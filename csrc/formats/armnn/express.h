@@ -90,9 +90,6 @@ const pynn_tensor *pynn_armnn_convert(pynn_armnn_draft *draft, const pynn_tensor
 pynn_ints pynn_armnn_parameter(pynn_armnn_draft *draft, const pynn_node *node, int32_t input,
                                pynn_ints fallback);
 
-/* Refuses a shape that is not known in full. Returns whether all is still well. */
-bool pynn_armnn_need_shape(pynn_armnn_draft *draft, const pynn_tensor *value);
-
 /* The bytes by which a layer's outputs exceed its constant inputs, widened fourfold as by
  * dequantizing. */
 size_t pynn_armnn_growth(const pynn_node *node);

@@ -196,11 +196,6 @@ static void slice(pynn_armnn_draft *draft, const pynn_node *node)
     pynn_armnn_restate(draft, node, &d);
 }
 
-static int32_t bit(int32_t mask, int32_t index)
-{
-    return (int32_t)((uint32_t)mask >> index & 1);
-}
-
 /* Arm NN wants one entry for each axis of the input, and has no ellipsis and no new axes. */
 static void strided_slice(pynn_armnn_draft *draft, const pynn_node *node)
 {
@@ -221,19 +216,19 @@ static void strided_slice(pynn_armnn_draft *draft, const pynn_node *node)
         {rank, lists[0]}, {rank, lists[1]}, {rank, lists[2]}, .begin_mask = all, .end_mask = all};
     int32_t skipped = rank;
     for (int32_t i = 0; i < begin.count; i++) {
-        skipped -= !bit(d->ellipsis_mask | d->new_axis_mask, i);
+        skipped -= !pynn_has_bit(d->ellipsis_mask | d->new_axis_mask, i);
     }
     for (int32_t i = 0, axis = 0; i < begin.count && draft->status == PYNN_OK; i++) {
-        if (bit(d->ellipsis_mask | d->new_axis_mask, i)) {
-            axis += bit(d->ellipsis_mask, i) * skipped;
+        if (pynn_has_bit(d->ellipsis_mask | d->new_axis_mask, i)) {
+            axis += pynn_has_bit(d->ellipsis_mask, i) * skipped;
             continue;
         }
         lists[0][axis] = begin.values[i];
         lists[1][axis] = end.values[i];
         lists[2][axis] = stride.count > 0 ? stride.values[i] : 1;
-        plain.begin_mask ^= !bit(d->begin_mask, i) << axis;
-        plain.end_mask ^= !bit(d->end_mask, i) << axis;
-        plain.shrink_axis_mask |= bit(d->shrink_axis_mask, i) << axis;
+        plain.begin_mask ^= !pynn_has_bit(d->begin_mask, i) << axis;
+        plain.end_mask ^= !pynn_has_bit(d->end_mask, i) << axis;
+        plain.shrink_axis_mask |= pynn_has_bit(d->shrink_axis_mask, i) << axis;
         axis++;
     }
     pynn_armnn_restate(draft, node, &plain);

@@ -186,7 +186,7 @@ static void reduce(pynn_armnn_draft *draft, const pynn_node *node)
     d.axes = (pynn_ints){0, axes};
     for (int32_t axis = 0; axis < input->shape.rank; axis++) {
         axes[d.axes.count] = axis;
-        d.axes.count += (int32_t)(mask >> axis & 1);
+        d.axes.count += pynn_has_bit(mask, axis);
     }
     if (mask == 0) {
         /* An empty list would mean every axis, so a new one of size 1 is reduced. */

@@ -2,6 +2,7 @@
  * Layers may come in any order, so none is connected until all exist. */
 #include "formats/armnn/read.h"
 
+#include "base/integers.h"
 #include "formats/armnn/reader.h"
 #include "layers/common/weighted_sum.h"
 #include "layers/custom.h"
@@ -180,7 +181,7 @@ static pynn_status find_source(pynn_armnn_reader *reader, const pynn_armnn_entry
 
 static bool is_unused(const pynn_armnn_entry *entry, int32_t input)
 {
-    return input < 32 && (entry->unused_inputs >> input & 1) != 0;
+    return pynn_has_bit(entry->unused_inputs, input);
 }
 
 static pynn_status connect_slot(pynn_armnn_reader *reader, const pynn_armnn_entry *entry,

@@ -87,30 +87,15 @@ static pynn_status infer(pynn_armnn_draft *draft, const pynn_node *node)
 
 static bool can_evaluate(const pynn_node *node)
 {
-    bool shapes_suffice = (node->type->flags & PYNN_READS_ONLY_SHAPES) != 0;
-    bool can = node->type->run != NULL && (node->type->flags & PYNN_SIDE_EFFECTS) == 0 &&
-               node->type != &pynn_type_custom &&
-               !pynn_armnn_may_not_run(pynn_armnn_tag_of(node->type));
-    for (int32_t i = 0; i < node->input_count; i++) {
-        const pynn_tensor *input = node->inputs[i];
-        can &= input == NULL || input->data != NULL ||
-               (shapes_suffice && pynn_shape_is_known(&input->shape));
-    }
-    for (int32_t i = 0; i < node->output_count; i++) {
-        can &= pynn_shape_is_known(&node->outputs[i]->shape);
-    }
-    return can;
+    return pynn_can_fold(node, true) && !pynn_armnn_may_not_run(pynn_armnn_tag_of(node->type));
 }
 
 /* Not where it gives one of the network's outputs, or a much larger constant than it takes. */
 static bool is_worth_folding(const pynn_layer *layer, const pynn_node *node)
 {
     for (int32_t i = 0; i < node->output_count; i++) {
-        for (const pynn_connection *c = layer->outputs[i].first_connection; c != NULL;
-             c = c->next) {
-            if (c->layer->node.type == &pynn_type_output) {
-                return false;
-            }
+        if (pynn_slot_is_output(&layer->outputs[i])) {
+            return false;
         }
     }
     return pynn_armnn_growth(node) <= FOLDING_ALLOWANCE;

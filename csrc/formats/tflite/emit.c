@@ -2,13 +2,11 @@
 #include "formats/tflite/operator.h"
 #include "layers/custom.h"
 
-enum { ABSORBED_BITS = 32 };
-
 pynn_status pynn_tflite_source(pynn_tflite_operator *op, int32_t position, pynn_slot **slot)
 {
     *slot = NULL;
     int32_t number = pynn_tflite_operand(op, position);
-    if (number < 0 || (position < ABSORBED_BITS && (op->absorbed >> position & 1) != 0)) {
+    if (number < 0 || pynn_has_bit(op->absorbed, position)) {
         return PYNN_OK;
     }
     const pynn_tflite_tensor *tensor = &op->graph->tensors[number];

@@ -118,8 +118,8 @@ static pynn_status emit_call(pynn_tflite_operator *op, const void *descriptor, i
 
 pynn_status pynn_tflite_map_if(pynn_tflite_operator *op)
 {
-    pynn_if branch = {.then_subgraph = pynn_fb_int32(op->options, IF_THEN, 0),
-                      .else_subgraph = pynn_fb_int32(op->options, IF_ELSE, 0)};
+    pynn_if branch = {.then_subgraph = pynn_tflite_option(op, IF_THEN),
+                      .else_subgraph = pynn_tflite_option(op, IF_ELSE)};
     PYNN_TRY(read_callee(op, branch.then_subgraph, 1, false));
     PYNN_TRY(read_callee(op, branch.else_subgraph, 1, false));
     return emit_call(op, &branch, &branch.outputs);
@@ -127,8 +127,8 @@ pynn_status pynn_tflite_map_if(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_while(pynn_tflite_operator *op)
 {
-    pynn_while loop = {.condition_subgraph = pynn_fb_int32(op->options, WHILE_CONDITION, 0),
-                       .body_subgraph = pynn_fb_int32(op->options, WHILE_BODY, 0)};
+    pynn_while loop = {.condition_subgraph = pynn_tflite_option(op, WHILE_CONDITION),
+                       .body_subgraph = pynn_tflite_option(op, WHILE_BODY)};
     PYNN_TRY(pynn_tflite_expect_outputs(op, op->inputs.count));
     for (int32_t i = 0; i < op->inputs.count; i++) {
         PYNN_TRY(bind_handle(op, &op->graph->tensors[op->outputs.values[i]],
@@ -142,7 +142,7 @@ pynn_status pynn_tflite_map_while(pynn_tflite_operator *op)
 pynn_status pynn_tflite_map_call_once(pynn_tflite_operator *op)
 {
     pynn_tflite_reader *reader = op->graph->reader;
-    pynn_call_once call = {.subgraph = pynn_fb_int32(op->options, CALL_ONCE_SUBGRAPH, 0)};
+    pynn_call_once call = {.subgraph = pynn_tflite_option(op, CALL_ONCE_SUBGRAPH)};
     PYNN_TRY(read_callee(op, call.subgraph, 0, false));
     /* Entry points that share an initializer run it once between them. */
     pynn_tflite_graph *callee = &reader->graphs[call.subgraph];

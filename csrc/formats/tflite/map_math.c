@@ -87,7 +87,7 @@ pynn_status pynn_tflite_map_fake_quant(pynn_tflite_operator *op)
     pynn_fake_quantization quantization = {
         .min = pynn_fb_float(op->options, FAKE_QUANT_MIN, 0),
         .max = pynn_fb_float(op->options, FAKE_QUANT_MAX, 0),
-        .bits = pynn_fb_int32(op->options, FAKE_QUANT_BITS, 0),
+        .bits = pynn_tflite_option(op, FAKE_QUANT_BITS),
         .narrow_range = pynn_fb_bool(op->options, FAKE_QUANT_NARROW, false),
         .dequantize = true,
     };

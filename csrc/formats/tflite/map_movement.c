@@ -32,11 +32,6 @@ enum { DEPTH_BLOCK_SIZE };
 enum { GATHER_AXIS, GATHER_BATCH_DIMS };
 enum { ONE_HOT_AXIS };
 
-static int32_t option(const pynn_tflite_operator *op, int32_t field)
-{
-    return pynn_fb_int32(op->options, field, 0);
-}
-
 /* The target is the second operand if that is a vector; else it is in the options; else it is the
  * shape of the output. */
 pynn_status pynn_tflite_map_reshape(pynn_tflite_operator *op)
@@ -90,17 +85,18 @@ pynn_status pynn_tflite_map_concatenation(pynn_tflite_operator *op)
     if (pynn_fb_int8(op->options, CONCATENATION_ACTIVATION, FUSED_NONE) != FUSED_NONE) {
         return pynn_tflite_invalid(op, "it cannot have a fused activation");
     }
-    return pynn_tflite_emit(op, &(pynn_concat){.axis = option(op, CONCATENATION_AXIS)});
+    return pynn_tflite_emit(op, &(pynn_concat){.axis = pynn_tflite_option(op, CONCATENATION_AXIS)});
 }
 
 pynn_status pynn_tflite_map_pack(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(op, &(pynn_stack){option(op, PACK_AXIS)});
+    return pynn_tflite_emit(op, &(pynn_stack){pynn_tflite_option(op, PACK_AXIS)});
 }
 
 pynn_status pynn_tflite_map_unpack(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(op, &(pynn_unstack){op->outputs.count, option(op, UNPACK_AXIS)});
+    return pynn_tflite_emit(
+        op, &(pynn_unstack){op->outputs.count, pynn_tflite_option(op, UNPACK_AXIS)});
 }
 
 pynn_status pynn_tflite_map_split(pynn_tflite_operator *op)
@@ -144,11 +140,11 @@ pynn_status pynn_tflite_map_slice(pynn_tflite_operator *op)
 pynn_status pynn_tflite_map_strided_slice(pynn_tflite_operator *op)
 {
     pynn_strided_slice slice = {
-        .begin_mask = option(op, SLICE_BEGIN_MASK),
-        .end_mask = option(op, SLICE_END_MASK),
-        .shrink_axis_mask = option(op, SLICE_SHRINK),
-        .ellipsis_mask = option(op, SLICE_ELLIPSIS),
-        .new_axis_mask = option(op, SLICE_NEW_AXIS),
+        .begin_mask = pynn_tflite_option(op, SLICE_BEGIN_MASK),
+        .end_mask = pynn_tflite_option(op, SLICE_END_MASK),
+        .shrink_axis_mask = pynn_tflite_option(op, SLICE_SHRINK),
+        .ellipsis_mask = pynn_tflite_option(op, SLICE_ELLIPSIS),
+        .new_axis_mask = pynn_tflite_option(op, SLICE_NEW_AXIS),
         .offset = pynn_fb_bool(op->options, SLICE_OFFSET, false),
     };
     PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_STRIDED_SLICE_BEGIN, &slice.begin));
@@ -187,14 +183,15 @@ pynn_status pynn_tflite_map_reverse(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_reverse_sequence(pynn_tflite_operator *op)
 {
-    pynn_reverse_sequence reverse = {option(op, REVERSE_SEQUENCE_AXIS),
-                                     option(op, REVERSE_SEQUENCE_BATCH_AXIS)};
+    pynn_reverse_sequence reverse = {pynn_tflite_option(op, REVERSE_SEQUENCE_AXIS),
+                                     pynn_tflite_option(op, REVERSE_SEQUENCE_BATCH_AXIS)};
     return pynn_tflite_emit(op, &reverse);
 }
 
 pynn_status pynn_tflite_map_depth_blocks(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(op, &(pynn_depth_blocks){option(op, DEPTH_BLOCK_SIZE), PYNN_NHWC});
+    return pynn_tflite_emit(
+        op, &(pynn_depth_blocks){pynn_tflite_option(op, DEPTH_BLOCK_SIZE), PYNN_NHWC});
 }
 
 pynn_status pynn_tflite_map_batch_blocks(pynn_tflite_operator *op)
@@ -207,8 +204,8 @@ pynn_status pynn_tflite_map_batch_blocks(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_gather(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(op,
-                            &(pynn_gather){option(op, GATHER_AXIS), option(op, GATHER_BATCH_DIMS)});
+    return pynn_tflite_emit(op, &(pynn_gather){pynn_tflite_option(op, GATHER_AXIS),
+                                               pynn_tflite_option(op, GATHER_BATCH_DIMS)});
 }
 
 pynn_status pynn_tflite_map_embedding_lookup(pynn_tflite_operator *op)
@@ -243,7 +240,7 @@ pynn_status pynn_tflite_map_fill(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_one_hot(pynn_tflite_operator *op)
 {
-    pynn_one_hot one_hot = {.axis = option(op, ONE_HOT_AXIS)};
+    pynn_one_hot one_hot = {.axis = pynn_tflite_option(op, ONE_HOT_AXIS)};
     PYNN_TRY(pynn_tflite_absorb(op, PYNN_ONE_HOT_DEPTH, 1, &one_hot.depth));
     return pynn_tflite_emit(op, &one_hot);
 }

@@ -143,7 +143,7 @@ static pynn_status emit_one_rnn(pynn_tflite_operator *op, const void *descriptor
 
 pynn_status pynn_tflite_map_svdf(pynn_tflite_operator *op)
 {
-    pynn_svdf svdf = {.rank = pynn_fb_int32(op->options, SVDF_RANK, 0)};
+    pynn_svdf svdf = {.rank = pynn_tflite_option(op, SVDF_RANK)};
     PYNN_TRY(read_activation(op, SVDF_ACTIVATION, &svdf.activation));
     return emit_one_rnn(op, &svdf);
 }

@@ -36,11 +36,6 @@ static pynn_padding padding_of(const pynn_tflite_operator *op)
                                   PADDING_SAME};
 }
 
-static int32_t size_of(const pynn_tflite_operator *op, int32_t field)
-{
-    return pynn_fb_int32(op->options, field, 0);
-}
-
 static int32_t dilation_of(const pynn_tflite_operator *op, int32_t field)
 {
     return pynn_fb_int32(op->options, field, 1);
@@ -51,7 +46,8 @@ pynn_status pynn_tflite_map_convolution(pynn_tflite_operator *op)
 {
     bool depthwise = op->mapping->options == DEPTHWISE_OPTIONS;
     pynn_convolution convolution = {
-        .stride = {size_of(op, WINDOW_STRIDE_H), size_of(op, WINDOW_STRIDE_W)},
+        .stride = {pynn_tflite_option(op, WINDOW_STRIDE_H),
+                   pynn_tflite_option(op, WINDOW_STRIDE_W)},
         .padding = padding_of(op),
         .dilation = {dilation_of(op, depthwise ? DEPTHWISE_DILATION_H : CONV_DILATION_H),
                      dilation_of(op, depthwise ? DEPTHWISE_DILATION_W : CONV_DILATION_W)},
@@ -63,9 +59,9 @@ pynn_status pynn_tflite_map_convolution(pynn_tflite_operator *op)
 static void read_volume_steps(const pynn_tflite_operator *op, int32_t stride[3],
                               int32_t dilation[3])
 {
-    stride[0] = size_of(op, CONV_3D_STRIDE_D);
-    stride[1] = size_of(op, CONV_3D_STRIDE_H);
-    stride[2] = size_of(op, CONV_3D_STRIDE_W);
+    stride[0] = pynn_tflite_option(op, CONV_3D_STRIDE_D);
+    stride[1] = pynn_tflite_option(op, CONV_3D_STRIDE_H);
+    stride[2] = pynn_tflite_option(op, CONV_3D_STRIDE_W);
     dilation[0] = dilation_of(op, CONV_3D_DILATION_D);
     dilation[1] = dilation_of(op, CONV_3D_DILATION_H);
     dilation[2] = dilation_of(op, CONV_3D_DILATION_W);
@@ -88,8 +84,8 @@ pynn_status pynn_tflite_map_transpose_convolution(pynn_tflite_operator *op)
         read_volume_steps(op, convolution.stride, convolution.dilation);
         convolution.activation = pynn_tflite_clamp(op, CONV_3D_ACTIVATION);
     } else {
-        convolution.stride[0] = size_of(op, WINDOW_STRIDE_H);
-        convolution.stride[1] = size_of(op, WINDOW_STRIDE_W);
+        convolution.stride[0] = pynn_tflite_option(op, WINDOW_STRIDE_H);
+        convolution.stride[1] = pynn_tflite_option(op, WINDOW_STRIDE_W);
         convolution.activation = pynn_tflite_clamp(op, CONV_ACTIVATION);
     }
     PYNN_TRY(pynn_tflite_absorb_list(op, OUTPUT_SHAPE, &convolution.output_shape));
@@ -126,8 +122,9 @@ pynn_status pynn_tflite_map_pooling(pynn_tflite_operator *op)
 {
     pynn_pooling pooling = {
         .kind = (pynn_pool_kind)op->mapping->variant,
-        .size = {size_of(op, POOL_HEIGHT), size_of(op, POOL_WIDTH)},
-        .stride = {size_of(op, WINDOW_STRIDE_H), size_of(op, WINDOW_STRIDE_W)},
+        .size = {pynn_tflite_option(op, POOL_HEIGHT), pynn_tflite_option(op, POOL_WIDTH)},
+        .stride = {pynn_tflite_option(op, WINDOW_STRIDE_H),
+                   pynn_tflite_option(op, WINDOW_STRIDE_W)},
         .padding = padding_of(op),
         .activation = pynn_tflite_clamp(op, POOL_ACTIVATION),
     };
@@ -166,7 +163,7 @@ pynn_status pynn_tflite_map_l2_normalization(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_local_response(pynn_tflite_operator *op)
 {
-    int64_t radius = size_of(op, LOCAL_RESPONSE_RADIUS);
+    int64_t radius = pynn_tflite_option(op, LOCAL_RESPONSE_RADIUS);
     pynn_normalization normalization = {
         .size = (int32_t)pynn_clamp(2 * radius + 1, -1, INT32_MAX),
         .alpha = pynn_fb_float(op->options, LOCAL_RESPONSE_ALPHA, 0),

@@ -68,6 +68,12 @@ static inline int32_t pynn_tflite_operand(const pynn_tflite_operator *op, int32_
     return position >= 0 && position < op->inputs.count ? op->inputs.values[position] : -1;
 }
 
+/* An option of 32 bits whose default is 0. */
+static inline int32_t pynn_tflite_option(const pynn_tflite_operator *op, int32_t field)
+{
+    return pynn_fb_int32(op->options, field, 0);
+}
+
 pynn_bytes pynn_tflite_custom_options(const pynn_tflite_operator *op);
 
 /* A fused activation. Like TFLite's kernels, this ignores one that is not a clamp. */

@@ -77,18 +77,6 @@ pynn_status pynn_expect_elements(const pynn_node *node, int32_t input, int64_t c
     return pynn_error_append(error, ", expected %" PRId64 " element(s)", count);
 }
 
-static pynn_status append_expected(pynn_dtypes allowed, pynn_error *error)
-{
-    const char *separator = ", expected ";
-    for (pynn_dtype dtype = PYNN_FLOAT32; dtype < PYNN_DTYPE_COUNT; dtype++) {
-        if (pynn_dtype_in(dtype, allowed)) {
-            pynn_error_append(error, "%s%s", separator, pynn_dtype_name(dtype));
-            separator = " or ";
-        }
-    }
-    return error->status;
-}
-
 pynn_status pynn_expect_dtype(const pynn_node *node, int32_t input, pynn_dtypes allowed,
                               pynn_error *error)
 {
@@ -96,9 +84,9 @@ pynn_status pynn_expect_dtype(const pynn_node *node, int32_t input, pynn_dtypes 
     if (tensor == NULL || pynn_dtype_in(tensor->dtype, allowed)) {
         return PYNN_OK;
     }
-    pynn_node_invalid(node, error, "input %d (%s) is %s", input, pynn_node_input(node, input)->name,
-                      pynn_dtype_name(tensor->dtype));
-    return append_expected(allowed, error);
+    pynn_node_invalid(node, error, "input %d (%s) is %s, expected ", input,
+                      pynn_node_input(node, input)->name, pynn_dtype_name(tensor->dtype));
+    return pynn_error_append_dtypes(error, allowed, " or ");
 }
 
 pynn_status pynn_expect_output_dtype(const pynn_node *node, int32_t output, pynn_dtypes allowed,
@@ -108,8 +96,8 @@ pynn_status pynn_expect_output_dtype(const pynn_node *node, int32_t output, pynn
     if (pynn_dtype_in(dtype, allowed)) {
         return PYNN_OK;
     }
-    pynn_node_invalid(node, error, "output %d is %s", output, pynn_dtype_name(dtype));
-    return append_expected(allowed, error);
+    pynn_node_invalid(node, error, "output %d is %s, expected ", output, pynn_dtype_name(dtype));
+    return pynn_error_append_dtypes(error, allowed, " or ");
 }
 
 pynn_status pynn_check_same_dtype(const pynn_node *node, pynn_error *error)

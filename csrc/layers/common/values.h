@@ -81,6 +81,12 @@ int64_t pynn_wrap(int64_t value, pynn_dtype dtype);
 /* Whether one element's stored value is above another's. */
 bool pynn_stored_above(const pynn_tensor *tensor, size_t index, size_t other);
 
+/* The greatest magnitude of a stored value less its zero point, where pynn_is_fixed_point. */
+static inline int64_t pynn_largest_centred(pynn_dtype dtype)
+{
+    return dtype == PYNN_INT16 ? -INT16_MIN : UINT8_MAX;
+}
+
 /* Whether pynn_rescale takes values up to this magnitude without wrapping. */
 static inline bool pynn_rescale_fits(int64_t magnitude, pynn_multiplier multiplier)
 {

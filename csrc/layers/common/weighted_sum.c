@@ -1,6 +1,7 @@
 #include "layers/common/weighted_sum.h"
 
 #include "layers/common/expect.h"
+#include "layers/common/reals.h"
 #include "tensor/elements.h"
 
 #include <math.h>
@@ -72,35 +73,34 @@ bool pynn_weighted_is_wide(const pynn_node *node)
             node->inputs[PYNN_WEIGHTS]->dtype == PYNN_INT16);
 }
 
-static const float *factors(const pynn_tensor *tensor, bool real, pynn_context *context,
-                            pynn_error *error)
+/* The stored values less their zero points. */
+static pynn_status centre(const pynn_tensor *tensor, pynn_context *context, const float **centred,
+                          pynn_error *error)
 {
-    if (tensor->dtype == PYNN_FLOAT32) {
-        return tensor->data;
-    }
     int32_t count = pynn_elements(tensor);
     float *values = pynn_scratch(context, count, sizeof *values, error);
-    for (int32_t i = 0; values != NULL && i < count; i++) {
-        values[i] = real ? (float)pynn_load_real(tensor, i)
-                         : (float)(pynn_load_integer(tensor, i) -
-                                   pynn_zero_point(tensor, pynn_quantized_index(tensor, i)));
+    PYNN_TRY_POINTER(values, error);
+    for (int32_t i = 0; i < count; i++) {
+        values[i] = (float)(pynn_load_integer(tensor, i) -
+                            pynn_zero_point(tensor, pynn_quantized_index(tensor, i)));
     }
-    return values;
+    *centred = values;
+    return PYNN_OK;
 }
 
 pynn_status pynn_weighted_begin(const pynn_node *node, int32_t channels, pynn_clamp_kind activation,
                                 bool float_product, pynn_context *context, pynn_weighted_sum *sum,
                                 pynn_error *error)
 {
-    bool real = pynn_dtype_in(node->inputs[PYNN_DATA]->dtype, PYNN_FLOATS);
+    const pynn_tensor *data = node->inputs[PYNN_DATA];
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     *sum = (pynn_weighted_sum){.node = node, .bounds = pynn_clamp_bounds(activation)};
-    sum->data = factors(node->inputs[PYNN_DATA], real, context, error);
-    PYNN_TRY_POINTER(sum->data, error);
-    sum->weights = factors(node->inputs[PYNN_WEIGHTS], real, context, error);
-    PYNN_TRY_POINTER(sum->weights, error);
-    if (real) {
-        return PYNN_OK;
+    if (pynn_dtype_in(data->dtype, PYNN_FLOATS)) {
+        PYNN_TRY(pynn_reals_view(data, context->scratch, &sum->data, error));
+        return pynn_reals_view(weights, context->scratch, &sum->weights, error);
     }
+    PYNN_TRY(centre(data, context, &sum->data, error));
+    PYNN_TRY(centre(weights, context, &sum->weights, error));
     pynn_multiplier *multipliers = pynn_scratch(context, channels, sizeof *multipliers, error);
     PYNN_TRY_POINTER(multipliers, error);
     for (int32_t channel = 0; channel < channels; channel++) {
