@@ -1,4 +1,4 @@
-/* The allocation hook, budgets and reference-counted buffers. */
+/* The allocation hook, and the budgets that limit its use. */
 #include "base/memory.h"
 
 #include "base/integers.h"
@@ -111,45 +111,5 @@ void pynn_budget_free(pynn_budget *budget, void *memory, size_t bytes)
     if (memory != NULL) {
         pynn_budget_refund(budget, bytes);
         pynn_free(memory);
-    }
-}
-
-struct pynn_buffer {
-    atomic_size_t references;
-    size_t size;
-    _Alignas(PYNN_ALIGNMENT) unsigned char data[];
-};
-
-pynn_status pynn_buffer_create(size_t size, pynn_buffer **buffer, pynn_error *error)
-{
-    *buffer = pynn_alloc(1, pynn_size_add(sizeof **buffer, size), error);
-    PYNN_TRY_POINTER(*buffer, error);
-    atomic_init(&(*buffer)->references, 1);
-    (*buffer)->size = size;
-    return PYNN_OK;
-}
-
-void *pynn_buffer_data(pynn_buffer *buffer)
-{
-    return buffer->data;
-}
-
-size_t pynn_buffer_size(const pynn_buffer *buffer)
-{
-    return buffer->size;
-}
-
-pynn_buffer *pynn_buffer_retain(pynn_buffer *buffer)
-{
-    if (buffer != NULL) {
-        atomic_fetch_add(&buffer->references, 1);
-    }
-    return buffer;
-}
-
-void pynn_buffer_release(pynn_buffer *buffer)
-{
-    if (buffer != NULL && atomic_fetch_sub(&buffer->references, 1) == 1) {
-        pynn_free(buffer);
     }
 }

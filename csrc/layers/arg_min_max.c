@@ -2,7 +2,7 @@
 
 #include "layers/common/expect.h"
 #include "layers/common/lines.h"
-#include "layers/common/rearrange.h"
+#include "layers/common/parameter.h"
 #include "layers/common/values.h"
 
 enum { AXIS_INPUT = 1 };

@@ -5,6 +5,7 @@
 #include "base/math.h"
 #include "layers/common/boxes.h"
 #include "layers/common/expect.h"
+#include "layers/common/parameter.h"
 #include "layers/detection.h"
 #include "tensor/elements.h"
 

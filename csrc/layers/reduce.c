@@ -4,6 +4,7 @@
 #include "layers/binary.h"
 #include "layers/common/broadcast.h"
 #include "layers/common/expect.h"
+#include "layers/common/parameter.h"
 #include "layers/common/values.h"
 #include "layers/quantize.h"
 

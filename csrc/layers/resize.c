@@ -5,6 +5,7 @@
 
 #include "base/integers.h"
 #include "layers/common/expect.h"
+#include "layers/common/parameter.h"
 #include "layers/common/reals.h"
 #include "tensor/elements.h"
 

@@ -4,6 +4,7 @@
 #include "base/fft.h"
 #include "base/integers.h"
 #include "layers/common/expect.h"
+#include "layers/common/parameter.h"
 
 #include <string.h>
 

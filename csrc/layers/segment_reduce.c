@@ -5,6 +5,7 @@
 
 #include "layers/binary.h"
 #include "layers/common/expect.h"
+#include "layers/common/parameter.h"
 #include "layers/common/values.h"
 
 #include <float.h>

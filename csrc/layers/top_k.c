@@ -4,6 +4,7 @@
 #include "layers/common/copy.h"
 #include "layers/common/expect.h"
 #include "layers/common/lines.h"
+#include "layers/common/parameter.h"
 #include "layers/common/values.h"
 
 #include <math.h>

@@ -3,6 +3,7 @@
 #include "layers/transpose_convolution.h"
 
 #include "layers/common/expect.h"
+#include "layers/common/parameter.h"
 #include "layers/common/volume_filter.h"
 
 #define TRANSPOSE_CONVOLUTION_FIELDS(count, layout_names)                                          \

@@ -4,6 +4,7 @@
 #include "formats/armnn/support.h"
 #include "graph/network.h"
 #include "layers/activation.h"
+#include "layers/common/parameter.h"
 #include "layers/reshape.h"
 #include "layers/transpose.h"
 #include "tensor/elements.h"

@@ -1,8 +1,6 @@
 #include "layers/common/expect.h"
 
-#include "base/integers.h"
 #include "base/limits.h"
-#include "tensor/elements.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -145,38 +143,5 @@ pynn_status pynn_narrow_size(const pynn_node *node, int64_t size, int32_t *narro
         return pynn_node_blame(node, error);
     }
     *narrow = (int32_t)size;
-    return PYNN_OK;
-}
-
-pynn_status pynn_read_parameter(const pynn_node *node, int32_t input, pynn_ints fallback,
-                                pynn_parameter *parameter, pynn_error *error)
-{
-    const pynn_tensor *tensor = node->inputs[input];
-    *parameter = (pynn_parameter){.known = tensor == NULL || tensor->data != NULL ||
-                                           pynn_elements(tensor) == 0,
-                                  .count = tensor == NULL ? fallback.count : pynn_elements(tensor)};
-    if (parameter->count > (int32_t)PYNN_COUNT_OF(parameter->values)) {
-        return pynn_node_invalid(node, error, "%s has %d values, too many for the rank limit of %d",
-                                 pynn_node_input(node, input)->name, parameter->count,
-                                 PYNN_MAX_RANK);
-    }
-    if (parameter->known) {
-        PYNN_TRY(pynn_expect_dtype(node, input, PYNN_INTEGERS, error));
-    }
-    for (int32_t i = 0; parameter->known && i < parameter->count; i++) {
-        int64_t value = tensor == NULL ? fallback.values[i] : pynn_load_integer(tensor, i);
-        parameter->values[i] = (int32_t)pynn_clamp(value, INT32_MIN, INT32_MAX);
-    }
-    return PYNN_OK;
-}
-
-pynn_status pynn_read_number(const pynn_node *node, int32_t input, int32_t fallback,
-                             pynn_number *number, pynn_error *error)
-{
-    *number = (pynn_number){0};
-    pynn_parameter parameter;
-    PYNN_TRY(pynn_expect_elements(node, input, 1, error));
-    PYNN_TRY(pynn_read_parameter(node, input, (pynn_ints){1, &fallback}, &parameter, error));
-    *number = (pynn_number){parameter.known, parameter.values[0]};
     return PYNN_OK;
 }

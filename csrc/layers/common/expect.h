@@ -47,24 +47,4 @@ pynn_status pynn_resolve_axis(const pynn_node *node, int64_t axis, int32_t rank,
 pynn_status pynn_narrow_size(const pynn_node *node, int64_t size, int32_t *narrow,
                              pynn_error *error);
 
-/* A short list of integers that the descriptor holds unless an optional input supplies it. */
-typedef struct {
-    bool known;    /* false until the input's values are */
-    int32_t count; /* may be known when the values are not; otherwise PYNN_UNKNOWN */
-    int32_t values[2 * PYNN_MAX_RANK];
-} pynn_parameter;
-
-/* An input's values are saturated to 32 bits. `fallback` may be empty. */
-pynn_status pynn_read_parameter(const pynn_node *node, int32_t input, pynn_ints fallback,
-                                pynn_parameter *parameter, pynn_error *error);
-
-/* One integer that the descriptor holds unless an optional input supplies it. */
-typedef struct {
-    bool known; /* false until the input's value is */
-    int32_t value;
-} pynn_number;
-
-pynn_status pynn_read_number(const pynn_node *node, int32_t input, int32_t fallback,
-                             pynn_number *number, pynn_error *error);
-
 #endif

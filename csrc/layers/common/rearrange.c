@@ -1,40 +1,5 @@
 #include "layers/common/rearrange.h"
 
-pynn_status pynn_read_list(const pynn_node *node, int32_t input, pynn_ints fallback, int32_t count,
-                           pynn_parameter *list, pynn_error *error)
-{
-    PYNN_TRY(pynn_read_parameter(node, input, fallback, list, error));
-    if (pynn_dims_differ(list->count, count)) {
-        return pynn_node_invalid(node, error, "%s has %d value(s), expected %d",
-                                 pynn_node_input(node, input)->name, list->count, count);
-    }
-    return PYNN_OK;
-}
-
-pynn_status pynn_read_axis(const pynn_node *node, int32_t input, int32_t fallback, int32_t rank,
-                           int32_t *axis, pynn_error *error)
-{
-    pynn_parameter list;
-    *axis = PYNN_UNKNOWN;
-    PYNN_TRY(pynn_read_list(node, input, (pynn_ints){1, &fallback}, 1, &list, error));
-    return list.known ? pynn_resolve_axis(node, list.values[0], rank, axis, error) : PYNN_OK;
-}
-
-pynn_status pynn_read_shape(const pynn_node *node, int32_t input, pynn_ints fallback,
-                            pynn_shape *shape, pynn_error *error)
-{
-    pynn_parameter sizes;
-    PYNN_TRY(pynn_read_parameter(node, input, fallback, &sizes, error));
-    *shape = pynn_shape_of_rank(sizes.count);
-    if (pynn_shape_check(shape, error) != PYNN_OK) {
-        return pynn_node_blame(node, error);
-    }
-    for (int32_t axis = 0; sizes.known && axis < sizes.count; axis++) {
-        PYNN_TRY(pynn_narrow_size(node, sizes.values[axis], &shape->dims[axis], error));
-    }
-    return PYNN_OK;
-}
-
 pynn_status pynn_insert_axis(const pynn_node *node, pynn_shape *shape, int32_t axis, int32_t size,
                              pynn_error *error)
 {

@@ -3,18 +3,7 @@
 #define PYNN_LAYERS_COMMON_REARRANGE_H
 
 #include "layers/common/expect.h"
-
-/* A parameter that must have `count` values, unless that is unknown. */
-pynn_status pynn_read_list(const pynn_node *node, int32_t input, pynn_ints fallback, int32_t count,
-                           pynn_parameter *list, pynn_error *error);
-
-/* A parameter that is one axis of a tensor of this rank. PYNN_UNKNOWN until its value is known. */
-pynn_status pynn_read_axis(const pynn_node *node, int32_t input, int32_t fallback, int32_t rank,
-                           int32_t *axis, pynn_error *error);
-
-/* A parameter that is a shape, as far as it is known. */
-pynn_status pynn_read_shape(const pynn_node *node, int32_t input, pynn_ints fallback,
-                            pynn_shape *shape, pynn_error *error);
+#include "layers/common/parameter.h"
 
 /* Adds an axis before `axis`, or those of `source` from `first` to `end - 1` after the last. Both
  * refuse a rank beyond the limit. */
