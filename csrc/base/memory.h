@@ -1,5 +1,4 @@
-/* Allocation. Each function returns NULL with `error` filled when it fails: see PYNN_TRY_POINTER.
- */
+/* Allocation. A function that fails returns NULL with `error` filled: see PYNN_TRY_POINTER. */
 #ifndef PYNN_BASE_MEMORY_H
 #define PYNN_BASE_MEMORY_H
 

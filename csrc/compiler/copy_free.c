@@ -1,5 +1,4 @@
 /* Recognizes the layers that need not move a byte. */
-#include "compiler/passes.h"
 #include "compiler/plan.h"
 #include "layers/concat.h"
 #include "layers/transpose.h"

@@ -22,15 +22,15 @@ static bool is_float_constant(const pynn_tensor *tensor)
     return tensor->dtype == PYNN_FLOAT32 && tensor->data != NULL;
 }
 
-/* The axis of the weights that holds the output's last axis, or -1 if the layer cannot be scaled.
- */
+/* The axis of the weights that holds the output's last one; -1 if the layer cannot be scaled. */
 static int32_t channel_axis(pynn_layer *layer)
 {
     const pynn_node *node = &layer->node;
-    int32_t axis = node->type == &pynn_type_depthwise_convolution2d ? 3 : 0;
+    bool depthwise = node->type == &pynn_type_depthwise_convolution2d;
+    int32_t axis = depthwise ? 3 : 0;
     if (node->type == &pynn_type_fully_connected) {
         axis = ((const pynn_fully_connected *)node->descriptor)->transpose_weights ? 0 : 1;
-    } else if ((node->type != &pynn_type_convolution2d && axis != 3) ||
+    } else if ((node->type != &pynn_type_convolution2d && !depthwise) ||
                *(pynn_layout *)pynn_member(layer, "layout") != PYNN_NHWC) {
         return -1;
     }

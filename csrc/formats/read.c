@@ -1,7 +1,7 @@
 /* Tells a model's format from its content, and names the files that are mistaken for models. */
 #include "formats/armnn/read.h"
+#include "base/error.h"
 #include "base/integers.h"
-#include "formats/flatbuffer_reader.h"
 #include "formats/tflite/read.h"
 
 #include <string.h>

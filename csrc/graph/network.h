@@ -12,8 +12,7 @@ struct pynn_connection {
 };
 
 struct pynn_slot {
-    pynn_tensor
-        tensor; /* the declaration with what has been inferred; first, as nodes point here */
+    pynn_tensor tensor; /* the declaration with what has been inferred; nodes point here */
     pynn_tensor declared;
     pynn_layer *layer;
     const char *name;
@@ -121,8 +120,7 @@ pynn_slot **pynn_network_counterparts(const pynn_network *original, const pynn_n
 pynn_status pynn_network_set_outputs(pynn_network *network, pynn_slot *const *slots, size_t count,
                                      pynn_error *error);
 
-/* Removes the layers that no output needs, apart from inputs and layers with any of `kept_flags`.
- */
+/* Removes the layers that no output needs, apart from inputs and those with any `kept_flags`. */
 void pynn_network_prune(pynn_network *network, uint32_t kept_flags);
 
 /* For the graph's own files: `size` bytes that stay as they are while the result's `*keeper`, a

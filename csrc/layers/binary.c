@@ -1,7 +1,6 @@
 #include "layers/binary.h"
 
 #include "layers/common/broadcast.h"
-#include "layers/common/expect.h"
 #include "layers/common/values.h"
 
 #include <inttypes.h>

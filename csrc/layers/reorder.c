@@ -8,8 +8,6 @@
 
 #include <inttypes.h>
 
-enum { PARAMETER_INPUT = 1 }; /* the axes or the lengths */
-
 /* Copies `box`, which starts at element `first` of both tensors, with some axes reversed. */
 static void copy_reversed(const pynn_node *node, pynn_mover *mover, int64_t first,
                           const pynn_shape *box, const bool *reversed)
@@ -34,7 +32,7 @@ static pynn_status mark_reversed(const pynn_node *node, bool *reversed, pynn_err
 {
     const pynn_reverse_v2 *d = node->descriptor;
     pynn_parameter axes;
-    PYNN_TRY(pynn_read_parameter(node, PARAMETER_INPUT, d->axes, &axes, error));
+    PYNN_TRY(pynn_read_parameter(node, PYNN_PARAMETER_INPUT, d->axes, &axes, error));
     for (int32_t i = 0; axes.known && i < axes.count; i++) {
         int32_t axis;
         PYNN_TRY(
@@ -104,7 +102,7 @@ static pynn_status check_sequence(const pynn_node *node, pynn_error *error)
         return pynn_node_invalid(node, error, "the sequence and the batch share axis %d",
                                  axes.batch_axis);
     }
-    PYNN_TRY(pynn_expect_elements(node, PARAMETER_INPUT,
+    PYNN_TRY(pynn_expect_elements(node, PYNN_PARAMETER_INPUT,
                                   node->inputs[0]->shape.dims[axes.batch_axis], error));
     return pynn_check_rearrangement(node, error);
 }
@@ -123,7 +121,7 @@ static pynn_status run_sequence(const pynn_node *node, pynn_context *context, py
     box.dims[axes.batch_axis] = 1;
     int64_t batch_step = pynn_shape_product(shape, axes.batch_axis + 1, shape->rank);
     for (int32_t n = 0; n < shape->dims[axes.batch_axis]; n++) {
-        int64_t length = pynn_load_integer(node->inputs[PARAMETER_INPUT], n);
+        int64_t length = pynn_load_integer(node->inputs[PYNN_PARAMETER_INPUT], n);
         if (length < 0 || length > shape->dims[axes.sequence_axis]) {
             return pynn_node_bad_value(node, error, "length %d is %" PRId64 ", expected 0 to %d", n,
                                        length, shape->dims[axes.sequence_axis]);

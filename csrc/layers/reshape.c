@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-enum { PARAMETER_INPUT = 1 }; /* the shape or the axis */
-
 static pynn_status check_view(const pynn_node *node, pynn_error *error)
 {
     const pynn_tensor *input = node->inputs[0];
@@ -74,7 +72,7 @@ static pynn_status infer_reshape(const pynn_node *node, pynn_shape *outputs, pyn
 {
     const pynn_reshape *d = node->descriptor;
     pynn_parameter sizes;
-    PYNN_TRY(pynn_read_parameter(node, PARAMETER_INPUT, d->shape, &sizes, error));
+    PYNN_TRY(pynn_read_parameter(node, PYNN_PARAMETER_INPUT, d->shape, &sizes, error));
     outputs[0] = pynn_shape_of_rank(sizes.count);
     if (!sizes.known || sizes.count > PYNN_MAX_RANK) {
         return PYNN_OK;
@@ -160,7 +158,8 @@ static pynn_status infer_expand_dims(const pynn_node *node, pynn_shape *outputs,
     const pynn_expand_dims *d = node->descriptor;
     outputs[0] = node->inputs[0]->shape;
     int32_t axis;
-    PYNN_TRY(pynn_read_axis(node, PARAMETER_INPUT, d->axis, outputs[0].rank + 1, &axis, error));
+    PYNN_TRY(
+        pynn_read_axis(node, PYNN_PARAMETER_INPUT, d->axis, outputs[0].rank + 1, &axis, error));
     if (axis == PYNN_UNKNOWN) {
         outputs[0] = pynn_shape_of_rank(outputs[0].rank + 1);
         return PYNN_OK;

@@ -5,8 +5,6 @@
 #include "layers/common/rearrange.h"
 #include "layers/moves.h"
 
-enum { PARAMETER_INPUT = 1 }; /* the multiples or the shape */
-
 /* For both layers, each size of the output is a multiple of the input's. */
 pynn_status pynn_list_tile(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
@@ -38,7 +36,8 @@ static pynn_status infer_tile(const pynn_node *node, pynn_shape *outputs, pynn_e
     const pynn_tile *d = node->descriptor;
     const pynn_shape *input = &node->inputs[0]->shape;
     pynn_parameter multiples;
-    PYNN_TRY(pynn_read_list(node, PARAMETER_INPUT, d->multiples, input->rank, &multiples, error));
+    PYNN_TRY(
+        pynn_read_list(node, PYNN_PARAMETER_INPUT, d->multiples, input->rank, &multiples, error));
     outputs[0] = multiples.known ? *input : pynn_shape_of_rank(input->rank);
     for (int32_t axis = 0; multiples.known && axis < input->rank; axis++) {
         PYNN_TRY(pynn_size_times(node, &outputs[0].dims[axis], multiples.values[axis], error));
@@ -66,7 +65,7 @@ static const pynn_input broadcast_inputs[] = {{"input"}, {"shape", PYNN_OPTIONAL
 static pynn_status infer_broadcast(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     const pynn_broadcast_to *d = node->descriptor;
-    return pynn_read_shape(node, PARAMETER_INPUT, d->shape, &outputs[0], error);
+    return pynn_read_shape(node, PYNN_PARAMETER_INPUT, d->shape, &outputs[0], error);
 }
 
 static pynn_status check_broadcast(const pynn_node *node, pynn_error *error)

@@ -24,7 +24,7 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     int32_t last = 0;
     pynn_number k;
     PYNN_TRY(pynn_resolve_axis(node, -1, shape.rank, &last, error));
-    PYNN_TRY(pynn_read_number(node, 1, d->k, &k, error));
+    PYNN_TRY(pynn_read_number(node, PYNN_PARAMETER_INPUT, d->k, &k, error));
     if (k.value < 0 || (shape.dims[last] != PYNN_UNKNOWN && k.value > shape.dims[last])) {
         return pynn_node_invalid(node, error, "k is %d, expected 0 to the last size of %s", k.value,
                                  pynn_shape_text(&shape).text);
@@ -47,7 +47,7 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
 {
     const pynn_shape *shape = &node->inputs[0]->shape;
     bool short_rows = shape->dims[shape->rank - 1] <= INT16_MAX + 1;
-    PYNN_TRY(pynn_expect_dtype(node, 1, PYNN_INTEGERS, error));
+    PYNN_TRY(pynn_expect_dtype(node, PYNN_PARAMETER_INPUT, PYNN_INTEGERS, error));
     PYNN_TRY(pynn_expect_output_dtype(node, VALUES, PYNN_DTYPE(node->inputs[0]->dtype), error));
     return pynn_expect_output_dtype(
         node, INDICES, PYNN_INDICES | (short_rows ? PYNN_DTYPE(PYNN_INT16) : 0), error);

@@ -10,8 +10,7 @@ int64_t pynn_load_integer(const pynn_tensor *tensor, size_t index);
 /* Saturates at the type's range. */
 void pynn_store_integer(const pynn_tensor *tensor, size_t index, int64_t value);
 
-/* The real value of an element: dequantized, if it is quantized. Of a complex one, its real part.
- */
+/* The real value of an element, dequantized if need be. Of a complex one, its real part. */
 double pynn_load_real(const pynn_tensor *tensor, size_t index);
 
 /* Rounds to a float type, or as pynn_quantize does to an integer type. */

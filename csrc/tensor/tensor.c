@@ -1,7 +1,5 @@
 #include "tensor/tensor.h"
 
-#include <string.h>
-
 static const struct {
     const char *name;
     size_t size;

@@ -2,8 +2,8 @@
  *
  * A value is a `const pynn_tensor *` that these functions gave out. One with data is a constant,
  * which enters the list when a layer first needs it on a slot. No call needs a check of its own:
- * the first failure sets `status`, and until that is reset calls do nothing and give a placeholder.
- */
+ * the first failure sets `status`, and until that is reset calls do nothing and give a
+ * placeholder. */
 #ifndef PYNN_FORMATS_ARMNN_DRAFT_H
 #define PYNN_FORMATS_ARMNN_DRAFT_H
 

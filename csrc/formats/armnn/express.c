@@ -9,8 +9,6 @@
 #include "layers/transpose.h"
 #include "tensor/elements.h"
 
-#include <string.h>
-
 const pynn_armnn_rule *pynn_armnn_rule_of(const pynn_layer_type *type)
 {
     const pynn_armnn_rule *const lists[] = {pynn_armnn_weighted_rules, pynn_armnn_pointwise_rules,
@@ -196,16 +194,6 @@ pynn_tensor *pynn_armnn_new_constant(pynn_armnn_draft *draft, pynn_dtype dtype, 
     pynn_tensor constant = {dtype, shape};
     constant.data = pynn_armnn_alloc(draft, pynn_tensor_bytes(&constant), 1);
     return pynn_armnn_new_value(draft, &constant, name);
-}
-
-const pynn_tensor *pynn_armnn_list_constant(pynn_armnn_draft *draft, pynn_ints list)
-{
-    pynn_tensor *constant =
-        pynn_armnn_new_constant(draft, PYNN_INT32, (pynn_shape){1, {list.count}}, "");
-    if (constant->data != NULL && list.count > 0) {
-        memcpy(constant->data, list.values, pynn_tensor_bytes(constant));
-    }
-    return constant;
 }
 
 const pynn_tensor *pynn_armnn_convert(pynn_armnn_draft *draft, const pynn_tensor *value,

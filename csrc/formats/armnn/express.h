@@ -79,9 +79,6 @@ const pynn_tensor *pynn_armnn_concat(pynn_armnn_draft *draft, const pynn_tensor 
 pynn_tensor *pynn_armnn_new_constant(pynn_armnn_draft *draft, pynn_dtype dtype, pynn_shape shape,
                                      const char *name);
 
-/* An int32 constant of rank 1. */
-const pynn_tensor *pynn_armnn_list_constant(pynn_armnn_draft *draft, pynn_ints list);
-
 /* A constant's real values as another type. Any other value, and NULL, stay as they are. */
 const pynn_tensor *pynn_armnn_convert(pynn_armnn_draft *draft, const pynn_tensor *value,
                                       pynn_dtype dtype);

@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "layers/blocks.h"
 #include "layers/common/copy.h"
+#include "layers/common/parameter.h"
 #include "layers/common/rearrange.h"
 #include "layers/concat.h"
 #include "layers/gather.h"
@@ -20,6 +21,7 @@
 #include "tensor/elements.h"
 
 #include <math.h>
+#include <string.h>
 
 static pynn_ints dims_of(const pynn_tensor *tensor)
 {
@@ -34,9 +36,25 @@ static void view(pynn_armnn_draft *draft, const pynn_node *node)
 static void reshape(pynn_armnn_draft *draft, const pynn_node *node)
 {
     if (!pynn_shape_is_known(&node->outputs[0]->shape)) {
-        pynn_armnn_parameter(draft, node, 1, ((const pynn_reshape *)node->descriptor)->shape);
+        pynn_armnn_parameter(draft, node, PYNN_PARAMETER_INPUT,
+                             ((const pynn_reshape *)node->descriptor)->shape);
     }
     view(draft, node);
+}
+
+/* A parameter that Arm NN takes as an int32 tensor: the layer's input, or else its field. */
+static const pynn_tensor *list_input(pynn_armnn_draft *draft, const pynn_tensor *input,
+                                     pynn_ints field)
+{
+    if (input != NULL) {
+        return pynn_armnn_convert(draft, input, PYNN_INT32);
+    }
+    pynn_tensor *constant =
+        pynn_armnn_new_constant(draft, PYNN_INT32, (pynn_shape){1, {field.count}}, "");
+    if (constant->data != NULL && field.count > 0) {
+        memcpy(constant->data, field.values, pynn_tensor_bytes(constant));
+    }
+    return constant;
 }
 
 /* The one number that a layer fills with, which the format holds as a float. */
@@ -68,9 +86,7 @@ static void fill(pynn_armnn_draft *draft, const pynn_node *node)
         return;
     }
     d.value = value != NULL ? as_float(draft, value) : d.value;
-    const pynn_tensor *shape = node->inputs[PYNN_FILL_SHAPE];
-    shape = shape != NULL ? pynn_armnn_convert(draft, shape, PYNN_INT32)
-                          : pynn_armnn_list_constant(draft, d.shape);
+    const pynn_tensor *shape = list_input(draft, node->inputs[PYNN_FILL_SHAPE], d.shape);
     if (!draft->for_20_08) {
         pynn_armnn_replace(draft, node, TAG_FILL, &d, &shape, 1);
         return;
@@ -88,7 +104,8 @@ static void transpose(pynn_armnn_draft *draft, const pynn_node *node)
     int32_t rank = node->inputs[0]->shape.rank;
     int32_t sources[PYNN_MAX_RANK];
     int32_t targets[PYNN_MAX_RANK];
-    if (!pynn_armnn_need_constant(draft, node, 1) || !pynn_transpose_sources(node, sources)) {
+    if (!pynn_armnn_need_constant(draft, node, PYNN_PARAMETER_INPUT) ||
+        !pynn_transpose_sources(node, sources)) {
         return;
     }
     for (int32_t i = 0; i < rank; i++) {
@@ -236,15 +253,15 @@ static void strided_slice(pynn_armnn_draft *draft, const pynn_node *node)
 
 static void tile(pynn_armnn_draft *draft, const pynn_node *node)
 {
-    pynn_tile d = {
-        pynn_armnn_parameter(draft, node, 1, ((const pynn_tile *)node->descriptor)->multiples)};
+    pynn_tile d = {pynn_armnn_parameter(draft, node, PYNN_PARAMETER_INPUT,
+                                        ((const pynn_tile *)node->descriptor)->multiples)};
     pynn_armnn_restate(draft, node, &d);
 }
 
 static void broadcast_to(pynn_armnn_draft *draft, const pynn_node *node)
 {
     const pynn_shape *shape = &node->outputs[0]->shape;
-    if (!pynn_armnn_need_constant(draft, node, 1) ||
+    if (!pynn_armnn_need_constant(draft, node, PYNN_PARAMETER_INPUT) ||
         !pynn_armnn_need_shape(draft, node->inputs[0]) ||
         !pynn_armnn_need_shape(draft, node->outputs[0])) {
         return;
@@ -260,9 +277,7 @@ static void broadcast_to(pynn_armnn_draft *draft, const pynn_node *node)
 static void reverse_v2(pynn_armnn_draft *draft, const pynn_node *node)
 {
     const pynn_reverse_v2 *d = node->descriptor;
-    const pynn_tensor *axes = node->inputs[1] != NULL
-                                  ? pynn_armnn_convert(draft, node->inputs[1], PYNN_INT32)
-                                  : pynn_armnn_list_constant(draft, d->axes);
+    const pynn_tensor *axes = list_input(draft, node->inputs[PYNN_PARAMETER_INPUT], d->axes);
     pynn_armnn_replace(draft, node, TAG_REVERSE_V2, d,
                        (const pynn_tensor *[]){node->inputs[0], axes}, 2);
 }
@@ -361,8 +376,7 @@ static void scatter_nd(pynn_armnn_draft *draft, const pynn_node *node)
         pynn_armnn_convert(draft, node->inputs[PYNN_SCATTER_INDICES], PYNN_INT32),
         node->inputs[PYNN_SCATTER_UPDATES]};
     if (inputs[PYNN_SCATTER_DATA] == NULL) {
-        inputs[PYNN_SCATTER_SHAPE] = shape != NULL ? pynn_armnn_convert(draft, shape, PYNN_INT32)
-                                                   : pynn_armnn_list_constant(draft, d->shape);
+        inputs[PYNN_SCATTER_SHAPE] = list_input(draft, shape, d->shape);
     }
     pynn_armnn_replace(draft, node, TAG_SCATTER_ND, d, inputs, PYNN_COUNT_OF(inputs));
 }

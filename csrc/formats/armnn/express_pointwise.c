@@ -6,6 +6,7 @@
 #include "layers/arg_min_max.h"
 #include "layers/binary.h"
 #include "layers/cast.h"
+#include "layers/common/parameter.h"
 #include "layers/list.h"
 #include "layers/reduce.h"
 #include "layers/softmax.h"
@@ -177,7 +178,7 @@ static void reduce(pynn_armnn_draft *draft, const pynn_node *node)
     const pynn_tensor *input = node->inputs[0];
     uint32_t mask = 0;
     if (!pynn_reduce_axes(node, &mask)) {
-        pynn_armnn_need_constant(draft, node, 1);
+        pynn_armnn_need_constant(draft, node, PYNN_PARAMETER_INPUT);
     }
     if (d.function != PYNN_REDUCE_MAX && d.function != PYNN_REDUCE_MIN) {
         refuse_plain_arithmetic(draft, node);
@@ -201,7 +202,8 @@ static void reduce(pynn_armnn_draft *draft, const pynn_node *node)
 static void arg_min_max(pynn_armnn_draft *draft, const pynn_node *node)
 {
     pynn_arg_min_max d = *(const pynn_arg_min_max *)node->descriptor;
-    pynn_ints axis = pynn_armnn_parameter(draft, node, 1, (pynn_ints){1, &d.axis});
+    pynn_ints axis =
+        pynn_armnn_parameter(draft, node, PYNN_PARAMETER_INPUT, (pynn_ints){1, &d.axis});
     if (axis.count > 0) {
         d.axis = axis.values[0];
     }

@@ -155,7 +155,7 @@ static const pynn_tensor *fit_output(pynn_armnn_draft *draft, const pynn_node *n
 {
     const pynn_tensor *data = node->inputs[PYNN_DATA];
     pynn_volume_geometry g = pynn_transpose_convolution_geometry_of(node);
-    int32_t extension[4][2] = {0};
+    int32_t extension[8] = {0}; /* before and after each axis */
     bool extended = false;
     for (int32_t axis = 0; axis < 2; axis++) {
         const pynn_window *window = &g.windows[PYNN_ROWS + axis];
@@ -168,12 +168,11 @@ static const pynn_tensor *fit_output(pynn_armnn_draft *draft, const pynn_node *n
         int64_t added = after < 0 ? (window->stride - 1 - after) / window->stride : 0;
         d->padding.amounts[axis][0] = window->before;
         d->padding.amounts[axis][1] = (int32_t)pynn_min(after + added * window->stride, INT32_MAX);
-        extension[(d->layout == PYNN_NHWC ? 1 : 2) + axis][1] = (int32_t)pynn_min(added, INT32_MAX);
+        int32_t data_axis = (d->layout == PYNN_NHWC ? 1 : 2) + axis;
+        extension[2 * data_axis + 1] = (int32_t)pynn_min(added, INT32_MAX);
         extended |= added > 0;
     }
-    int32_t flat[8];
-    memcpy(flat, extension, sizeof flat);
-    pynn_pad pad = {{8, flat}, (float)pynn_zero_point(data, 0)};
+    pynn_pad pad = {{8, extension}, (float)pynn_zero_point(data, 0)};
     return extended ? pynn_armnn_move(draft, TAG_PAD, &pad, data) : data;
 }
 

@@ -43,7 +43,8 @@
 /* ---- Enumerations: pynn's value at the index of the file's ---- */
 
 static const int8_t layouts[] = {[ARMNN_NHWC] = PYNN_NHWC, [ARMNN_NCHW] = PYNN_NCHW};
-static const int8_t volume_layouts[] = {NO_CHOICE, NO_CHOICE, PYNN_NHWC, PYNN_NCHW};
+static const int8_t volume_layouts[] = {NO_CHOICE, NO_CHOICE, [ARMNN_NDHWC] = PYNN_NHWC,
+                                        [ARMNN_NCDHW] = PYNN_NCHW};
 static const int8_t any_layouts[] = {PYNN_NHWC, PYNN_NCHW, PYNN_NHWC, PYNN_NCHW};
 static const int8_t activations[] = {
     PYNN_ACTIVATION_SIGMOID,    PYNN_ACTIVATION_SCALED_TANH,  PYNN_ACTIVATION_LINEAR,

@@ -56,8 +56,7 @@ static pynn_status add_unknown(pynn_armnn_reader *reader, pynn_armnn_entry *entr
     const pynn_armnn_mapping *mapping = pynn_armnn_mapping_of(entry->tag);
     char numbered[32];
     (void)snprintf(numbered, sizeof numbered, "Arm NN layer %d", entry->tag);
-    pynn_custom custom = {.name = mapping != NULL && mapping->type != NULL ? mapping->type->name
-                                                                           : numbered,
+    pynn_custom custom = {.name = mapping != NULL ? mapping->type->name : numbered,
                           .outputs = entry->outputs.count,
                           .cause = reader->error->message};
     entry->tag = TAG_NONE;

@@ -1,7 +1,6 @@
 /* A layer's descriptor: the fields that its mapping lists, then what takes more than a list. */
 #include "formats/armnn/reader.h"
 
-#include "base/integers.h"
 #include "layers/activation.h"
 #include "layers/cast.h"
 #include "layers/concat.h"
@@ -196,7 +195,7 @@ pynn_status pynn_armnn_read_descriptor(pynn_armnn_reader *reader, pynn_armnn_ent
                                        void **descriptor)
 {
     const pynn_armnn_mapping *mapping = pynn_armnn_mapping_of(entry->tag);
-    if (mapping == NULL || mapping->type == NULL) {
+    if (mapping == NULL) {
         return pynn_fail(reader->error, PYNN_ERROR_UNSUPPORTED,
                          "it comes from a release of Arm NN that pynn does not know");
     }

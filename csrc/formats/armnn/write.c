@@ -2,7 +2,6 @@
  * inputs are constants, or else expressed by its rule. The network itself is only read. */
 #include "formats/armnn/express.h"
 
-#include "base/integers.h"
 #include "graph/network.h"
 #include "layers/custom.h"
 #include "layers/list.h"

@@ -107,14 +107,14 @@ pynn_status pynn_tflite_map_reduce(pynn_tflite_operator *op)
         .keep_dims = pynn_fb_bool(op->options, REDUCER_KEEP_DIMS, false),
         .listed_only = true,
     };
-    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &reduce.axes));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_TFLITE_PARAMETER, &reduce.axes));
     return pynn_tflite_emit(op, &reduce);
 }
 
 pynn_status pynn_tflite_map_arg_min_max(pynn_tflite_operator *op)
 {
     pynn_arg_min_max search = {(pynn_arg_function)op->mapping->variant};
-    PYNN_TRY(pynn_tflite_absorb(op, 1, 1, &search.axis));
+    PYNN_TRY(pynn_tflite_absorb(op, PYNN_TFLITE_PARAMETER, 1, &search.axis));
     return pynn_tflite_emit(op, &search);
 }
 
@@ -122,14 +122,14 @@ pynn_status pynn_tflite_map_cumulative_sum(pynn_tflite_operator *op)
 {
     pynn_cumulative_sum sum = {.exclusive = pynn_fb_bool(op->options, CUMSUM_EXCLUSIVE, false),
                                .reverse = pynn_fb_bool(op->options, CUMSUM_REVERSE, false)};
-    PYNN_TRY(pynn_tflite_absorb(op, 1, 1, &sum.axis));
+    PYNN_TRY(pynn_tflite_absorb(op, PYNN_TFLITE_PARAMETER, 1, &sum.axis));
     return pynn_tflite_emit(op, &sum);
 }
 
 pynn_status pynn_tflite_map_top_k(pynn_tflite_operator *op)
 {
     pynn_top_k top = {0};
-    PYNN_TRY(pynn_tflite_absorb(op, 1, 1, &top.k));
+    PYNN_TRY(pynn_tflite_absorb(op, PYNN_TFLITE_PARAMETER, 1, &top.k));
     return pynn_tflite_emit(op, &top);
 }
 

@@ -37,13 +37,13 @@ enum { ONE_HOT_AXIS };
 pynn_status pynn_tflite_map_reshape(pynn_tflite_operator *op)
 {
     pynn_reshape reshape = {0};
-    int32_t target = pynn_tflite_operand(op, 1);
+    int32_t target = pynn_tflite_operand(op, PYNN_TFLITE_PARAMETER);
     bool has_option = pynn_fb_has(op->options, RESHAPE_SHAPE);
     if (target >= 0) {
         const pynn_tflite_tensor *tensor = &op->graph->tensors[target];
         if (tensor->computed || !has_option ||
             pynn_fb_payload(tensor->table, TENSOR_SHAPE, sizeof(int32_t)).count == 1) {
-            PYNN_TRY(pynn_tflite_absorb_list(op, 1, &reshape.shape));
+            PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_TFLITE_PARAMETER, &reshape.shape));
             return pynn_tflite_emit(op, &reshape);
         }
     }
@@ -69,14 +69,14 @@ pynn_status pynn_tflite_map_squeeze(pynn_tflite_operator *op)
 pynn_status pynn_tflite_map_expand_dims(pynn_tflite_operator *op)
 {
     pynn_expand_dims expand = {0};
-    PYNN_TRY(pynn_tflite_absorb(op, 1, 1, &expand.axis));
+    PYNN_TRY(pynn_tflite_absorb(op, PYNN_TFLITE_PARAMETER, 1, &expand.axis));
     return pynn_tflite_emit(op, &expand);
 }
 
 pynn_status pynn_tflite_map_transpose(pynn_tflite_operator *op)
 {
     pynn_transpose transpose = {0};
-    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &transpose.mappings));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_TFLITE_PARAMETER, &transpose.mappings));
     return pynn_tflite_emit(op, &transpose);
 }
 
@@ -163,21 +163,21 @@ pynn_status pynn_tflite_map_update_slice(pynn_tflite_operator *op)
 pynn_status pynn_tflite_map_tile(pynn_tflite_operator *op)
 {
     pynn_tile tile = {0};
-    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &tile.multiples));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_TFLITE_PARAMETER, &tile.multiples));
     return pynn_tflite_emit(op, &tile);
 }
 
 pynn_status pynn_tflite_map_broadcast_to(pynn_tflite_operator *op)
 {
     pynn_broadcast_to broadcast = {0};
-    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &broadcast.shape));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_TFLITE_PARAMETER, &broadcast.shape));
     return pynn_tflite_emit(op, &broadcast);
 }
 
 pynn_status pynn_tflite_map_reverse(pynn_tflite_operator *op)
 {
     pynn_reverse_v2 reverse = {0};
-    PYNN_TRY(pynn_tflite_absorb_list(op, 1, &reverse.axes));
+    PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_TFLITE_PARAMETER, &reverse.axes));
     return pynn_tflite_emit(op, &reverse);
 }
 

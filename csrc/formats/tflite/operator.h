@@ -79,6 +79,9 @@ pynn_bytes pynn_tflite_custom_options(const pynn_tflite_operator *op);
 /* A fused activation. Like TFLite's kernels, this ignores one that is not a clamp. */
 pynn_clamp_kind pynn_tflite_clamp(const pynn_tflite_operator *op, int32_t field);
 
+/* The operand after the data, where most operators have their axes, shape or count. */
+enum { PYNN_TFLITE_PARAMETER = 1 };
+
 /* Move an operand into the descriptor if it is a constant list of integers; for the second, of
  * just `count` of them. Otherwise it stays an input. */
 pynn_status pynn_tflite_absorb_list(pynn_tflite_operator *op, int32_t position, pynn_ints *list);

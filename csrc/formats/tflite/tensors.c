@@ -125,7 +125,8 @@ static pynn_status read_quantization(pynn_tflite_reader *reader, const pynn_tfli
         own_zeros[i] = (int32_t)pynn_clamp(zero, INT32_MIN, INT32_MAX);
     }
     /* A bias may name the axis of its weights. */
-    bool has_axis = scales.count > 1 && pynn_fb_payload(tensor->table, TENSOR_SHAPE, 4).count != 1;
+    bool has_axis = scales.count > 1 &&
+                    pynn_fb_payload(tensor->table, TENSOR_SHAPE, sizeof(int32_t)).count != 1;
     int32_t axis = has_axis ? pynn_fb_int32(table, QUANTIZATION_AXIS, 0) : 0;
     info->quantization = (pynn_quantization){scales.count, axis, own_scales, own_zeros};
     return PYNN_OK;

@@ -1,6 +1,6 @@
 /* State. A variable tensor belongs to one subgraph, whose operators change it in place. A resource
- * variable has a name, and is reached from any subgraph through a handle, which is resolved here.
- */
+ * variable has a name, and is reached from any subgraph through a handle, which is resolved
+ * here. */
 #include "formats/tflite/mappers.h"
 #include "layers/control.h"
 

@@ -4,6 +4,9 @@
 
 #include "graph/layer_type.h"
 
+/* The input after the data, where a layer with just one parameter takes it. */
+enum { PYNN_PARAMETER_INPUT = 1 };
+
 /* A short list of integers that the descriptor holds unless an optional input supplies it. */
 typedef struct {
     bool known;    /* false until the input's values are */
