@@ -1,7 +1,7 @@
 /* Recognizes the layers that need not move a byte. */
 #include "compiler/plan.h"
 #include "layers/concat.h"
-#include "layers/transpose.h"
+#include "layers/moves.h"
 
 /* Parts of `whole` lie end to end if they are cut along an axis with only 1s before it. Parts that
  * are all cut along the first longer axis have the whole's sizes after it. */
@@ -32,38 +32,53 @@ bool pynn_node_joins(const pynn_node *node)
     return joins;
 }
 
-/* Moving axes of size 1 moves no data. */
-static bool transpose_keeps_order(const pynn_node *node)
+/* Follows a layer's copies for as long as each is one whole output, and continues the one before.
+ */
+typedef struct {
+    pynn_mover mover; /* first, as `follow` is handed its address */
+    const pynn_node *node;
+    int32_t count;
+    int64_t first; /* in elements of the input */
+    int64_t end;
+    bool broken;
+} follower;
+
+static void follow(pynn_mover *mover, const pynn_tensor *from, const pynn_tensor *to,
+                   const pynn_walk *walk)
 {
-    int32_t sources[PYNN_MAX_RANK];
-    if (!pynn_same_encoding(node->inputs[0], node->outputs[0]) ||
-        !pynn_transpose_sources(node, sources)) {
-        return false;
+    follower *f = (follower *)mover;
+    pynn_loop loop = walk->depth > 0 ? walk->loops[0] : (pynn_loop){1, 1, 1};
+    if (f->count == 0) {
+        f->first = f->end = walk->from;
     }
-    int32_t previous = -1;
-    for (int32_t axis = 0; axis < node->outputs[0]->shape.rank; axis++) {
-        if (node->outputs[0]->shape.dims[axis] > 1) {
-            if (sources[axis] < previous) {
-                return false;
-            }
-            previous = sources[axis];
-        }
-    }
-    return true;
+    f->broken = f->broken || f->count >= f->node->output_count ||
+                to != f->node->outputs[f->count] || !pynn_same_encoding(from, to) ||
+                walk->from != f->end || loop.size != pynn_elements(to) || loop.from_step != 1 ||
+                loop.to_step != 1;
+    f->count++;
+    f->end += loop.size;
 }
 
-bool pynn_node_views(const pynn_node *node)
+/* Those that list one copy for each output, all from the first input. */
+static bool cuts_or_reorders(const pynn_layer_type *type)
 {
-    if (pynn_node_is(node, &pynn_type_transpose) || node->type == &pynn_type_permute) {
-        return transpose_keeps_order(node);
-    }
-    if (node->type != &pynn_type_split) {
+    return type == &pynn_type_transpose || type == &pynn_type_permute || type == &pynn_type_slice ||
+           type == &pynn_type_strided_slice || type == &pynn_type_split ||
+           type == &pynn_type_splitter || type == &pynn_type_unstack;
+}
+
+bool pynn_node_views(const pynn_node *node, size_t *start)
+{
+    *start = 0;
+    if (!cuts_or_reorders(node->type)) {
         return (node->type->flags & PYNN_VIEW) != 0;
     }
-    for (int32_t i = 0; i < node->output_count; i++) {
-        if (!cut_on_first_long_axis(node->inputs[0], node->outputs[i])) {
-            return false;
-        }
+    follower f = {{follow}, node};
+    pynn_error ignored;
+    pynn_move_lister *list = pynn_fixed_moves(node);
+    if (list == NULL || list(node, &f.mover, &ignored) != PYNN_OK) {
+        return false;
     }
-    return true;
+    *start = (size_t)f.first * pynn_dtype_size(node->inputs[0]->dtype);
+    return !f.broken;
 }

@@ -105,7 +105,7 @@ static void share_views(const layout *l, pynn_step *step, const pynn_node *node)
         step->kind = PYNN_STEP_REFERENCE;
         return;
     }
-    size_t offset = 0;
+    size_t offset = step->view_start;
     for (int32_t i = 0; i < node->output_count; i++) {
         embed(entry_of(l, node->outputs[i]), input, offset);
         offset += pynn_tensor_bytes(node->outputs[i]);

@@ -3,6 +3,7 @@
 
 #include "base/integers.h"
 #include "compiler/passes.h"
+#include "layers/control.h"
 
 /* Enough for arithmetic on shapes. Anything larger is left to the run. */
 enum { LARGEST_FOLD = 4096 };
@@ -215,6 +216,32 @@ static bool has_late_parameters(const pynn_node *node)
     return false;
 }
 
+/* A stream always has memory of just the right size for such a variable. */
+static bool accesses_fixed_variable(const pynn_node *node)
+{
+    if (node->type != &pynn_type_read_variable && node->type != &pynn_type_assign_variable) {
+        return false;
+    }
+    const pynn_variable_access *access = node->descriptor;
+    const pynn_tensor *initial = &pynn_network_variable(node->network, access->variable)->initial;
+    return initial->dtype != PYNN_DTYPE_UNKNOWN && pynn_shape_is_known(&initial->shape);
+}
+
+/* The steps that the runtime does by itself. */
+static bool choose_builtin(const pynn_node *node, pynn_step *step)
+{
+    if (pynn_node_views(node, &step->view_start)) {
+        step->kind = PYNN_STEP_VIEW;
+    } else if (pynn_node_joins(node)) {
+        step->kind = PYNN_STEP_JOIN;
+    } else if (accesses_fixed_variable(node)) {
+        step->kind = PYNN_STEP_STATE;
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_error *error)
 {
     const pynn_program *program = &p->plan->program;
@@ -225,8 +252,7 @@ static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_erro
         return PYNN_OK;
     }
     if (p->prepared->backend != NULL && !has_late_parameters(node) && suits_operators(node) &&
-        (pynn_node_views(node) || pynn_node_joins(node))) {
-        step->kind = pynn_node_views(node) ? PYNN_STEP_VIEW : PYNN_STEP_JOIN;
+        choose_builtin(node, step)) {
         return PYNN_OK;
     }
     if (p->prepared->backend != NULL && (p->fates[n] == VAST || !afford_planning(p, node))) {

@@ -13,6 +13,7 @@ typedef enum {
     PYNN_STEP_LATE,    /* shapes and kernel are settled at run time; the outputs are on the heap */
     PYNN_STEP_JOIN,    /* the inputs end to end: copies those that were not produced in place */
     PYNN_STEP_VIEW,    /* the outputs are the input's memory: nothing to do */
+    PYNN_STEP_STATE,   /* reads or assigns a variable of fixed type and shape: a copy, unchecked */
 } pynn_step_kind;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     int32_t first_node;
     pynn_operation operation; /* only `node_count` is set, unless an operator took the step */
     size_t scratch_offset;    /* in the arena */
+    size_t view_start;        /* in the input */
 } pynn_step;
 
 typedef enum {
@@ -63,8 +65,10 @@ pynn_offer pynn_make_offer(pynn_prepared *prepared, int32_t subgraph, const pynn
 /* The last part of pynn_plan_build: fills in the places and the size of the arena. */
 pynn_status pynn_plan_memory(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 
-/* Whether a node's inputs, or outputs, are the other side's bytes, laid end to end. */
+/* Whether a node's inputs are its output's bytes, laid end to end. */
 bool pynn_node_joins(const pynn_node *node);
-bool pynn_node_views(const pynn_node *node);
+
+/* The same of a node's outputs and its input's bytes from `*start` on. */
+bool pynn_node_views(const pynn_node *node, size_t *start);
 
 #endif

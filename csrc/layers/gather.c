@@ -7,8 +7,6 @@
 #include "layers/moves.h"
 #include "tensor/elements.h"
 
-#include <string.h>
-
 static const pynn_input inputs[] = {{"input"}, {"indices"}, {0}};
 
 /* Slices with a scale each have no quantization in common, so they are dequantized. */
@@ -41,8 +39,7 @@ static const pynn_field gather_fields[] = {
     {0},
 };
 
-/* The descriptor with its axis and its batch dimensions counted from the start. */
-static pynn_status resolve(const pynn_node *node, pynn_gather *g, pynn_error *error)
+pynn_status pynn_resolve_gather(const pynn_node *node, pynn_gather *g, pynn_error *error)
 {
     const pynn_gather *d = node->descriptor;
     int32_t index_rank = node->inputs[PYNN_GATHER_INDICES]->shape.rank;
@@ -60,7 +57,7 @@ static pynn_status resolve(const pynn_node *node, pynn_gather *g, pynn_error *er
 static pynn_status infer_gather(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     pynn_gather g;
-    PYNN_TRY(resolve(node, &g, error));
+    PYNN_TRY(pynn_resolve_gather(node, &g, error));
     pynn_shape data = node->inputs[PYNN_GATHER_DATA]->shape;
     const pynn_shape *indices = &node->inputs[PYNN_GATHER_INDICES]->shape;
     pynn_shape batched = pynn_shape_of_rank(indices->rank);
@@ -78,7 +75,7 @@ static pynn_status infer_gather(const pynn_node *node, pynn_shape *outputs, pynn
 pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
     pynn_gather g;
-    PYNN_TRY(resolve(node, &g, error));
+    PYNN_TRY(pynn_resolve_gather(node, &g, error));
     const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
     const pynn_tensor *indices = node->inputs[PYNN_GATHER_INDICES];
     int32_t outer = pynn_shape_product(&data->shape, g.batch_dims, g.axis);
@@ -86,19 +83,10 @@ pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_erro
     int32_t inner = pynn_shape_product(&data->shape, g.axis + 1, data->shape.rank);
     int64_t picks = pynn_shape_product(&indices->shape, g.batch_dims, indices->shape.rank);
     int32_t count = pynn_elements(indices);
-    /* Looking up rows of a table is common, and each may be too short to be worth a walk. */
-    size_t row_bytes = (size_t)inner * pynn_dtype_size(data->dtype);
-    bool copies_rows = mover == NULL && outer == 1 && picks == count && inner > 0 &&
-                       pynn_same_encoding(data, node->outputs[0]);
     for (int32_t i = 0; i < count; i++) {
         int64_t index = pynn_load_integer(indices, i);
         index += g.negative_indices && index < 0 && index >= -size ? size : 0;
         PYNN_TRY(pynn_expect_index(node, index, &data->shape, g.axis, error));
-        if (copies_rows) {
-            memcpy((char *)node->outputs[0]->data + i * row_bytes,
-                   (const char *)data->data + index * row_bytes, row_bytes);
-            continue;
-        }
         int64_t first_row = i / picks * outer;
         pynn_walk walk = {(first_row * size + index) * inner,
                           (first_row * picks + i % picks) * inner};

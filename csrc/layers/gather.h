@@ -14,4 +14,7 @@ typedef struct {
     bool negative_indices; /* count from the end, as in Arm NN; otherwise they are out of range */
 } pynn_gather;
 
+/* The node's descriptor, with its axis and its batch dimensions counted from the start. */
+pynn_status pynn_resolve_gather(const pynn_node *node, pynn_gather *g, pynn_error *error);
+
 #endif

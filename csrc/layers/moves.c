@@ -28,7 +28,7 @@ static const struct {
     {&pynn_type_gather, pynn_list_gather},
 };
 
-pynn_move_lister *pynn_move_lister_of(const pynn_layer_type *type)
+static pynn_move_lister *lister_of(const pynn_layer_type *type)
 {
     for (size_t i = 0; i < PYNN_COUNT_OF(listers); i++) {
         if (listers[i].type == type) {
@@ -38,8 +38,19 @@ pynn_move_lister *pynn_move_lister_of(const pynn_layer_type *type)
     return NULL;
 }
 
+/* The layers that take any number of inputs move them all, and the others only the first. */
+pynn_move_lister *pynn_fixed_moves(const pynn_node *node)
+{
+    for (int32_t i = 1; (node->type->flags & PYNN_VARIADIC) == 0 && i < node->input_count; i++) {
+        if (node->inputs[i] != NULL && node->inputs[i]->data == NULL) {
+            return NULL;
+        }
+    }
+    return lister_of(node->type);
+}
+
 pynn_status pynn_run_moves(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     (void)context;
-    return pynn_move_lister_of(node->type)(node, NULL, error);
+    return lister_of(node->type)(node, NULL, error);
 }

@@ -25,8 +25,8 @@ pynn_move_lister pynn_list_depth_blocks;
 pynn_move_lister pynn_list_batch_blocks;
 pynn_move_lister pynn_list_gather;
 
-/* NULL for a layer of another kind. */
-pynn_move_lister *pynn_move_lister_of(const pynn_layer_type *type);
+/* NULL for a layer of another kind, or one whose parameters have no data yet. */
+pynn_move_lister *pynn_fixed_moves(const pynn_node *node);
 
 /* The reference kernel of them all. */
 pynn_status pynn_run_moves(const pynn_node *node, pynn_context *context, pynn_error *error);

@@ -63,6 +63,10 @@ typedef struct {
 
     /* One of the offer's tensors, if output 0 may take its memory when nothing else needs it. */
     const pynn_tensor *overwrites;
+
+    /* For a step of one layer that cannot take every value, such as an index. A run that this
+     * refuses goes to the reference kernel, which can report the fault. */
+    bool (*accepts)(const void *plan, const pynn_node *node);
 } pynn_operation;
 
 /* Fills in `operation`, or declines by leaving its `run` NULL. */
@@ -87,6 +91,7 @@ pynn_operator pynn_plan_softmax;
 pynn_operator pynn_plan_elementwise;
 pynn_operator pynn_plan_plain;
 pynn_operator pynn_plan_movement;
+pynn_operator pynn_plan_gather;
 pynn_operator pynn_plan_fft;
 
 #endif

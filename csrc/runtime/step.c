@@ -1,5 +1,6 @@
 /* Running one step, and the services that its reference kernel may call. */
 #include "base/integers.h"
+#include "layers/control.h"
 #include "runtime/model.h"
 
 #include <string.h>
@@ -63,6 +64,11 @@ static pynn_status run_reference(pynn_run *run, pynn_frame *frame, const pynn_no
     static const pynn_services services = {allocate, read_variable, assign, invoke};
     step_context step = {{&frame->scratch, &services, run->team.watch}, run};
     return pynn_node_run(node, &step.context, error);
+}
+
+static bool accepts(const pynn_operation *operation, const pynn_node *node)
+{
+    return operation->accepts == NULL || operation->accepts(operation->plan, node);
 }
 
 static pynn_status run_operator(const pynn_operation *operation, pynn_execution execution,
@@ -139,7 +145,7 @@ static pynn_status run_late(pynn_run *run, pynn_frame *frame, int32_t n, const c
     }
     pynn_operation operation = {0};
     PYNN_TRY(plan_late_operator(run, frame, n, &operation, error));
-    if (operation.run != NULL) {
+    if (operation.run != NULL && accepts(&operation, node)) {
         void *scratch = pynn_region_reserve(
             &frame->scratch, pynn_size_add(operation.scratch_bytes, PYNN_ALIGNMENT), 1, error);
         PYNN_TRY_POINTER(scratch, error);
@@ -168,6 +174,17 @@ static void join(const pynn_node *node)
     }
 }
 
+static void copy_state(const pynn_stream *stream, const pynn_node *node)
+{
+    const pynn_variable_access *access = node->descriptor;
+    const pynn_tensor *value = pynn_stream_read(stream, access->variable);
+    if (node->output_count > 0) {
+        memcpy(node->outputs[0]->data, value->data, pynn_tensor_bytes(value));
+    } else {
+        memcpy(value->data, node->inputs[0]->data, pynn_tensor_bytes(value));
+    }
+}
+
 pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step *step,
                               const char **kernel, pynn_error *error)
 {
@@ -175,6 +192,9 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
     *kernel = "reference";
     switch (step->kind) {
     case PYNN_STEP_OPERATOR:
+        if (!accepts(&step->operation, node)) {
+            break;
+        }
         return run_operator(&step->operation,
                             (pynn_execution){node, frame->arena + step->scratch_offset, run->team},
                             kernel, error);
@@ -184,6 +204,10 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
     case PYNN_STEP_JOIN:
         *kernel = "join";
         join(node);
+        return PYNN_OK;
+    case PYNN_STEP_STATE:
+        *kernel = "state_copy";
+        copy_state(run->options.stream, node);
         return PYNN_OK;
     case PYNN_STEP_LATE:
         return run_late(run, frame, step->first_node, kernel, error);

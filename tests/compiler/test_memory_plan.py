@@ -10,7 +10,7 @@ from pynn import layers
 def grow(net, rng, x, y):
     """A random layer on float32 matrices, favouring those that are views, joins or in place."""
     rows, columns = x.shape
-    choice = rng.integers(8)
+    choice = rng.integers(9)
     if choice == 0:
         return [net.add(layers.Reshape((columns, rows)), x)]
     if choice == 1 and columns == y.shape[1] and rows + y.shape[0] < 40:
@@ -22,6 +22,8 @@ def grow(net, rng, x, y):
     if choice == 4:
         weights = rng.uniform(-0.3, 0.3, (columns, 4)).astype(np.float32)
         return [net.add(layers.FullyConnected(), x, weights)]
+    if choice == 8 and rows > 2:
+        return [net.add(layers.Slice((1, 0), (rows - 2, columns)), x)]
     if choice < 7 and columns == y.shape[1] and y.shape[0] in (1, rows):
         return [net.add(layers.Subtraction(), x, y)]
     return [net.add(layers.Activation(str(rng.choice(["tanh", "relu", "abs"]))), x)]

@@ -42,7 +42,7 @@ def test_transposes_in_every_order_are_shared_between_threads(dtype):
         check(layers.Transpose(order), [(19, 37, 53, 2)], dtype)
 
 
-@pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 8, 15, 16, 17, 33, 255, 256, 257, 600])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 8, 15, 16, 17, 33, 64, 65, 255, 256, 257, 600])
 def test_cells_of_every_size_are_copied_and_filled(width):
     check(layers.Pad([(0, 0), (width, 1)], 5), [(3, width)], "uint8")
 
@@ -62,7 +62,7 @@ def test_cells_of_every_size_are_copied_and_filled(width):
         (layers.Unstack(3, 1), [(4, 3, 5)]),
         (layers.Slice((1, 2, 3), (2, 3, 4)), [(4, 6, 8)]),
         (layers.StridedSlice((0, -1, 1), (9, 0, 8), (2, -2, 3)), [(9, 8, 8)]),
-        (layers.StridedSlice((1, 2), (0, 0), shrink_axis_mask=3), [(3, 4)]),
+        (layers.StridedSlice((0, 2), (3, 0), shrink_axis_mask=2), [(3, 4)]),
         (layers.Tile((2, 1, 3)), [(3, 4, 5)]),
         (layers.BroadcastTo((9, 10, 11)), [(10, 1)]),
         (layers.ReverseV2((0, 2)), [(9, 4, 10)]),
@@ -78,7 +78,27 @@ def test_each_layer_matches_its_reference_kernel(descriptor, shapes, dtype):
     check(descriptor, shapes, dtype)
 
 
-@pytest.mark.parametrize(("count", "kernel"), [(5, "strided_copy"), (300, "reference")])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("descriptor", "shape", "kernel"),
+    [
+        (layers.Slice((0, 2, 0), (1, 3, 8)), (1, 6, 8), "view"),
+        (layers.Slice((2, 1, 3), (1, 1, 4)), (4, 6, 8), "view"),
+        (layers.StridedSlice((1, 2), (0, 0), shrink_axis_mask=3), (3, 4), "view"),
+        (layers.StridedSlice((5,), (1,), (-1,)), (9,), "strided_copy"),
+        (layers.StridedSlice((1,), (8,), (2,)), (9,), "strided_copy"),
+        (layers.Unstack(3, 1), (1, 3, 5), "view"),
+        (layers.Splitter(2, (1, 0, 2, 0), (1, 4, 2, 4)), (4, 4), "view"),
+        (layers.Splitter(2, (2, 0, 0, 0), (2, 4, 2, 4)), (4, 4), "strided_copy"),
+        (layers.Transpose((1, 0, 2)), (1, 3, 5), "view"),
+    ],
+    ids=repr,
+)
+def test_outputs_that_are_one_run_of_the_input_are_not_copied(descriptor, shape, kernel, dtype):
+    check(descriptor, [shape], dtype, kernel=kernel)
+
+
+@pytest.mark.parametrize(("count", "kernel"), [(5, "strided_copy"), (300, "indexed_copy")])
 def test_gather_is_planned_for_a_few_constant_indices(count, kernel):
     check(layers.Gather(1), [(3, 4, 6)], "float32", np.arange(count) * 3 % 4, kernel=kernel)
 

@@ -10,48 +10,69 @@
 
 enum { PIECE = 16, LINE = 64, LONGEST_INLINE_CELL = 256 };
 
-/* Each cell of at least `piece` bytes, in pieces of which the last may overlap the one before. */
-SPECIALIZED void copy_cells(pynn_grid g, const uint8_t *from, uint8_t *to, size_t cell,
-                            size_t piece)
+/* A cell of at least `piece` bytes, in pieces of which the last may overlap the one before. */
+SPECIALIZED void copy_cell(const uint8_t *from, uint8_t *to, size_t cell, size_t piece)
+{
+    for (size_t done = 0; done + piece < cell; done += piece) {
+        memcpy(to + done, from + done, piece);
+        __asm__ volatile(""); /* or the compiler makes the loop a call to memcpy */
+    }
+    memcpy(to + cell - piece, from + cell - piece, piece);
+}
+
+/* Unless `picks` is NULL, it has the source's column for each of the target's. */
+SPECIALIZED void copy_cells(pynn_grid g, const uint32_t *picks, const uint8_t *from, uint8_t *to,
+                            size_t cell, size_t piece)
 {
     for (ptrdiff_t row = 0; row < g.rows.count; row++) {
         for (ptrdiff_t column = 0; column < g.columns.count; column++) {
-            const uint8_t *source = from + row * g.rows.from_step + column * g.columns.from_step;
-            uint8_t *target = to + row * g.rows.to_step + column * g.columns.to_step;
-            for (size_t done = 0; done + piece < cell; done += piece) {
-                memcpy(target + done, source + done, piece);
-                __asm__ volatile(""); /* or the compiler makes the loop a call to memcpy */
-            }
-            memcpy(target + cell - piece, source + cell - piece, piece);
+            ptrdiff_t source = picks != NULL ? picks[column] : column;
+            copy_cell(from + row * g.rows.from_step + source * g.columns.from_step,
+                      to + row * g.rows.to_step + column * g.columns.to_step, cell, piece);
         }
     }
 }
 
-SPECIALIZED void copy_in_pieces(const pynn_grid *grid, const uint8_t *from, uint8_t *to,
-                                size_t piece)
+SPECIALIZED void copy_in_pieces(const pynn_grid *grid, const uint32_t *picks, const uint8_t *from,
+                                uint8_t *to, size_t piece)
 {
     if (grid->cell == piece) {
-        copy_cells(*grid, from, to, piece, piece);
+        copy_cells(*grid, picks, from, to, piece, piece);
     } else {
-        copy_cells(*grid, from, to, grid->cell, piece);
+        copy_cells(*grid, picks, from, to, grid->cell, piece);
+    }
+}
+
+SPECIALIZED void copy_by_size(const pynn_grid *grid, const uint32_t *picks, const uint8_t *from,
+                              uint8_t *to)
+{
+    if (grid->cell > LONGEST_INLINE_CELL) {
+        copy_cells(*grid, picks, from, to, grid->cell, grid->cell);
+    } else if (grid->cell >= LINE) {
+        copy_in_pieces(grid, picks, from, to, LINE);
+    } else if (grid->cell >= PIECE) {
+        copy_in_pieces(grid, picks, from, to, PIECE);
+    } else if (grid->cell >= 8) {
+        copy_in_pieces(grid, picks, from, to, 8);
+    } else if (grid->cell >= 4) {
+        copy_in_pieces(grid, picks, from, to, 4);
+    } else if (grid->cell >= 2) {
+        copy_in_pieces(grid, picks, from, to, 2);
+    } else {
+        copy_cells(*grid, picks, from, to, 1, 1);
     }
 }
 
 void pynn_copy_grid(const pynn_grid *grid, const uint8_t *from, uint8_t *to)
 {
-    if (grid->cell > LONGEST_INLINE_CELL) {
-        copy_cells(*grid, from, to, grid->cell, grid->cell);
-    } else if (grid->cell >= PIECE) {
-        copy_in_pieces(grid, from, to, PIECE);
-    } else if (grid->cell >= 8) {
-        copy_in_pieces(grid, from, to, 8);
-    } else if (grid->cell >= 4) {
-        copy_in_pieces(grid, from, to, 4);
-    } else if (grid->cell >= 2) {
-        copy_in_pieces(grid, from, to, 2);
-    } else {
-        copy_cells(*grid, from, to, 1, 1);
-    }
+    copy_by_size(grid, NULL, from, to);
+}
+
+void pynn_pick_cells(const uint32_t *picks, size_t count, size_t cell, const uint8_t *from,
+                     uint8_t *to)
+{
+    pynn_grid line = {{1}, {(ptrdiff_t)count, (ptrdiff_t)cell, (ptrdiff_t)cell}, cell};
+    copy_by_size(&line, picks, from, to);
 }
 
 void pynn_fill_grid(const pynn_grid *grid, const uint8_t *from, uint8_t *to)

@@ -26,6 +26,10 @@ typedef void pynn_grid_mover(const pynn_grid *grid, const uint8_t *from, uint8_t
 
 pynn_grid_mover pynn_copy_grid;
 
+/* Lays `count` of the adjacent cells at `from` end to end, by their numbers. */
+void pynn_pick_cells(const uint32_t *picks, size_t count, size_t cell, const uint8_t *from,
+                     uint8_t *to);
+
 /* `from` is PYNN_PATTERN_BYTES of one repeated element, and its steps are 0. */
 pynn_grid_mover pynn_fill_grid;
 

@@ -204,23 +204,12 @@ static void take(pynn_mover *mover, const pynn_tensor *from, const pynn_tensor *
     r->count += r->possible;
 }
 
-/* The layers that take any number of inputs move them all, and the others only the first. */
-static bool parameters_are_constant(const pynn_node *node)
-{
-    for (int32_t i = 1; (node->type->flags & PYNN_VARIADIC) == 0 && i < node->input_count; i++) {
-        if (node->inputs[i] != NULL && node->inputs[i]->data == NULL) {
-            return false;
-        }
-    }
-    return true;
-}
-
 pynn_status pynn_plan_movement(const pynn_offer *offer, pynn_operation *operation,
                                pynn_error *error)
 {
     const pynn_node *node = offer->nodes;
-    pynn_move_lister *list = pynn_move_lister_of(node->type);
-    if (list == NULL || !parameters_are_constant(node)) {
+    pynn_move_lister *list = pynn_fixed_moves(node);
+    if (list == NULL) {
         return PYNN_OK;
     }
     /* A bad index is left for the reference kernel to report. */

@@ -1,0 +1,148 @@
+/* Gather by indices that arrive at run time, as in an embedding. Each pick is one slice of
+ * consecutive elements, which is copied, or dequantized from 8 bits. */
+#include "layers/gather.h"
+#include "base/integers.h"
+#include "operators/movement/grid.h"
+#include "operators/share.h"
+
+enum { PICKS_AT_ONCE = 256, BLOCK = 16 };
+
+/* The data is [batches][outer][size][length], and the output [batches][outer][picks][length]. */
+typedef struct {
+    size_t batches;
+    size_t outer;
+    size_t size;
+    size_t picks;
+    size_t length;
+    size_t slice_bytes; /* in the data */
+    size_t result_bytes;
+    int64_t least_index;
+} gather_plan;
+
+static bool accepts(const void *argument, const pynn_node *node)
+{
+    const gather_plan *plan = argument;
+    const pynn_tensor *indices = node->inputs[PYNN_GATHER_INDICES];
+    const int64_t *wide = indices->dtype == PYNN_INT64 ? indices->data : NULL;
+    const int32_t *narrow = indices->data;
+    for (size_t i = 0; i < plan->batches * plan->picks; i++) {
+        int64_t index = wide != NULL ? wide[i] : narrow[i];
+        if (index < plan->least_index || index >= (int64_t)plan->size) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Clamped, because the caller's other threads could have changed an index since it was accepted. */
+static void read_positions(const pynn_tensor *indices, size_t first, size_t count, uint32_t size,
+                           uint32_t *positions)
+{
+    const int64_t *wide = indices->dtype == PYNN_INT64 ? indices->data : NULL;
+    const int32_t *narrow = indices->data;
+    for (size_t i = 0; i < count; i++) {
+        int64_t index = wide != NULL ? wide[first + i] : narrow[first + i];
+        uint32_t position = (uint32_t)index + (index < 0 ? size : 0);
+        positions[i] = position < size ? position : 0;
+    }
+}
+
+/* `flip` makes an int8 a uint8 that is 128 larger, like `zero`. */
+static inline void dequantize(const uint8_t *restrict from, float *restrict to, size_t count,
+                              uint8_t flip, float zero, float scale)
+{
+    for (size_t i = 0; i < count; i++) {
+        to[i] = scale * ((float)(from[i] ^ flip) - zero);
+    }
+}
+
+static void dequantize_picks(const pynn_tensor *data, const uint32_t *positions, size_t count,
+                             size_t length, const uint8_t *table, float *to)
+{
+    uint8_t flip = data->dtype == PYNN_INT8 ? 0x80 : 0;
+    for (size_t pick = 0; pick < count; pick++, to += length) {
+        int32_t along = data->quantization.count > 1 ? (int32_t)positions[pick] : 0;
+        float scale = pynn_scale(data, along);
+        float zero = (float)pynn_zero_point(data, along) + (float)flip;
+        const uint8_t *from = table + positions[pick] * length;
+        size_t done = 0;
+        for (; done + BLOCK <= length; done += BLOCK) { /* a constant count is vectorized */
+            dequantize(from + done, to + done, BLOCK, flip, zero, scale);
+        }
+        dequantize(from + done, to + done, length - done, flip, zero, scale);
+    }
+}
+
+static void gather_slices(const void *argument, const pynn_execution *execution, size_t first,
+                          size_t end, int32_t thread)
+{
+    (void)thread;
+    const gather_plan *plan = argument;
+    const pynn_tensor *data = execution->nodes->inputs[PYNN_GATHER_DATA];
+    const pynn_tensor *output = execution->nodes->outputs[0];
+    while (first < end) {
+        size_t table = first / plan->picks;
+        size_t pick = first % plan->picks;
+        size_t count = pynn_min(pynn_min(plan->picks - pick, end - first), PICKS_AT_ONCE);
+        uint32_t positions[PICKS_AT_ONCE];
+        read_positions(execution->nodes->inputs[PYNN_GATHER_INDICES],
+                       table / plan->outer * plan->picks + pick, count, (uint32_t)plan->size,
+                       positions);
+        const uint8_t *from = (const uint8_t *)data->data + table * plan->size * plan->slice_bytes;
+        void *to = (uint8_t *)output->data + first * plan->result_bytes;
+        if (data->dtype == output->dtype) {
+            pynn_pick_cells(positions, count, plan->slice_bytes, from, to);
+        } else {
+            dequantize_picks(data, positions, count, plan->length, from, to);
+        }
+        first += count;
+    }
+}
+
+static void run(const void *argument, const pynn_execution *execution)
+{
+    const gather_plan *plan = argument;
+    pynn_share_items(plan, execution, plan->batches * plan->outer * plan->picks, plan->result_bytes,
+                     gather_slices);
+}
+
+static bool suits(const pynn_node *node, int32_t axis)
+{
+    const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
+    pynn_dtype index_type = node->inputs[PYNN_GATHER_INDICES]->dtype;
+    bool dequantizes = pynn_dtype_in(data->dtype, PYNN_8_BIT) &&
+                       node->outputs[0]->dtype == PYNN_FLOAT32 &&
+                       (data->quantization.count == 1 || data->quantization.axis == axis);
+    return (index_type == PYNN_INT32 || index_type == PYNN_INT64) &&
+           (dequantizes || pynn_same_encoding(data, node->outputs[0]));
+}
+
+pynn_status pynn_plan_gather(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)
+{
+    const pynn_node *node = offer->nodes;
+    if (node->type != &pynn_type_gather) {
+        return PYNN_OK;
+    }
+    pynn_gather g;
+    PYNN_TRY(pynn_resolve_gather(node, &g, error));
+    if (!suits(node, g.axis)) {
+        return PYNN_OK;
+    }
+    const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
+    const pynn_shape *indices = &node->inputs[PYNN_GATHER_INDICES]->shape;
+    size_t length = (size_t)pynn_shape_product(&data->shape, g.axis + 1, data->shape.rank);
+    gather_plan *plan = pynn_region_alloc(offer->region, 1, sizeof *plan, error);
+    PYNN_TRY_POINTER(plan, error);
+    *plan = (gather_plan){
+        .batches = (size_t)pynn_shape_product(&data->shape, 0, g.batch_dims),
+        .outer = (size_t)pynn_shape_product(&data->shape, g.batch_dims, g.axis),
+        .size = (size_t)data->shape.dims[g.axis],
+        .picks = (size_t)pynn_shape_product(indices, g.batch_dims, indices->rank),
+        .length = length,
+        .slice_bytes = length * pynn_dtype_size(data->dtype),
+        .result_bytes = length * pynn_dtype_size(node->outputs[0]->dtype),
+        .least_index = g.negative_indices ? -data->shape.dims[g.axis] : 0,
+    };
+    *operation = (pynn_operation){run, plan, "indexed_copy", .node_count = 1, .accepts = accepts};
+    return PYNN_OK;
+}
