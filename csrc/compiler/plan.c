@@ -49,11 +49,6 @@ typedef struct {
     size_t spent;       /* on constants, axes and tables, in bytes and indices */
 } planner;
 
-static const pynn_tensor *operand(const pynn_node *node, int32_t i)
-{
-    return i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
-}
-
 /* A row, the last two axes, may take its width from one operand and its depth from another. */
 static bool is_vast(const pynn_node *node)
 {
@@ -61,7 +56,7 @@ static bool is_vast(const pynn_node *node)
     int64_t width = 0;
     int64_t depth = 0;
     for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
-        const pynn_tensor *tensor = operand(node, i);
+        const pynn_tensor *tensor = pynn_node_operand(node, i);
         if (tensor != NULL && tensor->data == NULL && tensor->shape.rank > 2) {
             const pynn_shape *shape = &tensor->shape;
             entries = pynn_max(entries, pynn_shape_product(shape, 0, shape->rank - 2));
@@ -77,7 +72,7 @@ static bool is_vast(const pynn_node *node)
 static bool afford_planning(planner *p, const pynn_node *node)
 {
     for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
-        const pynn_tensor *tensor = operand(node, i);
+        const pynn_tensor *tensor = pynn_node_operand(node, i);
         for (int32_t axis = 0; tensor != NULL && axis < tensor->shape.rank; axis++) {
             p->spent += (size_t)pynn_min(tensor->shape.dims[axis], MOST_PLANNED_ENTRIES);
         }
@@ -206,10 +201,10 @@ static uint32_t closed_prefixes(const planner *p, const pynn_offer *offer)
 /* A shape rule may have more to say once it sees such an input's values. */
 static bool has_late_parameters(const pynn_node *node)
 {
-    for (int32_t i = 0; i < node->input_count; i++) {
+    for (int32_t i = 1; i < node->input_count; i++) {
         const pynn_tensor *input = node->inputs[i];
-        if (input != NULL && input->data == NULL && i > 0 &&
-            pynn_dtype_in(input->dtype, PYNN_INTEGERS) && !pynn_is_quantized(input)) {
+        if (input != NULL && input->data == NULL && pynn_dtype_in(input->dtype, PYNN_INTEGERS) &&
+            !pynn_is_quantized(input)) {
             return true;
         }
     }
@@ -236,6 +231,8 @@ static bool choose_builtin(const pynn_node *node, pynn_step *step)
         step->kind = PYNN_STEP_JOIN;
     } else if (accesses_fixed_variable(node)) {
         step->kind = PYNN_STEP_STATE;
+    } else if (node->type == &pynn_type_call_once) {
+        step->kind = PYNN_STEP_ONCE;
     } else {
         return false;
     }

@@ -14,6 +14,7 @@ typedef enum {
     PYNN_STEP_JOIN,    /* the inputs end to end: copies those that were not produced in place */
     PYNN_STEP_VIEW,    /* the outputs are the input's memory: nothing to do */
     PYNN_STEP_STATE,   /* reads or assigns a variable of fixed type and shape: a copy, unchecked */
+    PYNN_STEP_ONCE,    /* a CallOnce: nothing to do once its flag is set */
 } pynn_step_kind;
 
 typedef struct {

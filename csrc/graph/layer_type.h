@@ -94,6 +94,13 @@ static inline bool pynn_node_is(const pynn_node *node, const pynn_layer_type *ty
     return node->type == type || node->type->family == type;
 }
 
+/* The inputs, and then the outputs. */
+static inline const pynn_tensor *pynn_node_operand(const pynn_node *node, int32_t number)
+{
+    return number < node->input_count ? node->inputs[number]
+                                      : node->outputs[number - node->input_count];
+}
+
 /* The row that describes an input slot. */
 const pynn_input *pynn_node_input(const pynn_node *node, int32_t input);
 

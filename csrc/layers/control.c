@@ -5,12 +5,10 @@
 
 #include "graph/network.h"
 #include "layers/common/deliver.h"
-#include "layers/common/rearrange.h"
+#include "layers/common/expect.h"
 #include "tensor/elements.h"
 
 enum { FLAGS = PYNN_SIDE_EFFECTS | PYNN_PER_AXIS };
-
-static const pynn_input argument_inputs[] = {{"input", PYNN_OPTIONAL}, {0}};
 
 /* ---- Checking ---- */
 
@@ -27,13 +25,6 @@ static const pynn_tensor *result_of(const pynn_node *node, int32_t number, int32
     return subgraph != NULL && output < subgraph->outputs.count
                ? subgraph->outputs.layers[output]->node.inputs[0]
                : NULL;
-}
-
-/* The type of a subgraph's input or output, which may be left to inference. */
-static pynn_dtypes dtypes_of(const pynn_tensor *tensor)
-{
-    bool known = tensor != NULL && tensor->dtype != PYNN_DTYPE_UNKNOWN;
-    return known ? PYNN_DTYPE(tensor->dtype) : PYNN_ANY_DTYPE;
 }
 
 /* The subgraph exists, takes the node's inputs from `first` on, and has this many outputs. */
@@ -55,7 +46,7 @@ static pynn_status expect_callable(const pynn_node *node, int32_t number, int32_
             return pynn_node_invalid(node, error, "input %d is not connected", first + i);
         }
         const pynn_tensor *parameter = subgraph->inputs.layers[i]->node.outputs[0];
-        PYNN_TRY(pynn_expect_dtype(node, first + i, dtypes_of(parameter), error));
+        PYNN_TRY(pynn_expect_dtype(node, first + i, pynn_allowed_dtypes(parameter), error));
     }
     return PYNN_OK;
 }
@@ -66,7 +57,8 @@ static pynn_status expect_body(const pynn_node *node, int32_t number, int32_t fi
 {
     PYNN_TRY(expect_callable(node, number, first, node->output_count, error));
     for (int32_t i = 0; i < node->output_count; i++) {
-        PYNN_TRY(pynn_expect_output_dtype(node, i, dtypes_of(result_of(node, number, i)), error));
+        PYNN_TRY(pynn_expect_output_dtype(node, i, pynn_allowed_dtypes(result_of(node, number, i)),
+                                          error));
     }
     return PYNN_OK;
 }
@@ -74,7 +66,7 @@ static pynn_status expect_body(const pynn_node *node, int32_t number, int32_t fi
 static pynn_status expect_condition(const pynn_node *node, const pynn_tensor *condition,
                                     pynn_error *error)
 {
-    if (!pynn_dtype_in(PYNN_BOOL, dtypes_of(condition)) ||
+    if (!pynn_dtype_in(PYNN_BOOL, pynn_allowed_dtypes(condition)) ||
         (condition != NULL && pynn_dims_differ(pynn_elements(condition), 1))) {
         return pynn_node_invalid(node, error, "the condition is %s of shape %s, expected one bool",
                                  pynn_dtype_name(condition->dtype),
@@ -149,7 +141,7 @@ const pynn_layer_type pynn_type_call = {
     .fields = call_fields,
     .defaults = &call_defaults,
     .descriptor_size = sizeof(pynn_call),
-    .inputs = argument_inputs,
+    .inputs = pynn_any_inputs,
     .count_outputs = count_call_outputs,
     .infer_type = infer_call_type,
     .check = check_call,
@@ -336,7 +328,7 @@ const pynn_layer_type pynn_type_while = {
     .fields = while_fields,
     .defaults = &while_defaults,
     .descriptor_size = sizeof(pynn_while),
-    .inputs = argument_inputs,
+    .inputs = pynn_any_inputs,
     .count_outputs = count_while_outputs,
     .infer_type = infer_while_type,
     .check = check_while,

@@ -4,6 +4,13 @@
 
 #include "layers/list.h"
 
+/* The type of a variable, or of a subgraph's input or output. Without one it takes any. */
+static inline pynn_dtypes pynn_allowed_dtypes(const pynn_tensor *tensor)
+{
+    bool known = tensor != NULL && tensor->dtype != PYNN_DTYPE_UNKNOWN;
+    return known ? PYNN_DTYPE(tensor->dtype) : PYNN_ANY_DTYPE;
+}
+
 /* ReadVariable has no input and one output; AssignVariable has one input and no output. */
 typedef struct {
     int32_t variable;

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-static const pynn_input any_inputs[] = {{"input", PYNN_OPTIONAL}, {0}};
-
 /* ---- Custom ---- */
 
 static const pynn_field custom_fields[] = {
@@ -87,7 +85,7 @@ const pynn_layer_type pynn_type_custom = {
     .fields = custom_fields,
     .defaults = &custom_defaults,
     .descriptor_size = sizeof(pynn_custom),
-    .inputs = any_inputs,
+    .inputs = pynn_any_inputs,
     .count_outputs = count_custom_outputs,
     .infer = infer_custom,
     .check = check_custom,
@@ -149,6 +147,6 @@ const pynn_layer_type pynn_type_stand_in = {
     .fields = stand_in_fields,
     .defaults = &stand_in_defaults,
     .descriptor_size = sizeof(pynn_stand_in),
-    .inputs = any_inputs,
+    .inputs = pynn_any_inputs,
     .count_outputs = count_stand_in_outputs,
 };

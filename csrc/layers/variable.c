@@ -1,6 +1,6 @@
 /* ReadVariable gives the present value of a variable, and AssignVariable replaces it. */
 #include "layers/common/deliver.h"
-#include "layers/common/rearrange.h"
+#include "layers/common/expect.h"
 #include "layers/control.h"
 
 static const pynn_field fields[] = {PYNN_FIELD(pynn_variable_access, variable, INT), {0}};
@@ -20,13 +20,6 @@ static pynn_status find(const pynn_node *node, const pynn_variable **variable, p
 {
     const pynn_variable_access *d = node->descriptor;
     return pynn_find_variable(node, d->variable, variable, error);
-}
-
-/* A variable without a type takes whatever is assigned to it. */
-static pynn_dtypes dtypes_of(const pynn_variable *variable)
-{
-    pynn_dtype dtype = variable->initial.dtype;
-    return dtype != PYNN_DTYPE_UNKNOWN ? PYNN_DTYPE(dtype) : PYNN_ANY_DTYPE;
 }
 
 /* ---- ReadVariable ---- */
@@ -53,7 +46,7 @@ static pynn_status check_read(const pynn_node *node, pynn_error *error)
 {
     const pynn_variable *variable;
     PYNN_TRY(find(node, &variable, error));
-    return pynn_expect_output_dtype(node, 0, dtypes_of(variable), error);
+    return pynn_expect_output_dtype(node, 0, pynn_allowed_dtypes(&variable->initial), error);
 }
 
 static pynn_status run_read(const pynn_node *node, pynn_context *context, pynn_error *error)
@@ -86,7 +79,7 @@ static pynn_status check_assign(const pynn_node *node, pynn_error *error)
 {
     const pynn_variable *variable;
     PYNN_TRY(find(node, &variable, error));
-    PYNN_TRY(pynn_expect_dtype(node, 0, dtypes_of(variable), error));
+    PYNN_TRY(pynn_expect_dtype(node, 0, pynn_allowed_dtypes(&variable->initial), error));
     return pynn_expect_shape(node, 0, variable->initial.shape, error);
 }
 

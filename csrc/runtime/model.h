@@ -27,8 +27,7 @@ struct pynn_model {
     pynn_stream *stream;
 };
 
-/* The plan for these inputs' shapes, from the cache or newly made. It lasts until it is returned.
- */
+/* The plan for these inputs' shapes, from the cache or newly made. It lasts until returned. */
 pynn_status pynn_plan_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
                              struct pynn_cached_plan **cached, const pynn_plan **plan,
                              pynn_error *error);

@@ -137,8 +137,7 @@ static pynn_status add(pynn_model *model, int32_t subgraph, const pynn_tensor *i
     return PYNN_OK;
 }
 
-/* Memory that only the cache holds is no reason to fail, so a refusal empties it and tries again.
- */
+/* Memory that only the cache holds is no reason to fail, so a refusal empties it and retries. */
 static pynn_status obtain(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
                           cached_plan **cached, pynn_frame **frame, pynn_error *error)
 {

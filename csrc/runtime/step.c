@@ -113,8 +113,7 @@ static pynn_status plan_late_operator(pynn_run *run, pynn_frame *frame, int32_t 
     } *hidden = pynn_region_alloc(&frame->scratch, count, sizeof *hidden, error);
     PYNN_TRY_POINTER(hidden, error);
     for (int32_t i = 0; i < (int32_t)count; i++) {
-        const pynn_tensor *tensor =
-            i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
+        const pynn_tensor *tensor = pynn_node_operand(node, i);
         if (tensor != NULL) {
             int32_t t = pynn_program_index(&frame->program, tensor);
             hidden[i].tensor = &frame->program.tensors[t];
@@ -185,6 +184,12 @@ static void copy_state(const pynn_stream *stream, const pynn_node *node)
     }
 }
 
+static bool was_called(const pynn_stream *stream, const pynn_node *node)
+{
+    const pynn_call_once *once = node->descriptor;
+    return *(const uint8_t *)pynn_stream_read(stream, once->variable)->data != 0;
+}
+
 pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step *step,
                               const char **kernel, pynn_error *error)
 {
@@ -208,6 +213,12 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
     case PYNN_STEP_STATE:
         *kernel = "state_copy";
         copy_state(run->options.stream, node);
+        return PYNN_OK;
+    case PYNN_STEP_ONCE:
+        if (!was_called(run->options.stream, node)) {
+            break;
+        }
+        *kernel = "skipped";
         return PYNN_OK;
     case PYNN_STEP_LATE:
         return run_late(run, frame, step->first_node, kernel, error);

@@ -29,30 +29,37 @@ def accumulate(network, variable, amount):
     return total
 
 
-def test_a_variable_carries_its_value_from_run_to_run():
+on_both = pytest.mark.parametrize("backend", ["reference", "auto"])
+
+
+@on_both
+def test_a_variable_carries_its_value_from_run_to_run(backend):
     network = pynn.Network()
     variable = network.add_variable("total", ints([10, 20]))
     total = accumulate(network, variable, network.input("x", (2,), "int32"))
-    stream = compiled(network, total).stream()
+    stream = compiled(network, total, backend=backend).stream()
     assert [stream(ints([1, 2])).tolist() for _ in range(2)] == [[11, 22], [12, 24]]
     stream.reset()
     assert stream(ints([0, 0])).tolist() == [10, 20]
 
 
-def test_a_read_keeps_the_value_from_before_a_later_assignment():
+@on_both
+def test_a_read_keeps_the_value_from_before_a_later_assignment(backend):
     network = pynn.Network()
     variable = network.add_variable("v", ints([1]))
     before = network.add(layers.ReadVariable(variable))
     network.add(layers.AssignVariable(variable), network.input("x", (1,), "int32"))
     after = network.add(layers.ReadVariable(variable))
-    assert_same(compiled(network, after, before)(ints([2])), [ints([2]), ints([1])])
+    model = compiled(network, after, before, backend=backend)
+    assert_same(model(ints([2])), [ints([2]), ints([1])])
 
 
-def test_a_variable_of_unknown_shape_takes_each_assigned_one():
+@on_both
+def test_a_variable_of_unknown_shape_takes_each_assigned_one(backend):
     network = pynn.Network()
     variable = network.add_variable("v", pynn.TensorInfo(None))
     network.add(layers.AssignVariable(variable), network.input("x", (None,)))
-    model = compiled(network, network.add(layers.ReadVariable(variable)))
+    model = compiled(network, network.add(layers.ReadVariable(variable)), backend=backend)
     for size in (3, 0, 5):
         assert_same(model(sample((size,))), sample((size,)))
 
@@ -65,13 +72,14 @@ def test_reading_an_unassigned_variable_is_an_error():
         model()
 
 
-def test_call_once_runs_on_the_first_call_and_after_a_reset():
+@on_both
+def test_call_once_runs_on_the_first_call_and_after_a_reset(backend):
     network = pynn.Network()
     variable = network.add_variable("total", ints(0))
     flag = network.add_variable("called", pynn.TensorInfo((), "bool"))
     accumulate(network.add_subgraph(), variable, ints(100))
     network.add(layers.CallOnce(1, flag))
-    stream = compiled(network, accumulate(network, variable, ints(1))).stream()
+    stream = compiled(network, accumulate(network, variable, ints(1)), backend=backend).stream()
     assert [int(stream()) for _ in range(3)] == [101, 102, 103]
     stream.reset()
     assert stream() == 101

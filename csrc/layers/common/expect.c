@@ -6,6 +6,7 @@
 #include <math.h>
 
 const pynn_input pynn_one_input[] = {{"input"}, {0}};
+const pynn_input pynn_any_inputs[] = {{"input", PYNN_OPTIONAL}, {0}};
 
 pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {

@@ -5,8 +5,9 @@
 
 #include "graph/layer_type.h"
 
-/* The inputs of a layer that has just one. */
+/* The inputs of a layer that has just one, and of a variadic one that may have none. */
 extern const pynn_input pynn_one_input[];
+extern const pynn_input pynn_any_inputs[];
 
 /* The shape rule of a layer whose outputs all have the shape of input 0. */
 pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error);

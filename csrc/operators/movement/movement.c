@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    int32_t source; /* as tensor_at numbers them, or PATTERN */
+    int32_t source; /* as pynn_node_operand numbers them, or PATTERN */
     int32_t target;
     ptrdiff_t from; /* in bytes */
     ptrdiff_t to;
@@ -43,13 +43,6 @@ typedef struct {
     const move *moves;
 } movement_plan;
 
-/* The inputs, then the outputs. */
-static const pynn_tensor *tensor_at(const pynn_node *node, int32_t number)
-{
-    return number < node->input_count ? node->inputs[number]
-                                      : node->outputs[number - node->input_count];
-}
-
 /* ---- Running ---- */
 
 static void move_bands(const void *plan, const pynn_execution *execution, size_t first, size_t end,
@@ -58,8 +51,8 @@ static void move_bands(const void *plan, const pynn_execution *execution, size_t
     (void)thread;
     const move *m = plan;
     const uint8_t *from =
-        m->source == PATTERN ? m->bytes : tensor_at(execution->nodes, m->source)->data;
-    uint8_t *to = tensor_at(execution->nodes, m->target)->data;
+        m->source == PATTERN ? m->bytes : pynn_node_operand(execution->nodes, m->source)->data;
+    uint8_t *to = pynn_node_operand(execution->nodes, m->target)->data;
     pynn_grid grid = m->grid;
     while (first < end) {
         size_t band = first % m->bands;
@@ -145,7 +138,7 @@ static void arrange(move *m, ptrdiff_t element)
 static int32_t number_of(const pynn_node *node, const pynn_tensor *tensor)
 {
     int32_t number = node->input_count + node->output_count - 1;
-    while (number > PATTERN && tensor_at(node, number) != tensor) {
+    while (number > PATTERN && pynn_node_operand(node, number) != tensor) {
         number--;
     }
     return number;
