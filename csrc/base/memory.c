@@ -14,11 +14,15 @@
 #define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)(memory), (void)(size))
 #endif
 
-/* Page faults are most of the time that loading takes, and huge pages have far fewer. */
+/* Page faults are most of the time that loading takes, and huge pages have far fewer. A last
+ * one is worth having if it will be half full. */
 static void *system_allocate(size_t size)
 {
     void *memory = NULL;
     bool huge = size >= PYNN_HUGE_PAGE;
+    if (huge && size % PYNN_HUGE_PAGE >= PYNN_HUGE_PAGE / 2 && size < SIZE_MAX / 2) {
+        size += PYNN_HUGE_PAGE - size % PYNN_HUGE_PAGE;
+    }
     if (posix_memalign(&memory, huge ? PYNN_HUGE_PAGE : PYNN_ALIGNMENT, size) != 0) {
         return NULL;
     }

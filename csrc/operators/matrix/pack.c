@@ -25,6 +25,7 @@ typedef struct {
     size_t packed_size;
     const pynn_tensor *weights;
     size_t first_channel; /* of the panel, for the weights' scales */
+    bool ready; /* a channel's weights are consecutive, and in their packed form */
 } packer;
 
 static void gather_floats(const float *from, ptrdiff_t step, size_t count, run *to)
@@ -72,7 +73,7 @@ static void gather_dequantized(const packer *k, const int8_t *from, size_t count
     }
 }
 
-/* `count` weights of one channel in their packed form, which may be where they lie. */
+/* `count` weights of one channel in their packed form. */
 static const void *fetch(const packer *k, const void *from, size_t count, size_t channel,
                          run *buffer)
 {
@@ -81,8 +82,6 @@ static const void *fetch(const packer *k, const void *from, size_t count, size_t
     } else if (k->source_size == 1) {
         gather_dequantized(k, from, count,
                            pynn_scale(k->weights, (int32_t)(k->first_channel + channel)), buffer);
-    } else if (k->view->depth_step == 1 && count % k->product->tile->group == 0) {
-        return from;
     } else {
         gather_floats(from, k->view->depth_step, count, buffer);
     }
@@ -172,14 +171,16 @@ static uint8_t *pack_block(const packer *k, const uint8_t *from, size_t count, u
     if (k->view->channel_step == 1 && pack_rows(k, from, count, to)) {
         return to + groups * stride;
     }
+    bool in_place = k->ready && count % k->product->tile->group == 0;
     for (size_t first = 0; first < k->width; first += BLOCK_CHANNELS) {
         run buffers[BLOCK_CHANNELS];
         const uint8_t *runs[BLOCK_CHANNELS];
         for (size_t c = 0; c < BLOCK_CHANNELS; c++) {
-            runs[c] = first + c < k->channels
-                          ? fetch(k, from + (ptrdiff_t)(first + c) * channel_bytes, count,
-                                  first + c, &buffers[c])
-                          : &zeros;
+            runs[c] = (const uint8_t *)&zeros;
+            if (first + c < k->channels) {
+                const uint8_t *own = from + (ptrdiff_t)(first + c) * channel_bytes;
+                runs[c] = in_place ? own : fetch(k, own, count, first + c, &buffers[c]);
+            }
         }
         if (group_bytes == 4) {
             interleave(runs, groups, 4, to + first * 4, stride);
@@ -311,6 +312,7 @@ void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
                 product->weight_size,
                 node->inputs[PYNN_WEIGHTS],
                 view->first_channel + panel * product->panel_channels};
+    k.ready = view->depth_step == 1 && k.source_size == k.packed_size && product->weights != PYNN_UINT8;
     uint8_t *to = (uint8_t *)packed + panel * product->panel_bytes;
     size_t first = panel * product->panel_channels;
     pack_weights(&k, node->inputs[PYNN_WEIGHTS]->data, first, to + product->weights_offset);

@@ -45,34 +45,64 @@ static int32_t centered_weight(const pynn_tensor *weights, size_t index, int32_t
            zero_point;
 }
 
-/* The weights of one vector of `channels`, in one phase. */
-static void pack_vector(const woven_filter *filter, const pynn_tensor *weights, int32_t phase,
-                        const int32_t *channels, size_t count, char *packed)
+/* Up to one vector of channels, while it is packed. */
+typedef struct {
+    size_t count;
+    int32_t channels[MOST_LANES];
+    int32_t zero_points[MOST_LANES];
+    uint32_t sums[MOST_LANES];        /* of the weights so far, wrapping */
+    char *phases[PYNN_MAX_GROUP]; /* where each one's weights go; NULL if it never occurs */
+} lane_set;
+
+/* One weight for each lane, `group` elements apart. Its further parts are `part_step` on. */
+static void store_tap(const woven_filter *filter, const int32_t *weights, size_t count,
+                      void *packed, size_t first, size_t part_step)
+{
+    size_t group = filter->kernels->group;
+    if (filter->kernels->form == PYNN_FORM_INT16) {
+        for (size_t lane = 0; lane < count; lane++) {
+            ((int16_t *)packed)[first + lane * group] = (int16_t)weights[lane];
+        }
+    } else if (filter->parts == 1) {
+        for (size_t lane = 0; lane < count; lane++) {
+            ((int8_t *)packed)[first + lane * group] = (int8_t)weights[lane];
+        }
+    } else {
+        for (size_t lane = 0; lane < count; lane++) {
+            int32_t weight = weights[lane];
+            for (size_t to = first + lane * group; weight != 0; to += part_step) {
+                int8_t part = (int8_t)pynn_clamp(weight, INT8_MIN, INT8_MAX);
+                ((int8_t *)packed)[to] = part;
+                weight -= part;
+            }
+        }
+    }
+}
+
+static void pack_taps(const woven_filter *filter, const pynn_tensor *weights, lane_set *set)
 {
     const pynn_convolution_geometry *g = &filter->common.geometry;
-    const phase_layout *layout = &filter->phases[phase];
     int32_t group = (int32_t)filter->kernels->group;
     size_t tap_size = (size_t)filter->kernels->lanes * group;
-    int32_t woven = 0;
+    size_t part_step = g->columns.size * tap_size;
+    size_t woven[PYNN_MAX_GROUP] = {0};
     for (int32_t ky = 0; ky < g->rows.size; ky++) {
-        int32_t row = phase + ky * g->rows.dilation;
-        woven += layout->distance[woven] != row / group;
+        size_t starts[PYNN_MAX_GROUP] = {0};
+        for (int32_t p = 0; p < PYNN_MAX_GROUP; p++) {
+            int32_t row = p + ky * g->rows.dilation;
+            woven[p] += set->phases[p] != NULL && filter->phases[p].distance[woven[p]] != row / group;
+            starts[p] = woven[p] * filter->parts * part_step + row % group;
+        }
         for (int32_t kx = 0; kx < g->columns.size; kx++) {
             size_t from = ((size_t)ky * g->columns.size + kx) * g->output.channels;
-            size_t first =
-                ((size_t)woven * filter->parts * g->columns.size + kx) * tap_size + row % group;
-            for (size_t lane = 0; lane < count; lane++) {
-                int32_t weight = centered_weight(weights, from + channels[lane],
-                                                 pynn_zero_point(weights, channels[lane]));
-                size_t to = first + lane * group;
-                if (filter->kernels->form == PYNN_FORM_INT16) {
-                    ((int16_t *)packed)[to] = (int16_t)weight;
-                    continue;
-                }
-                for (; weight != 0; to += g->columns.size * tap_size) {
-                    int8_t part = (int8_t)pynn_clamp(weight, INT8_MIN, INT8_MAX);
-                    ((int8_t *)packed)[to] = part;
-                    weight -= part;
+            int32_t tap[MOST_LANES];
+            for (size_t lane = 0; lane < set->count; lane++) {
+                tap[lane] = centered_weight(weights, from + set->channels[lane], set->zero_points[lane]);
+                set->sums[lane] += (uint32_t)tap[lane];
+            }
+            for (int32_t p = 0; p < PYNN_MAX_GROUP; p++) {
+                if (set->phases[p] != NULL) {
+                    store_tap(filter, tap, set->count, set->phases[p], starts[p] + kx * tap_size, part_step);
                 }
             }
         }
@@ -80,51 +110,45 @@ static void pack_vector(const woven_filter *filter, const pynn_tensor *weights, 
 }
 
 /* The kernels multiply values that still include their zero point, so the bias takes it out. */
-static int32_t bias_of(const woven_filter *filter, const pynn_node *node, int32_t channel)
+static void pack_channels(const woven_filter *filter, const pynn_node *node, const lane_set *set,
+                          int32_t *biases, void *scales)
 {
-    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
     int32_t zero = pynn_zero_point(node->inputs[PYNN_DATA], 0) - (filter->is_unsigned ? 128 : 0) +
                    (filter->kernels->form == PYNN_FORM_UINT8 ? 128 : 0);
-    int64_t bias =
-        node->inputs[PYNN_BIAS] != NULL ? pynn_load_integer(node->inputs[PYNN_BIAS], channel) : 0;
-    size_t count = (size_t)pynn_elements(weights);
-    for (size_t i = (size_t)channel; i < count; i += filter->common.geometry.output.channels) {
-        bias -= zero * centered_weight(weights, i, pynn_zero_point(weights, channel));
+    bool float_product = pynn_convolution_float_product(node);
+    pynn_multiplier multipliers[MOST_LANES] = {0};
+    for (size_t lane = 0; lane < set->count; lane++) {
+        uint32_t given = bias != NULL ? (uint32_t)pynn_load_integer(bias, set->channels[lane]) : 0;
+        biases[lane] = (int32_t)(given - (uint32_t)zero * set->sums[lane]);
+        multipliers[lane] = pynn_weighted_multiplier(node, set->channels[lane], float_product);
     }
-    return (int32_t)bias;
+    filter->kernels->prepare_scales(multipliers, filter->kernels->lanes, biases, scales);
 }
 
-static void pack(const void *argument, void *packed)
+static void pack(const void *argument, void *memory)
 {
-    const pynn_node *node = ((const pynn_depthwise_source *)argument)->node;
-    const woven_filter *filter =
-        (const woven_filter *)((const pynn_depthwise_source *)argument)->filter;
+    const pynn_depthwise_source *source = argument;
+    const woven_filter *filter = (const woven_filter *)source->filter;
+    const pynn_tensor *weights = source->node->inputs[PYNN_WEIGHTS];
     size_t lanes = filter->kernels->lanes;
-    size_t distinct = (size_t)filter->common.geometry.output.channels;
-    memset(packed, 0, filter->common.packed_bytes);
+    uint32_t distinct = (uint32_t)filter->common.geometry.output.channels;
+    char *packed = memset(memory, 0, filter->common.packed_bytes);
     for (size_t first = 0; first < filter->width; first += lanes) {
-        size_t count =
-            (size_t)pynn_min((int64_t)lanes, (int64_t)(distinct * filter->merged - first));
-        int32_t *biases = (int32_t *)((char *)packed + filter->biases_offset) + first;
-        int32_t channels[MOST_LANES];
-        pynn_multiplier multipliers[MOST_LANES] = {0};
-        for (size_t lane = 0; lane < count; lane++) {
-            channels[lane] = (int32_t)((first + lane) % distinct);
-            biases[lane] = bias_of(filter, node, channels[lane]);
-            multipliers[lane] = pynn_weighted_multiplier(node, channels[lane],
-                                                         pynn_convolution_float_product(node));
+        lane_set set = {pynn_min(lanes, (size_t)distinct * filter->merged - first)};
+        for (size_t lane = 0; lane < set.count; lane++) {
+            set.channels[lane] = (int32_t)((uint32_t)(first + lane) % distinct);
+            set.zero_points[lane] = pynn_zero_point(weights, set.channels[lane]);
         }
-        filter->kernels->prepare_scales(multipliers, lanes, biases,
-                                        (char *)packed + filter->scales_offset +
-                                            first * filter->kernels->scale_bytes);
         for (int32_t p = 0; p < PYNN_MAX_GROUP; p++) {
             const phase_layout *phase = &filter->phases[p];
             if (phase->count > 0) {
-                char *to = (char *)packed + phase->offset +
-                           first * tap_count(filter, phase) * filter->woven_size;
-                pack_vector(filter, node->inputs[PYNN_WEIGHTS], p, channels, count, to);
+                set.phases[p] = packed + phase->offset + first * tap_count(filter, phase) * filter->woven_size;
             }
         }
+        pack_taps(filter, weights, &set);
+        pack_channels(filter, source->node, &set, (int32_t *)(packed + filter->biases_offset) + first,
+                      packed + filter->scales_offset + first * filter->kernels->scale_bytes);
     }
 }
 
