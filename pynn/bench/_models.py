@@ -183,22 +183,22 @@ class ModelBenchmark(PlottedReport):
         add_legend(figure)
 
 
-def _cold_start(job: tuple[str, str, Inputs, dict[str, Any]], starts: int) -> ColdStart:
-    """The medians over several fresh processes, which find the packages that this one does."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    samples = []
-    for _ in range(starts):
-        child = subprocess.run(
-            [sys.executable, "-P", _engines.__file__],
-            input=pickle.dumps(job),
-            capture_output=True,
-            env=environment,
-            check=False,
-        )
-        if child.returncode != 0:
-            last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise Error(f"its process ended with status {child.returncode}: {last_words}")
-        samples.append([float(word) for word in child.stdout.split()[-4:]])
+def _cold_start(job: tuple[str, str, Inputs, dict[str, Any]]) -> list[float]:
+    """The fields of `ColdStart` in a fresh process, which finds the packages that this one does."""
+    child = subprocess.run(
+        [sys.executable, "-P", _engines.__file__],
+        input=pickle.dumps(job),
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        check=False,
+    )
+    if child.returncode != 0:
+        last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Error(f"its process ended with status {child.returncode}: {last_words}")
+    return [float(word) for word in child.stdout.split()[-4:]]
+
+
+def _median_start(samples: Sequence[Sequence[float]]) -> ColdStart:
     importing, loading, first, memory = map(statistics.median, zip(*samples, strict=True))
     return ColdStart(importing, loading, first, int(memory))
 
@@ -212,7 +212,7 @@ class _Job(NamedTuple):
     profile: Profile | None
 
     def measure(self, backend: str, threads: int, seconds: float, starts: int) -> Result:
-        functions, started, left_out = {}, {}, {}
+        functions, jobs, samples, left_out = {}, {}, {}, {}
         for name, file in {"pynn": self.path, **self.files}.items():
             if file is None:
                 left_out[name] = (
@@ -220,17 +220,23 @@ class _Job(NamedTuple):
                 )
                 continue
             options = {"threads": threads} | ({"backend": backend} if name == "pynn" else {})
+            jobs[name] = name, file, self.inputs, options
             # A fresh process goes first, so a peer that crashes on the model takes only that along.
             try:
-                started[name] = _cold_start((name, file, self.inputs, options), starts)
+                samples[name] = [_cold_start(jobs[name])]
             except Error as error:
                 if name == "pynn":
                     raise
                 left_out[name] = str(error)
                 continue
             functions[name] = partial(ENGINES[name].load(file, self.inputs, **options), self.inputs)
+        for _ in range(starts - 1):
+            for name, taken in samples.items():
+                taken.append(_cold_start(jobs[name]))
         timings = take_turns(functions, threads, _LEAST_CALLS, seconds)
-        engines = {name: Measurement(started[name], timings[name]) for name in functions}
+        engines = {
+            name: Measurement(_median_start(samples[name]), timings[name]) for name in samples
+        }
         return Result(self.path, engines, left_out, self.profile)
 
 
