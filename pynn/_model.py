@@ -1,17 +1,20 @@
-"""Compiled models and their streams."""
+"""Compiled models and their streams.
+
+Importing is much of the time to a first result. So what only inspects a network or converts an
+input is imported where it is used.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 from pynn import _core
 from pynn._dtypes import Array
 from pynn._errors import InputError
-from pynn._files import Source
-from pynn._inputs import check_outputs, convert_inputs, to_type
-from pynn._network import Network, read
+from pynn._files import Source, read_source
 from pynn._options import Options, entry_point, for_core, resolve
 from pynn._ports import Port, by_position, make_ports
 from pynn._tensor import Tensor, TensorInfo
@@ -19,6 +22,7 @@ from pynn._text import listing, unique_names
 
 if TYPE_CHECKING:
     from pynn._metadata import Metadata
+    from pynn._network import Network
     from pynn._profile import Profile
 
 
@@ -48,10 +52,14 @@ class _Callable(_core.Runner):
         return self._outputs
 
     def _convert(self, inputs: Sequence[Any]) -> tuple[Array, ...]:
+        from pynn._inputs import convert_inputs
+
         return convert_inputs(inputs, self._inputs, self._takes_batches)
 
     def _convert_and_execute(self, inputs: Sequence[Any], out: Any) -> tuple[Array, ...]:
         """The rest of a call whose arrays do not fit as they are."""
+        from pynn._inputs import check_outputs
+
         arrays = self._convert(inputs)
         return self._execute(arrays, None if out is None else check_outputs(out, self._outputs))
 
@@ -115,6 +123,8 @@ class _Callable(_core.Runner):
             raise
 
     def _assign(self, variables: dict[str, TensorInfo], state: Mapping[str, Any]) -> None:
+        from pynn._inputs import to_type
+
         self._reset()
         for i, (name, info) in enumerate(variables.items()):
             if state.get(name) is None:
@@ -155,20 +165,27 @@ class Model(_Callable):
 
     __module__ = "pynn"
 
-    _network: Network  # private, so that nothing edits it
+    _handle: _core.Network  # private, so that nothing edits it
+    _file: _core.Buffer | None
     _options: dict[str, Any]
     _token: bytes  # the same in every unpickled copy
     _metadata: Metadata | None = None
 
     @classmethod
-    def _compile(cls, network: Network, options: dict[str, Any]) -> Self:
-        """Compile a network that nobody else holds, with resolved options."""
-        self = _core.compile(cls, network._handle, **for_core(network, options))
-        self._network, self._options, self._token = network, options, os.urandom(16)
+    def _compile(
+        cls, handle: _core.Network, file: _core.Buffer | None, options: dict[str, Any]
+    ) -> Self:
+        """Compile a network that nobody edits, which may still equal `file`."""
+        self = _core.compile(cls, handle, **for_core(handle, options))
+        self._handle, self._file, self._options, self._token = handle, file, options, os.urandom(16)
         self._inputs = make_ports(self._ports(False), "input")
         self._outputs = make_ports(self._ports(True), "output")
         self._takes_batches = self._traits()[3]
         return self
+
+    @cached_property
+    def _network(self) -> Network:
+        return _view(self._handle, self._file)
 
     @property
     def _graph(self) -> Network:
@@ -193,7 +210,7 @@ class Model(_Callable):
     @property
     def signatures(self) -> tuple[str, ...]:
         """The names of the file's entry points, for the `signature` option."""
-        return tuple(name for name, _ in self._network._handle.signatures())
+        return tuple(name for name, _ in self._handle.signatures())
 
     @property
     def memory(self) -> MemoryUse:
@@ -206,7 +223,7 @@ class Model(_Callable):
         from pynn._metadata import read_metadata
 
         if self._metadata is None:
-            self._metadata = read_metadata(self._network._handle)
+            self._metadata = read_metadata(self._handle)
         return self._metadata
 
     def stream(self) -> Stream:
@@ -231,7 +248,9 @@ class Model(_Callable):
         return measure(self, self._convert(inputs), runs)
 
     def __copy__(self) -> Model:
-        return self._compile(self._network.copy(), self._options) if self.stateful else self
+        return (
+            self._compile(self._handle.copy(), self._file, self._options) if self.stateful else self
+        )
 
     def __deepcopy__(self, memo: object) -> Model:
         return self.__copy__()
@@ -255,6 +274,13 @@ class Model(_Callable):
         return f"<pynn.Model on {self.backend}, {self.threads} thread(s): {inputs} -> {outputs}>"
 
 
+def _view(handle: _core.Network, file: _core.Buffer | None) -> Network:
+    from pynn._graph import Shared
+    from pynn._network import Network
+
+    return Network._view(handle, Shared(file))
+
+
 # Task queues unpickle a model for every task, so a worker keeps the latest few.
 _UNPICKLED_LIMIT = 4
 _unpickled: dict[bytes, Model] = {}
@@ -263,7 +289,8 @@ _unpickled: dict[bytes, Model] = {}
 def _unpickle(token: bytes, network: bytes, options: dict[str, Any]) -> Model:
     import pickle
 
-    model = _unpickled.pop(token, None) or Model._compile(pickle.loads(network), options)
+    kept = _unpickled.pop(token, None)
+    model: Model = kept or pickle.loads(network)._compile(options)
     model._token = token
     if not model.stateful and not options["custom_ops"]:
         _unpickled[token] = model
@@ -310,5 +337,6 @@ def load(source: Source, **options: Unpack[Options]) -> Model:
     UnsupportedError
         Listing every operator that is missing.
     """
-    network = read(source)
-    return Model._compile(network, resolve(network, options))
+    file = read_source(source)
+    handle = _core.read_network(file)
+    return Model._compile(handle, file, resolve(partial(_view, handle, file), options))

@@ -318,11 +318,15 @@ class Network(View[_core.Network]):
 
         Later edits of the network do not change the model.
         """
-        from pynn._model import Model
         from pynn._options import resolve
 
         self._require_main("compile")
-        return Model._compile(self.copy(), resolve(self, options))
+        return self._compile(resolve(lambda: self, options))
+
+    def _compile(self, resolved: dict[str, Any]) -> Model:
+        from pynn._model import Model
+
+        return Model._compile(self._handle.copy(), self._shared.file, resolved)
 
     def save(self, path: Path, release: str | None = None) -> None:
         """Write an .armnn file. A failure leaves any file that is already there whole.

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict, get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, get_args
 
 from pynn import _core
 from pynn._errors import InputError
-from pynn._network import Network, TensorKey
 from pynn._ports import by_position, make_ports, names_of
 from pynn._tensor import Shape, ShapeLike, as_shape
 from pynn._text import encode_name, listing
+
+if TYPE_CHECKING:
+    from pynn._network import Network, TensorKey
 
 # In the order of pynn_convolution_method.
 ConvolutionMethod: TypeAlias = Literal[
@@ -66,8 +68,6 @@ def entry_point(network: Network, signature: str | None) -> Network:
 
 def _output_places(entry: Network, outputs: Any) -> list[tuple[int, int]]:
     """The position of each wanted tensor's layer, and of the slot in it."""
-    if outputs is None:
-        return []
     if isinstance(outputs, str) and outputs == "all":
         computed = (layer for layer in entry.layers if layer.type not in ("Input", "Constant"))
         slots = [slot for layer in computed for slot in layer.outputs]
@@ -80,8 +80,6 @@ def _output_places(entry: Network, outputs: Any) -> list[tuple[int, int]]:
 
 
 def _input_shapes(entry: Network, shapes: Any) -> tuple[Shape, ...]:
-    if shapes is None:
-        return ()
     slots = [slot._handle for slot in entry.inputs]
     ports = make_ports([(s.layer().name(), s.name(), s.number(), s.info()) for s in slots], "input")
     if isinstance(shapes, Mapping):
@@ -97,21 +95,31 @@ def _input_shapes(entry: Network, shapes: Any) -> tuple[Shape, ...]:
     return tuple(map(as_shape, shapes))
 
 
-def resolve(network: Network, options: Options) -> dict[str, Any]:
-    """Every option's value, with no reference to `network` itself."""
+def resolve(network: Callable[[], Network], options: Options) -> dict[str, Any]:
+    """Every option's value, with no reference to the network, which is asked for only if needed."""
     for name in options:
         if name not in Options.__annotations__:
             raise TypeError(f"there is no option {name!r}; see {listing(Options.__annotations__)}")
     backend = options.get("backend", "auto")
     _choice("backend", backend, ["auto", *_core.backends()])
     method = options.get("convolution_method", "auto")
-    entry = entry_point(network, options.get("signature"))
+    signature, outputs, shapes = (
+        options.get("signature"),
+        options.get("outputs"),
+        options.get("input_shapes"),
+    )
+
+    def entry() -> Network:
+        return entry_point(network(), signature)
+
+    if signature is not None:
+        entry()  # refuses one that is not there
     return {
         "threads": _positive("threads", options.get("threads"), 2**31 - 1),
         "backend": encode_name(backend),
-        "signature": options.get("signature"),
-        "outputs": _output_places(entry, options.get("outputs")),
-        "input_shapes": _input_shapes(entry, options.get("input_shapes")),
+        "signature": signature,
+        "outputs": [] if outputs is None else _output_places(entry(), outputs),
+        "input_shapes": () if shapes is None else _input_shapes(entry(), shapes),
         "float_inputs": bool(options.get("float_inputs")),
         "float_outputs": bool(options.get("float_outputs")),
         "custom_ops": dict(options.get("custom_ops") or {}),
@@ -127,10 +135,11 @@ def _custom_ops(ops: dict[str, Any]) -> tuple[tuple[bytes, Any, Any], ...]:
     return tuple((name, op.infer, op.run) for name, op in adapters.items())
 
 
-def for_core(network: Network, resolved: dict[str, Any]) -> dict[str, Any]:
+def for_core(network: _core.Network, resolved: dict[str, Any]) -> dict[str, Any]:
     """The binding's keywords, for the network that `resolve` saw or any copy of it."""
     signature = resolved["signature"]
-    layers = entry_point(network, signature)._handle.layers() if resolved["outputs"] else []
+    entry = 0 if signature is None else dict(network.signatures())[signature]
+    layers = network.subgraphs()[entry].layers() if resolved["outputs"] else []
     slots = {layer: layers[layer].outputs() for layer in dict(resolved["outputs"])}
     return resolved | {
         "signature": None if signature is None else encode_name(signature),

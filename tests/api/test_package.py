@@ -39,6 +39,15 @@ def test_import_is_silent_and_needs_only_numpy():
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
+def test_a_first_result_imports_nothing_that_only_inspects_or_converts():
+    result = python(
+        "import sys, numpy as np, pynn, pynn.demo; model = pynn.load(pynn.demo.MODEL)\n"
+        "model(np.zeros(model.inputs[0].shape, model.inputs[0].dtype))\n"
+        "print({'pynn._network', 'pynn._graph', 'pynn._inputs'} & set(sys.modules))"
+    )
+    assert (result.stdout, result.stderr) == ("set()\n", "")
+
+
 def test_the_first_call_of_a_process_takes_out_of_another_type_than_its_input():
     result = python(
         "import numpy as np, pynn; net = pynn.Network()\n"
