@@ -11,7 +11,7 @@ struct pynn_fft_kernel {
     pynn_fft_row_transform *transform_rows;
 };
 
-/* The first's two lanes fill a NEON register too, and AVX-512's eight are no faster than four. */
+/* The portable one's two lanes fill a NEON register. On AVX-512, eight are no faster than four. */
 extern const pynn_fft_kernel pynn_fft_portable;
 extern const pynn_fft_kernel pynn_fft_avx2;
 

@@ -148,7 +148,7 @@ typedef struct {
     pynn_winograd_kernels winograd[PYNN_WINOGRAD_SIZES];
     const pynn_float_product *narrow; /* NULL, or faster for a layer that fits one of its panels */
 
-    /* With int8 weights, which take a quarter of the time to fetch: for a few rows. May be NULL. */
+    /* With int8 weights, which take a quarter of the time to fetch: for a few rows. */
     const pynn_float_product *small_weights;
 } pynn_float_matrix;
 

@@ -14,8 +14,7 @@ VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK
     __m256i bytes =
         is_signed ? _mm256_min_epi8(_mm256_max_epi8(_mm256_packs_epi16(first, second), low), high)
                   : _mm256_min_epu8(_mm256_max_epu8(_mm256_packus_epi16(first, second), low), high);
-    _mm256_storeu_si256(
-        to, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    _mm256_storeu_si256(to, order_packed(bytes));
 }
 
 VECTOR_INLINE vi32 scale_down(vi32 v, vi32 mantissa, vi32 shift)

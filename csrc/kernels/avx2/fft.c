@@ -1,3 +1,4 @@
+/* The row transform for AVX2 and AVX-512. */
 #include "kernels/fft.h"
 
 #define FFT_LANES 4

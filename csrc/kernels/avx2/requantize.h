@@ -48,18 +48,12 @@ VECTOR_INLINE __m256i round_halves(vi32 a, vi32 b, const byte_range *range)
                             (__m256i)range->zero_point);
 }
 
-/* The output bytes of four vectors. Each 16 bytes hold four lanes of a, then of b, c and d. */
-VECTOR_INLINE __m256i narrow_interleaved(vi32 a, vi32 b, vi32 c, vi32 d, const byte_range *range)
-{
-    __m256i bytes = _mm256_packus_epi16(round_halves(a, b, range), round_halves(c, d, range));
-    return _mm256_add_epi8(_mm256_min_epu8(bytes, (__m256i)range->span), (__m256i)range->low);
-}
-
 /* The output bytes of all of a, then of b, c and d. */
 VECTOR_INLINE __m256i narrow_halves(vi32 a, vi32 b, vi32 c, vi32 d, const byte_range *range)
 {
-    return _mm256_permutevar8x32_epi32(narrow_interleaved(a, b, c, d, range),
-                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    __m256i bytes = _mm256_packus_epi16(round_halves(a, b, range), round_halves(c, d, range));
+    return order_packed(
+        _mm256_add_epi8(_mm256_min_epu8(bytes, (__m256i)range->span), (__m256i)range->low));
 }
 
 #endif

@@ -6,7 +6,6 @@
 #include <stdint.h>
 
 #define VECTOR_LANES 8
-#define VECTOR_REGISTERS 16
 #define VECTOR_SET "avx2"
 
 typedef float vf32 __attribute__((vector_size(32)));
@@ -20,6 +19,13 @@ VECTOR_INLINE __m128i vector_narrow(vi32 v)
 {
     return _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v),
                            _mm256_extracti128_si256((__m256i)v, 1));
+}
+
+/* Packing four vectors to bytes leaves four lanes of each in every 16 bytes. This puts all of the
+ * first vector's before the second's, and so on. */
+VECTOR_INLINE __m256i order_packed(__m256i bytes)
+{
+    return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
 VECTOR_INLINE vf32 vf32_splat(float value)
@@ -118,11 +124,6 @@ VECTOR_INLINE vf32 vf32_at_least(vf32 v, vf32 low)
 VECTOR_INLINE vf32 vf32_at_most(vf32 v, vf32 high)
 {
     return _mm256_min_ps(high, v);
-}
-
-VECTOR_INLINE vf32 vf32_min(vf32 a, vf32 b)
-{
-    return _mm256_or_ps(_mm256_min_ps(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
 }
 
 VECTOR_INLINE vf32 vf32_max(vf32 a, vf32 b)

@@ -14,8 +14,7 @@ VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK
     __m512i bytes =
         is_signed ? _mm512_min_epi8(_mm512_max_epi8(_mm512_packs_epi16(first, second), low), high)
                   : _mm512_min_epu8(_mm512_max_epu8(_mm512_packus_epi16(first, second), low), high);
-    __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    _mm512_storeu_si512(to, _mm512_permutexvar_epi32(order, bytes));
+    _mm512_storeu_si512(to, order_packed(bytes));
 }
 
 VECTOR_INLINE vi32 scale_down(vi32 v, vi32 mantissa, vi32 shift)
@@ -38,9 +37,7 @@ VECTOR_INLINE bool any_lane_clear(vi32 v, vi32 bits)
 
 VECTOR_INLINE vi32 larger_of_pairs(vi32 a, vi32 b)
 {
-    vi32 even = vi32_lane_numbers() * 2;
-    return vi32_max((vi32)_mm512_permutex2var_epi32((__m512i)a, (__m512i)even, (__m512i)b),
-                    (vi32)_mm512_permutex2var_epi32((__m512i)a, (__m512i)(even + 1), (__m512i)b));
+    return vi32_max(alternate_lanes(a, b, 0), alternate_lanes(a, b, 1));
 }
 
 VECTOR_INLINE int32_t largest_lane(vi32 v)

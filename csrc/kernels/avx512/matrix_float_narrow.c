@@ -62,16 +62,14 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
         }
     } while (++segment != input->segments);
 
-    __m512i even = (__m512i)(vi32_lane_numbers() * 2);
-    __m512i odd = (__m512i)(vi32_lane_numbers() * 2 + 1);
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int v = 0; v < (vectors + 1) / 2; v++) {
-            vf32 first = sums[r][2 * v];
-            vf32 second = sums[r][2 * v + 1 < vectors ? 2 * v + 1 : 2 * v];
-            sums[r][v] = _mm512_permutex2var_ps(first, even, second) +
-                         _mm512_permutex2var_ps(first, odd, second);
+            vi32 first = (vi32)sums[r][2 * v];
+            vi32 second = (vi32)sums[r][2 * v + 1 < vectors ? 2 * v + 1 : 2 * v];
+            sums[r][v] =
+                (vf32)alternate_lanes(first, second, 0) + (vf32)alternate_lanes(first, second, 1);
         }
     }
     finish_tile(walk, sums, rows, (vectors + 1) / 2);

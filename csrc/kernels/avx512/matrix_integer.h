@@ -8,12 +8,6 @@
 
 #include "kernels/generic/matrix_integer_finish.h"
 
-/* The first 1 to 64 bytes. */
-VECTOR_INLINE __mmask64 byte_mask(size_t count)
-{
-    return UINT64_MAX >> (64 - count);
-}
-
 /* Narrowing takes four vectors, so a narrow tile does several rows at once. */
 VECTOR_INLINE void store_tile(tile_sums halves, int rows, int vectors, const byte_range *range,
                               uint8_t *output, size_t stride, size_t channels)

@@ -46,16 +46,14 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
     int joined = (vectors + 1) / 2;
     tile_sums sums;
     start_sums(walk, sums, rows, joined);
-    __m512i even = (__m512i)(vi32_lane_numbers() * 2);
-    __m512i odd = (__m512i)(vi32_lane_numbers() * 2 + 1);
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int v = 0; v < joined; v++) {
-            __m512i first = (__m512i)parts[r][2 * v];
-            __m512i second = (__m512i)parts[r][2 * v + 1 < vectors ? 2 * v + 1 : 2 * v];
-            vi32 sum = vi32_add((vi32)_mm512_permutex2var_epi32(first, even, second),
-                                (vi32)_mm512_permutex2var_epi32(first, odd, second));
+            vi32 first = parts[r][2 * v];
+            vi32 second = parts[r][2 * v + 1 < vectors ? 2 * v + 1 : 2 * v];
+            vi32 sum =
+                vi32_add(alternate_lanes(first, second, 0), alternate_lanes(first, second, 1));
             sums[r][v] = vi32_add(sums[r][v], sum);
         }
     }

@@ -97,18 +97,12 @@ VECTOR_INLINE __m512i round_halves(vi32 a, vi32 b, const byte_range *range)
                             (__m512i)range->zero_point);
 }
 
-/* The output bytes of four vectors. Each 16 bytes hold four lanes of a, then of b, c and d. */
-VECTOR_INLINE __m512i narrow_interleaved(vi32 a, vi32 b, vi32 c, vi32 d, const byte_range *range)
-{
-    __m512i bytes = _mm512_packus_epi16(round_halves(a, b, range), round_halves(c, d, range));
-    return _mm512_add_epi8(_mm512_min_epu8(bytes, (__m512i)range->span), (__m512i)range->low);
-}
-
 /* The output bytes of all of a, then of b, c and d. */
 VECTOR_INLINE __m512i narrow_halves(vi32 a, vi32 b, vi32 c, vi32 d, const byte_range *range)
 {
-    __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    return _mm512_permutexvar_epi32(order, narrow_interleaved(a, b, c, d, range));
+    __m512i bytes = _mm512_packus_epi16(round_halves(a, b, range), round_halves(c, d, range));
+    return order_packed(
+        _mm512_add_epi8(_mm512_min_epu8(bytes, (__m512i)range->span), (__m512i)range->low));
 }
 
 /* Adds the products of each lane's four unsigned bytes and four signed weights. */

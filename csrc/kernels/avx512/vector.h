@@ -6,7 +6,6 @@
 #include <stdint.h>
 
 #define VECTOR_LANES 16
-#define VECTOR_REGISTERS 32
 #define VECTOR_SET "avx512"
 
 typedef float vf32 __attribute__((vector_size(64)));
@@ -19,6 +18,27 @@ typedef uint32_t vu32 __attribute__((vector_size(64)));
 VECTOR_INLINE __mmask16 vector_mask(size_t count)
 {
     return (__mmask16)((1U << count) - 1);
+}
+
+/* The first 1 to 64 bytes. */
+VECTOR_INLINE __mmask64 byte_mask(size_t count)
+{
+    return UINT64_MAX >> (64 - count);
+}
+
+/* Packing four vectors to bytes leaves four lanes of each in every 16 bytes. This puts all of the
+ * first vector's before the second's, and so on. It is its own inverse. */
+VECTOR_INLINE __m512i order_packed(__m512i bytes)
+{
+    __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    return _mm512_permutexvar_epi32(order, bytes);
+}
+
+/* Every second lane from lane `first` on: of a, and then of b. */
+VECTOR_INLINE vi32 alternate_lanes(vi32 a, vi32 b, int first)
+{
+    vi32 indices = vi32_lane_numbers() * 2 + first;
+    return (vi32)_mm512_permutex2var_epi32((__m512i)a, (__m512i)indices, (__m512i)b);
 }
 
 VECTOR_INLINE vf32 vf32_splat(float value)
@@ -95,11 +115,6 @@ VECTOR_INLINE vf32 vf32_at_least(vf32 v, vf32 low)
 VECTOR_INLINE vf32 vf32_at_most(vf32 v, vf32 high)
 {
     return _mm512_min_ps(high, v);
-}
-
-VECTOR_INLINE vf32 vf32_min(vf32 a, vf32 b)
-{
-    return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
 }
 
 VECTOR_INLINE vf32 vf32_max(vf32 a, vf32 b)

@@ -8,10 +8,10 @@
 /* How many elements are summed in lanes before a wider total takes them over. */
 enum { SOFTMAX_RUN = 2048 };
 
+/* The longest row that is done as a column. */
 enum { SHORT_ROW = 12 };
 
-/* Writes the exponents alpha * (x - largest), or else their exponentials, and returns the latter.
- */
+/* Writes the exponents alpha * (x - largest) or their exponentials, and returns the latter. */
 VECTOR_INLINE vf32 exponentiate(const float *row, float *output, size_t count, vf32 largest,
                                 float alpha, bool logarithm)
 {

@@ -1,6 +1,6 @@
 /* All the elementwise kernels of one instruction set, as the initializer of its table. The set's
- * elementwise.c includes this after its vector.h, and then defines what
- * elementwise_lanes.h declares. */
+ * elementwise.c includes this after its vector.h, and then defines what elementwise_lanes.h
+ * declares. */
 #ifndef PYNN_KERNELS_GENERIC_ELEMENTWISE_TABLE_H
 #define PYNN_KERNELS_GENERIC_ELEMENTWISE_TABLE_H
 

@@ -55,8 +55,7 @@ VECTOR_INLINE void scale_tile(tile_sums sums, int rows, int vectors, const chann
     }
 }
 
-/* Without this, GCC keeps a second copy of each sum for the finish, and spills in the inner loop.
- */
+/* Otherwise GCC keeps a second copy of each sum for the finish, and spills in the inner loop. */
 VECTOR_INLINE void separate_finish(tile_sums sums, int rows, int vectors)
 {
     UNROLLED

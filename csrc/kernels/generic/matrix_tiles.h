@@ -2,7 +2,7 @@
  * that includes this defines:
  *
  *     MATRIX_VECTORS           the vectors across a full panel, from 2 to 4
- *     MATRIX_ROWS(vectors)     the rows of a tile that many vectors wide, from 5 to 8
+ *     MATRIX_ROWS(vectors)     the rows of a tile that many vectors wide, from 4 to 8
  *     MATRIX_GROUP             the elements of a row that one step multiplies
  *     matrix_finish            the type of the kernel's last argument */
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_TILES_H
@@ -11,7 +11,7 @@
 #include "kernels/generic/unrolled.h"
 #include "kernels/matrix.h"
 
-/* The channels that one vector of weights serves. */
+/* The channels that one vector of weights serves, if not one for each lane. */
 #ifndef MATRIX_LANES
 #define MATRIX_LANES VECTOR_LANES
 #endif

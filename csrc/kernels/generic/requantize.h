@@ -3,7 +3,7 @@
  *
  *     scales = channel_scales_of(multipliers)              for a vector of channels
  *     sums = bias + SUM_OFFSET + products                  wrapping
- *     scale_column(sums, count, &scales, scale_case)     to halves of a step, rounded down
+ *     scale_column(sums, count, &scales, scale_case)       to halves of a step, rounded down
  *     bytes = narrow_halves(a, b, c, d, &range)            four vectors in, one out
  *
  * With 2^31 added, a sum x is unsigned, and its product with twice the mantissa m has the first

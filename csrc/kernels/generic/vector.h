@@ -2,7 +2,6 @@
  * includes its own set's vector.h, which defines these, and then includes this file:
  *
  *     VECTOR_LANES        32-bit lanes in a vector: 4, 8 or 16
- *     VECTOR_REGISTERS    16 or 32
  *     VECTOR_SET          the set's name as a string, for the names of kernels
  *     vf32, vi32, vu32    the compiler's vector types, so + - * / & | ^ << >> and [] work on them,
  *                         with a scalar on either side too; a cast keeps the bits
@@ -40,7 +39,6 @@ VECTOR_INLINE vf32 vf32_at_least(vf32 v, vf32 low);
 VECTOR_INLINE vf32 vf32_at_most(vf32 v, vf32 high);
 
 /* NaN if either is. */
-VECTOR_INLINE vf32 vf32_min(vf32 a, vf32 b);
 VECTOR_INLINE vf32 vf32_max(vf32 a, vf32 b);
 
 /* a < b ? then : otherwise. */

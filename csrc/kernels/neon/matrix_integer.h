@@ -14,6 +14,7 @@ typedef vi32 tile_sums[MOST_ROWS][MATRIX_VECTORS];
 
 VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows, int vectors);
 
+/* Adding the terms afterward, as on x86, would cost every tile more instructions. */
 VECTOR_INLINE void start_sums(const tile_walk *walk, tile_sums sums, int rows, int vectors)
 {
     const vi32 *biases = walk->panel->biases;

@@ -6,7 +6,6 @@
 #include <stdint.h>
 
 #define VECTOR_LANES 4
-#define VECTOR_REGISTERS 32
 #define VECTOR_SET "neon"
 
 typedef float32x4_t vf32;
@@ -90,11 +89,6 @@ VECTOR_INLINE vf32 vf32_at_least(vf32 v, vf32 low)
 VECTOR_INLINE vf32 vf32_at_most(vf32 v, vf32 high)
 {
     return vminq_f32(v, high);
-}
-
-VECTOR_INLINE vf32 vf32_min(vf32 a, vf32 b)
-{
-    return vminq_f32(a, b);
 }
 
 VECTOR_INLINE vf32 vf32_max(vf32 a, vf32 b)

@@ -12,6 +12,7 @@ VECTOR_INLINE void store_byte_block(void *to, bool is_signed, const vi32 v[BLOCK
     }
 }
 
+/* pynn_high_product without its saturation, which only a negative mantissa could need. */
 VECTOR_INLINE int32_t high_product(int64_t a, int64_t b)
 {
     return (int32_t)((a * b + (1 << 30)) >> 31);

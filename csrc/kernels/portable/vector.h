@@ -8,7 +8,6 @@
 #include <stdint.h>
 
 #define VECTOR_LANES 4
-#define VECTOR_REGISTERS 16
 #define VECTOR_SET "portable"
 
 typedef float vf32 __attribute__((vector_size(16)));
@@ -141,11 +140,6 @@ VECTOR_INLINE vf32 vf32_at_least(vf32 v, vf32 low)
 VECTOR_INLINE vf32 vf32_at_most(vf32 v, vf32 high)
 {
     return vf32_if_less(high, v, high, v);
-}
-
-VECTOR_INLINE vf32 vf32_min(vf32 a, vf32 b)
-{
-    return (vf32)vi32_select((a < b) | (((vi32)a & INT32_MAX) > 0x7f800000), (vi32)a, (vi32)b);
 }
 
 VECTOR_INLINE vf32 vf32_max(vf32 a, vf32 b)

@@ -67,8 +67,7 @@ void pynn_product_expect_rows(pynn_product *product, size_t rows)
 {
     enum { MOST_ROWS_FOR_SMALL_WEIGHTS = 6 };
     if (product->kind == PYNN_PRODUCT_FLOAT && product->weights != PYNN_FLOAT32 &&
-        product->weight_zero_point == 0 && rows <= MOST_ROWS_FOR_SMALL_WEIGHTS &&
-        product->kernels->real->small_weights != NULL) {
+        product->weight_zero_point == 0 && rows <= MOST_ROWS_FOR_SMALL_WEIGHTS) {
         product->weight_size = 1;
     }
 }
