@@ -52,7 +52,7 @@ VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows,
             for (int r = 0; r < rows; r++) {
                 values[r] = (vi32)vld1q_u8(starts[r] + at);
             }
-            UNROLLED
+            ALWAYS_UNROLLED
             for (int lane = 0; lane < VECTOR_LANES; lane++) {
                 add_step(sums, values, &weights, lane, rows, vectors);
             }

@@ -6,8 +6,8 @@
 #include "kernels/neon/vector.h"
 #include "kernels/spatial.h"
 
-/* Lane numbers and offsets must become literals, even in a build that defines `always_inline` away.
- */
+/* Lane numbers and offsets must become literals in assembly, even in the builds for sanitizers and
+ * for coverage, which otherwise force no inlining. The loops over them are ALWAYS_UNROLLED. */
 #undef VECTOR_INLINE
 #define VECTOR_INLINE static inline __attribute__((__always_inline__))
 
