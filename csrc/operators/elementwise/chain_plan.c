@@ -3,6 +3,7 @@
 #include "operators/elementwise/chain.h"
 #include "operators/elementwise/fold.h"
 #include "operators/elementwise/table.h"
+#include "operators/producer.h"
 
 #include <math.h>
 

@@ -3,7 +3,8 @@
 #include "layers/normalization.h"
 #include "operators/elementwise/fold.h"
 #include "operators/elementwise/local_response.h"
-#include "operators/elementwise/work.h"
+#include "operators/elementwise/tile.h"
+#include "operators/share.h"
 
 #include <math.h>
 

@@ -6,7 +6,7 @@
 #include "layers/select.h"
 #include "operators/elementwise/chain.h"
 #include "operators/elementwise/plain_loops.h"
-#include "operators/elementwise/work.h"
+#include "operators/share.h"
 
 #include <string.h>
 
@@ -129,13 +129,6 @@ static pynn_status plan_keys(const pynn_offer *offer, plain_plan *p, pynn_error 
     return PYNN_OK;
 }
 
-static bool is_arithmetic(const pynn_layer_type *type)
-{
-    return type == &pynn_type_elementwise_binary || type == &pynn_type_addition ||
-           type == &pynn_type_subtraction || type == &pynn_type_multiplication ||
-           type == &pynn_type_maximum || type == &pynn_type_minimum;
-}
-
 static pynn_plain_loop *choose_loop(const pynn_node *node)
 {
     const pynn_tensor *output = node->outputs[0];
@@ -164,7 +157,7 @@ static pynn_plain_loop *choose_loop(const pynn_node *node)
                    ? pynn_cast_loop(node->inputs[0]->dtype, output->dtype)
                    : NULL;
     }
-    if (is_arithmetic(node->type)) {
+    if (pynn_node_is(node, &pynn_type_elementwise_binary)) {
         const pynn_binary *d = node->descriptor;
         bool alike =
             node->inputs[0]->dtype == output->dtype && node->inputs[1]->dtype == output->dtype;
@@ -196,11 +189,9 @@ pynn_status pynn_plan_plain(const pynn_offer *offer, pynn_operation *operation, 
     for (int32_t k = 0; k < p.count; k++) {
         p.operands[k] = pynn_tensor_operand(&merged, node->inputs[k]);
     }
-    plain_plan *plan = pynn_region_reserve(offer->region, 1, sizeof *plan, error);
-    PYNN_TRY_POINTER(plan, error);
-    *plan = p;
     operation->run = run;
-    operation->plan = plan;
+    operation->plan = pynn_region_copy(offer->region, &p, 1, sizeof p, error);
+    PYNN_TRY_POINTER(operation->plan, error);
     operation->kernel = "plain_elementwise";
     return PYNN_OK;
 }

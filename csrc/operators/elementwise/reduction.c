@@ -2,7 +2,7 @@
 #include "layers/arg_min_max.h"
 #include "layers/common/rearrange.h"
 #include "operators/elementwise/fold.h"
-#include "operators/elementwise/work.h"
+#include "operators/share.h"
 
 enum {
     BATCH = 1024,           /* results that a task holds at a time */

@@ -2,7 +2,8 @@
  * axis. */
 #include "layers/softmax.h"
 #include "operators/elementwise/fold.h"
-#include "operators/elementwise/work.h"
+#include "operators/elementwise/tile.h"
+#include "operators/share.h"
 
 #include <math.h>
 

@@ -1,16 +1,7 @@
 #include "operators/elementwise/table.h"
 
 #include "operators/elementwise/map.h"
-
-int32_t pynn_producer_of(const pynn_node *nodes, int32_t count, const pynn_tensor *tensor)
-{
-    for (int32_t i = 0; i < count; i++) {
-        if (nodes[i].output_count > 0 && nodes[i].outputs[0] == tensor) {
-            return i;
-        }
-    }
-    return -1;
-}
+#include "operators/producer.h"
 
 static const pynn_tensor *variable_of(const pynn_node *nodes, int32_t index,
                                       const pynn_tensor *const *variables)

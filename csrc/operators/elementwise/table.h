@@ -4,9 +4,6 @@
 
 #include "operators/operator.h"
 
-/* The node, of the first `count`, whose output 0 is `tensor`; or -1. */
-int32_t pynn_producer_of(const pynn_node *nodes, int32_t count, const pynn_tensor *tensor);
-
 /* For each node, the narrow tensor of which it is an elementwise function, through earlier nodes
  * and scalar constants; or NULL. */
 void pynn_find_variables(const pynn_node *nodes, int32_t count, const pynn_tensor **variables);

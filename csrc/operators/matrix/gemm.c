@@ -1,6 +1,7 @@
 #include "operators/matrix/gemm.h"
 
 #include "layers/convolution.h"
+#include "operators/matrix/pack.h"
 
 /* Sizes that suit the caches of most cores. */
 enum {

@@ -4,7 +4,6 @@
 #ifndef PYNN_OPERATORS_MATRIX_GEMM_H
 #define PYNN_OPERATORS_MATRIX_GEMM_H
 
-#include "operators/matrix/pack.h"
 #include "operators/matrix/strips.h"
 #include "operators/matrix/tail.h"
 

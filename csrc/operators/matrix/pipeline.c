@@ -4,6 +4,7 @@
 #include "operators/matrix/pipeline.h"
 
 #include "operators/matrix/gemm.h"
+#include "operators/producer.h"
 #include "operators/share.h"
 #include "operators/spatial/depthwise.h"
 
@@ -266,16 +267,6 @@ static pynn_status plan_stage(const pynn_offer *offer, int32_t first, stage *s, 
                                                         : plan_depthwise(&rest, s, error);
 }
 
-static bool made_by(const pynn_offer *offer, int32_t first, int32_t end, const pynn_tensor *tensor)
-{
-    for (int32_t n = first; n < end; n++) {
-        if (offer->nodes[n].outputs[0] == tensor) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Whether a stage reads nothing from earlier ones but its own input; and if its output is to be a
  * ring, where rows lose their numbers, nothing else that differs from pixel to pixel. */
 static bool is_self_contained(const pynn_offer *offer, const stage *s, bool to_ring)
@@ -283,10 +274,11 @@ static bool is_self_contained(const pynn_offer *offer, const stage *s, bool to_r
     for (int32_t n = s->first_node + 1; n < s->end_node; n++) {
         for (int32_t i = 0; i < offer->nodes[n].input_count; i++) {
             const pynn_tensor *input = offer->nodes[n].inputs[i];
-            if (input == NULL || made_by(offer, s->first_node, n, input)) {
+            int32_t producer = pynn_producer_of(offer->nodes, n, input);
+            if (input == NULL || producer >= s->first_node) {
                 continue;
             }
-            if (made_by(offer, 0, s->first_node, input) ||
+            if (producer >= 0 ||
                 (to_ring && pynn_shape_product(&input->shape, 0, input->shape.rank - 1) > 1)) {
                 return false;
             }

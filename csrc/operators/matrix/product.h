@@ -64,16 +64,14 @@ extern const float pynn_no_biases[PYNN_MAX_PANEL];
 bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
                      pynn_clamp_kind activation, bool float_product, pynn_product *product);
 
-/* Before the shape: says that there will be this many rows in all, which may suit another kernel.
- */
+/* Before the shape: says how many rows there will be in all, which may suit another kernel. */
 void pynn_product_expect_rows(pynn_product *product, size_t rows);
 
 /* Lays out weights for rows of `segments` runs of `depth` elements. False if the sums are too
  * long for the kernels. */
 bool pynn_product_shape(pynn_product *product, size_t channels, size_t segments, size_t depth);
 
-/* False if `count` matrices of this shape would be both large and almost all padding once packed.
- */
+/* False if `count` such matrices would be both large and almost all padding once packed. */
 bool pynn_product_is_compact(const pynn_product *product, size_t count);
 
 /* Whether the kernels can read rows where they lie in the input. */

@@ -65,8 +65,7 @@ pynn_status pynn_strips_plan(pynn_strips *s, const pynn_product *product, size_t
     s->band = (size_t)s->rows.dilation;
     size_t columns = (size_t)s->columns.input;
     if (s->staged) {
-        /* Rows that lie between dilated taps, and that no window of the strip reads, are left out.
-         */
+        /* Rows between dilated taps that no window of the strip reads are left out. */
         s->band = (size_t)pynn_min(s->rows.dilation, span(&s->rows, s->height, 0));
         columns = (size_t)span(&s->columns, s->width, s->columns.dilation);
     }

@@ -1,7 +1,6 @@
 /* Decides whether Winograd's method pays, and plans it. */
 #include "operators/matrix/winograd.h"
 
-#include "operators/matrix/pack.h"
 #include "operators/matrix/winograd_plan.h"
 
 #include <math.h>

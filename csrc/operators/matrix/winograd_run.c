@@ -141,8 +141,7 @@ static void strip_task(void *argument, size_t task, int32_t thread)
     area under = {(size_t)(((int64_t)image * g->output.height + y) * g->output.width + x),
                   (size_t)pynn_min((int64_t)s->height * size, g->output.height - y),
                   (size_t)pynn_min((int64_t)s->width * size, g->output.width - x)};
-    size_t panels = plan->product.panels;
-    for (size_t i = part * panels / plan->parts; i < (part + 1) * panels / plan->parts; i++) {
+    for (size_t i = part * p->panels / plan->parts; i < (part + 1) * p->panels / plan->parts; i++) {
         multiply_points(plan, inputs, strip.pixels, i, outputs);
         write_tiles(job, &under, i, outputs);
     }

@@ -5,7 +5,6 @@
 #include "base/integers.h"
 #include "layers/batch_matmul.h"
 #include "operators/share.h"
-#include "tensor/elements.h"
 
 enum {
     BLOCK = 16, /* the depth is padded with zeros to a multiple of it */

@@ -1,4 +1,4 @@
-#include "operators/elementwise/work.h"
+#include "operators/elementwise/tile.h"
 
 #include <string.h>
 

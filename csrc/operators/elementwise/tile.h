@@ -1,9 +1,8 @@
-/* Calling a map on the tile that suits it best. */
-#ifndef PYNN_OPERATORS_ELEMENTWISE_WORK_H
-#define PYNN_OPERATORS_ELEMENTWISE_WORK_H
+/* The tiles on which the elementwise kernels are called. */
+#ifndef PYNN_OPERATORS_ELEMENTWISE_TILE_H
+#define PYNN_OPERATORS_ELEMENTWISE_TILE_H
 
 #include "operators/elementwise/map.h"
-#include "operators/share.h"
 
 /* Calls the kernel, after joining short rows into long ones where the strides allow. */
 void pynn_map_apply(const pynn_map *map, const pynn_map_tile *tile, size_t input_size,
