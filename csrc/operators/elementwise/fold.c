@@ -16,7 +16,7 @@ static bool view_reduced_axes(const pynn_shape *shape, uint32_t mask, pynn_axis_
     int32_t end = shape->rank;
     int32_t count = 1;
     for (int32_t axis = 0; axis < shape->rank; axis++) {
-        if ((mask >> axis & 1) != 0 && shape->dims[axis] > 1) {
+        if (pynn_has_bit(mask, axis) && shape->dims[axis] > 1) {
             first = (int32_t)pynn_min(first, axis);
             end = axis + 1;
             count *= shape->dims[axis];

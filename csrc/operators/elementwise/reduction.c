@@ -1,6 +1,6 @@
 /* The operator for sums, means and extremes along neighbouring axes, and for ArgMinMax. */
 #include "layers/arg_min_max.h"
-#include "layers/common/rearrange.h"
+#include "layers/common/parameter.h"
 #include "operators/elementwise/fold.h"
 #include "operators/share.h"
 
@@ -150,7 +150,7 @@ static pynn_status plan_search(const pynn_node *node, const pynn_elementwise_ker
     const pynn_arg_min_max *d = node->descriptor;
     const pynn_tensor *input = node->inputs[0];
     int32_t axis;
-    PYNN_TRY(pynn_read_axis(node, 1, d->axis, input->shape.rank, &axis, error));
+    PYNN_TRY(pynn_read_axis(node, PYNN_PARAMETER_INPUT, d->axis, input->shape.rank, &axis, error));
     pynn_lane_type type;
     if (axis == PYNN_UNKNOWN || !pynn_lane_of(input, &type) ||
         !pynn_dtype_in(node->outputs[0]->dtype, PYNN_INDICES)) {
