@@ -7,7 +7,8 @@ import typing
 
 import numpy as np
 import pytest
-from support.matrix import FAST_BACKENDS, random_values
+from support.backends import FAST_BACKENDS
+from support.matrix import random_values
 
 import pynn
 from pynn import layers

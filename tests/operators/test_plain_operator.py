@@ -133,6 +133,7 @@ def test_sine_and_cosine_are_within_one_rounding_at_every_magnitude(function):
     with np.errstate(invalid="ignore"):
         expected = getattr(np, function)(angles.astype("float64"))
     np.testing.assert_allclose(model(angles), expected, rtol=1e-7, atol=1e-15)
+    assert model.profile(angles, runs=1).steps[0].kernel == "plain_elementwise"
 
 
 @pytest.mark.parametrize("function", ["any", "all"])

@@ -5,7 +5,6 @@
 #include "support/check.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_ROWS = 19, MOST_SEGMENTS = 3, MOST_DEPTH = 131, GAP = 3, UNTOUCHED = 0x5a };
@@ -217,7 +216,8 @@ static void make_integers(const pynn_integer_matrix *kernels, const problem *p, 
     bool wide_weights = kernels->weight_form == PYNN_FORM_INT16;
     int32_t least = kernels->row_form == PYNN_FORM_UINT8 ? 0 : small ? -2 : INT8_MIN;
     make_rows(p, kernels->row_form == PYNN_FORM_INT16 ? 2 : 1, least, least + (small ? 4 : 255), o);
-    int32_t low = small ? -2 : wide_weights ? -255 : INT8_MIN;
+    /* Armv8.0 takes a faster way if the weights stay above -128, as those of int8 models do. */
+    int32_t low = small ? -2 : wide_weights ? -255 : INT8_MIN + random_integer(0, 1);
     int32_t high = small ? 2 : wide_weights ? 255 : INT8_MAX;
     make_panel(p, wide_weights ? 2 : 1, low, high, output_size, o);
 }

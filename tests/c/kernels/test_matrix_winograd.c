@@ -22,6 +22,16 @@ static double share(size_t count, size_t index, size_t tap)
     return pow(points[index], (double)tap) / (index == 0 ? fabs(divisor) : divisor);
 }
 
+static double transformed_filter(size_t side, const float *filter, size_t point)
+{
+    double sum = 0;
+    for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
+        sum += filter[tap] * share(side, point / side, tap / TAPS) *
+               share(side, point % side, tap % TAPS);
+    }
+    return sum;
+}
+
 static float *random_floats(size_t count)
 {
     float *values = guarded_alloc(count * sizeof(float));
@@ -35,11 +45,7 @@ static void multiply_by_filter(size_t side, const float *filter, size_t channels
                                size_t stride)
 {
     for (size_t point = 0; point < side * side; point++) {
-        double factor = 0;
-        for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
-            factor += filter[tap] * share(side, point / side, tap / TAPS) *
-                      share(side, point % side, tap % TAPS);
-        }
+        double factor = transformed_filter(side, filter, point);
         for (size_t c = 0; c < channels; c++) {
             tile[point * stride + c] *= (float)factor;
         }
@@ -105,16 +111,11 @@ static void test_transforms(const pynn_winograd_kernels *kernels, size_t channel
     }
 }
 
-static void multiply_by_integers(size_t side, const int32_t *filter, const int16_t *tile,
+static void multiply_by_integers(size_t side, const float *filter, const int16_t *tile,
                                  int32_t *products)
 {
     for (size_t point = 0; point < side * side; point++) {
-        double factor = 0;
-        for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
-            factor += filter[tap] * share(side, point / side, tap / TAPS) *
-                      share(side, point % side, tap % TAPS);
-        }
-        factor *= side == 4 ? 4 : 576;
+        double factor = transformed_filter(side, filter, point) * (side == 4 ? 4 : 576);
         for (size_t c = point * MOST_CHANNELS; c < (point + 1) * MOST_CHANNELS; c++) {
             products[c] = tile[c] * (int32_t)lround(factor);
         }
@@ -130,12 +131,12 @@ static void test_integer_transforms(const pynn_integer_matrix *integer,
     static _Alignas(64) uint8_t scales[MOST_CHANNELS * 64];
     _Alignas(64) int32_t biases[MOST_CHANNELS];
     pynn_multiplier multipliers[MOST_CHANNELS];
-    int32_t filter[TAPS * TAPS];
+    float filter[TAPS * TAPS];
     size_t size = kernels->size;
     size_t side = size + 2;
     for (size_t i = 0; i < PYNN_COUNT_OF(input); i++) {
         input[i] = (int16_t)random_integer(INT8_MIN, INT8_MAX);
-        filter[i % PYNN_COUNT_OF(filter)] = random_integer(-227, 227);
+        filter[i % PYNN_COUNT_OF(filter)] = (float)random_integer(-227, 227);
     }
     for (size_t c = 0; c < MOST_CHANNELS; c++) {
         biases[c] = 100 * (int32_t)c;
@@ -158,7 +159,8 @@ static void test_integer_transforms(const pynn_integer_matrix *integer,
         size_t corner = i / channels / size * side + i / channels % size;
         int32_t sum = 100 * (int32_t)c;
         for (size_t tap = 0; tap < PYNN_COUNT_OF(filter); tap++) {
-            sum += filter[tap] * input[(corner + tap / TAPS * side + tap % TAPS) * channels + c];
+            sum += (int32_t)filter[tap] *
+                   input[(corner + tap / TAPS * side + tap % TAPS) * channels + c];
         }
         int32_t expected = (int32_t)pynn_clamp(pynn_rescale(sum, multipliers[c]) + 120, 3, 250);
         CHECK(output[i] == expected, "%s, %zu channels: element %zu is %d, expected %d",
