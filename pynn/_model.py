@@ -339,4 +339,4 @@ def load(source: Source, **options: Unpack[Options]) -> Model:
     """
     file = read_source(source)
     handle = _core.read_network(file)
-    return Model._compile(handle, file, resolve(partial(_view, handle, file), options))
+    return Model._compile(handle, file, resolve(handle, partial(_view, handle, file), options))

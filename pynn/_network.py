@@ -321,7 +321,7 @@ class Network(View[_core.Network]):
         from pynn._options import resolve
 
         self._require_main("compile")
-        return self._compile(resolve(lambda: self, options))
+        return self._compile(resolve(self._handle, lambda: self, options))
 
     def _compile(self, resolved: dict[str, Any]) -> Model:
         from pynn._model import Model

@@ -54,16 +54,20 @@ def _choice(name: str, value: Any, choices: Sequence[str]) -> int:
     return choices.index(value)
 
 
+def _entry_number(network: _core.Network, signature: str | None) -> int:
+    signatures = dict(network.signatures())
+    if signature is not None and signature not in signatures:
+        raise InputError(
+            f"there is no signature {signature!r}; the model has {listing(signatures)}"
+        )
+    return 0 if signature is None else signatures[signature]
+
+
 def entry_point(network: Network, signature: str | None) -> Network:
     """The subgraph that the `signature` option selects."""
     if signature is None:
         return network
-    signatures = network.signatures
-    if signature not in signatures:
-        raise InputError(
-            f"there is no signature {signature!r}; the model has {listing(signatures)}"
-        )
-    return signatures[signature]
+    return network.subgraphs[_entry_number(network._handle, signature)]
 
 
 def _output_places(entry: Network, outputs: Any) -> list[tuple[int, int]]:
@@ -79,8 +83,8 @@ def _output_places(entry: Network, outputs: Any) -> list[tuple[int, int]]:
     return [(positions[slot.layer], slot.index) for slot in slots]
 
 
-def _input_shapes(entry: Network, shapes: Any) -> tuple[Shape, ...]:
-    slots = [slot._handle for slot in entry.inputs]
+def _input_shapes(entry: _core.Network, shapes: Any) -> tuple[Shape, ...]:
+    slots = [layer.outputs()[0] for layer in entry.layers() if layer.type() == "Input"]
     ports = make_ports([(s.layer().name(), s.name(), s.number(), s.info()) for s in slots], "input")
     if isinstance(shapes, Mapping):
         given = by_position(shapes, ports, "input", complete=False)
@@ -95,31 +99,27 @@ def _input_shapes(entry: Network, shapes: Any) -> tuple[Shape, ...]:
     return tuple(map(as_shape, shapes))
 
 
-def resolve(network: Callable[[], Network], options: Options) -> dict[str, Any]:
-    """Every option's value, with no reference to the network, which is asked for only if needed."""
+def resolve(
+    network: _core.Network, view: Callable[[], Network], options: Options
+) -> dict[str, Any]:
+    """Every option's value, with no reference to `network`. Only `outputs` needs its `view`."""
     for name in options:
         if name not in Options.__annotations__:
             raise TypeError(f"there is no option {name!r}; see {listing(Options.__annotations__)}")
     backend = options.get("backend", "auto")
     _choice("backend", backend, ["auto", *_core.backends()])
     method = options.get("convolution_method", "auto")
-    signature, outputs, shapes = (
-        options.get("signature"),
-        options.get("outputs"),
-        options.get("input_shapes"),
-    )
-
-    def entry() -> Network:
-        return entry_point(network(), signature)
-
-    if signature is not None:
-        entry()  # refuses one that is not there
+    signature = options.get("signature")
+    outputs, shapes = options.get("outputs"), options.get("input_shapes")
+    entry = network.subgraphs()[_entry_number(network, signature)]
     return {
         "threads": _positive("threads", options.get("threads"), 2**31 - 1),
         "backend": encode_name(backend),
         "signature": signature,
-        "outputs": [] if outputs is None else _output_places(entry(), outputs),
-        "input_shapes": () if shapes is None else _input_shapes(entry(), shapes),
+        "outputs": []
+        if outputs is None
+        else _output_places(entry_point(view(), signature), outputs),
+        "input_shapes": () if shapes is None else _input_shapes(entry, shapes),
         "float_inputs": bool(options.get("float_inputs")),
         "float_outputs": bool(options.get("float_outputs")),
         "custom_ops": dict(options.get("custom_ops") or {}),
@@ -138,8 +138,8 @@ def _custom_ops(ops: dict[str, Any]) -> tuple[tuple[bytes, Any, Any], ...]:
 def for_core(network: _core.Network, resolved: dict[str, Any]) -> dict[str, Any]:
     """The binding's keywords, for the network that `resolve` saw or any copy of it."""
     signature = resolved["signature"]
-    entry = 0 if signature is None else dict(network.signatures())[signature]
-    layers = network.subgraphs()[entry].layers() if resolved["outputs"] else []
+    entry = network.subgraphs()[_entry_number(network, signature)]
+    layers = entry.layers() if resolved["outputs"] else []
     slots = {layer: layers[layer].outputs() for layer in dict(resolved["outputs"])}
     return resolved | {
         "signature": None if signature is None else encode_name(signature),

@@ -62,10 +62,10 @@ VECTOR_INLINE void add_runs(const pynn_woven_row *row, size_t channel, size_t pi
     const void *const *tap = row->taps;
     do {
         const uint8_t *from = (const uint8_t *)*tap + offset;
-        UNROLLED
+        ALWAYS_UNROLLED
         for (int pair = 0; pair < TAP_BYTES / PAIR_BYTES; pair++) {
             vi32 w[LONGEST_RUN][2];
-            UNROLLED
+            ALWAYS_UNROLLED
             for (int k = 0; k < run; k++) {
                 load_pair(weights, k * TAP_BYTES + pair * PAIR_BYTES, w[k]);
             }
