@@ -4,29 +4,7 @@
 
 #include "base/fixed_point.h"
 #include "kernels/backend.h"
-
-typedef enum {
-    PYNN_LANE_F32,
-    PYNN_LANE_F16,
-    PYNN_LANE_I8,
-    PYNN_LANE_U8,
-    PYNN_LANE_I16,
-    PYNN_LANE_I32,
-    PYNN_LANE_TYPES,
-} pynn_lane_type;
-
-static inline size_t pynn_lane_size(pynn_lane_type type)
-{
-    if (type == PYNN_LANE_I8 || type == PYNN_LANE_U8) {
-        return 1;
-    }
-    return type == PYNN_LANE_F16 || type == PYNN_LANE_I16 ? 2 : 4;
-}
-
-static inline bool pynn_lane_is_float(pynn_lane_type type)
-{
-    return type == PYNN_LANE_F32 || type == PYNN_LANE_F16;
-}
+#include "kernels/lane.h"
 
 /* The matrices of one call, none of them empty. Strides are in bytes, and an input's may be 0. The
  * output of a map may be one of its inputs, if their elements are of one size. */

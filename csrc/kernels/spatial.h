@@ -3,6 +3,7 @@
 #ifndef PYNN_KERNELS_SPATIAL_H
 #define PYNN_KERNELS_SPATIAL_H
 
+#include "kernels/lane.h"
 #include "kernels/matrix.h"
 
 /* ---- Depthwise filters that read the image as it is ---- */
@@ -120,15 +121,6 @@ typedef struct {
 
 typedef void pynn_pool_kernel(const pynn_pool_block *block);
 
-typedef enum {
-    PYNN_SPATIAL_FLOAT32,
-    PYNN_SPATIAL_FLOAT16,
-    PYNN_SPATIAL_INT8,
-    PYNN_SPATIAL_UINT8,
-    PYNN_SPATIAL_INT16,
-    PYNN_SPATIAL_TYPES,
-} pynn_spatial_type;
-
 /* ---- Bilinear resizing ---- */
 
 typedef struct {
@@ -156,11 +148,11 @@ typedef void pynn_resize_kernel(const pynn_resize_row *row);
 /* All that is written once over a set's vector.h. */
 typedef struct {
     uint32_t lanes;
-    pynn_filter_kernels filters[2];   /* float32 and float16 images; weights are float32 */
-    pynn_filter_kernel *filter_int16; /* with int32 weights, to the unclamped int32 sums */
-    pynn_pool_kernel *max[PYNN_SPATIAL_TYPES];
-    pynn_pool_kernel *average[PYNN_SPATIAL_TYPES];
-    pynn_resize_kernel *resize[PYNN_SPATIAL_TYPES]; /* NULL for the 16-bit types */
+    pynn_filter_kernels filters[2];         /* float32 and float16 images; weights are float32 */
+    pynn_filter_kernel *filter_int16;       /* with int32 weights, to the unclamped int32 sums */
+    pynn_pool_kernel *max[PYNN_LANE_TYPES]; /* both NULL for int32 */
+    pynn_pool_kernel *average[PYNN_LANE_TYPES];
+    pynn_resize_kernel *resize[PYNN_LANE_TYPES]; /* only float32 and the 8-bit types */
 } pynn_window_kernels;
 
 struct pynn_spatial_kernels {

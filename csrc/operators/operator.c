@@ -1,6 +1,9 @@
 #include "operators/operator.h"
 
 #include "base/integers.h"
+#include "kernels/elementwise.h"
+
+#include <stdio.h>
 
 static pynn_operator *const operators[] = {
     pynn_plan_convolution,     pynn_plan_transpose_convolution,
@@ -24,5 +27,17 @@ pynn_status pynn_choose_operator(const pynn_offer *offer, pynn_operation *operat
         }
     }
     *operation = (pynn_operation){.node_count = 1};
+    return PYNN_OK;
+}
+
+pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,
+                                pynn_operation *operation, pynn_error *error)
+{
+    enum { NAME_BYTES = 48 };
+    char *name = pynn_region_alloc(offer->region, NAME_BYTES, 1, error);
+    PYNN_TRY_POINTER(name, error);
+    (void)snprintf(name, NAME_BYTES, "%s_%s_%s", pynn_dtype_name(tensor->dtype), job,
+                   offer->backend->elementwise->name);
+    operation->kernel = name;
     return PYNN_OK;
 }

@@ -69,6 +69,10 @@ typedef struct {
     bool (*accepts)(const void *plan, const pynn_node *node);
 } pynn_operation;
 
+/* A name such as "int8_softmax_avx2", which lasts as long as the plan. */
+pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,
+                                pynn_operation *operation, pynn_error *error);
+
 /* Fills in `operation`, or declines by leaving its `run` NULL. */
 typedef pynn_status pynn_operator(const pynn_offer *offer, pynn_operation *operation,
                                   pynn_error *error);

@@ -1,9 +1,6 @@
 #include "operators/share.h"
 
 #include "base/integers.h"
-#include "kernels/elementwise.h"
-
-#include <stdio.h>
 
 enum {
     TASK_BYTES = 32 * 1024, /* a microsecond or so, which pays for handing it over */
@@ -43,16 +40,4 @@ void pynn_share_items(const void *plan, const pynn_execution *execution, size_t 
     }
     shared_items shared = {plan, execution, task, count, pynn_max(tasks, fewest)};
     pynn_parallel_for(execution->team, shared.tasks, do_share, &shared);
-}
-
-pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,
-                                pynn_operation *operation, pynn_error *error)
-{
-    enum { NAME_BYTES = 48 };
-    char *name = pynn_region_alloc(offer->region, NAME_BYTES, 1, error);
-    PYNN_TRY_POINTER(name, error);
-    (void)snprintf(name, NAME_BYTES, "%s_%s_%s", pynn_dtype_name(tensor->dtype), job,
-                   offer->backend->elementwise->name);
-    operation->kernel = name;
-    return PYNN_OK;
 }

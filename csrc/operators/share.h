@@ -1,5 +1,4 @@
-/* What the operators that are bound by memory have in common: spreading their work over a team, and
- * naming it for a profile. */
+/* Spreading the work of an operator that is bound by memory over a team. */
 #ifndef PYNN_OPERATORS_SHARE_H
 #define PYNN_OPERATORS_SHARE_H
 
@@ -13,9 +12,5 @@ typedef void pynn_range_task(const void *plan, const pynn_execution *execution, 
  * if sharing them would not pay. */
 void pynn_share_items(const void *plan, const pynn_execution *execution, size_t count,
                       size_t item_bytes, pynn_range_task *task);
-
-/* A name such as "int8_softmax_avx2", which lasts as long as the plan. */
-pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,
-                                pynn_operation *operation, pynn_error *error);
 
 #endif

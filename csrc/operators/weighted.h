@@ -12,6 +12,12 @@ static inline bool pynn_weights_are_constant(const pynn_node *node)
     return node->inputs[PYNN_WEIGHTS]->data != NULL && (bias == NULL || bias->data != NULL);
 }
 
+/* What turns one channel's sum of 16-bit inputs into its result. */
+typedef struct {
+    int64_t offset; /* the bias, with any terms of the zero points */
+    pynn_multiplier multiplier;
+} pynn_word_channel;
+
 /* How a layer with an 8-bit output clamps, and what its multipliers need. */
 pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
                                      bool float_product);

@@ -78,19 +78,6 @@ VECTOR_INLINE __m256i look_up(const __m256i differences[SLICES], __m256i bytes)
     return result;
 }
 
-/* Fewer than BLOCK bytes. */
-VECTOR_INLINE void look_up_part(const __m256i differences[SLICES], const uint8_t *a,
-                                uint8_t *output, size_t count)
-{
-    size_t first = count < SLICE ? count : SLICE;
-    __m256i bytes = _mm256_setr_m128i((__m128i)vector_load_bytes(a, first),
-                                      (__m128i)vector_load_bytes(a + first, count - first));
-    bytes = look_up(differences, bytes);
-    vector_store_bytes(output, (vector_128)_mm256_castsi256_si128(bytes), first);
-    vector_store_bytes(output + first, (vector_128)_mm256_extracti128_si256(bytes, 1),
-                       count - first);
-}
-
 static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
 {
     __m256i differences[SLICES];
@@ -112,7 +99,9 @@ static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *param
             _mm256_storeu_si256((void *)(output + i), look_up(differences, bytes));
         }
         if (whole < t.columns) {
-            look_up_part(differences, a + whole, output + whole, t.columns - whole);
+            size_t rest = t.columns - whole;
+            __m256i bytes = (__m256i)vi32_load_bytes(a + whole, rest);
+            vi32_store_bytes(output + whole, (vi32)look_up(differences, bytes), rest);
         }
     }
 }

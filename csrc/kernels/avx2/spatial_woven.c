@@ -10,8 +10,8 @@ VECTOR_INLINE void store_pixels(const vi32 halves[4], const byte_range *range, u
                                 size_t step, size_t pixels, size_t channels)
 {
     vu64 parts = (vu64)narrow_halves(halves[0], halves[1], halves[2], halves[3], range);
-    _Pragma("GCC unroll 4") for (size_t p = 0; p < 4; p++)
-    {
+#pragma GCC unroll 4
+    for (size_t p = 0; p < 4; p++) {
         if (p < pixels) {
             vector_store_word(to + p * step, parts[p], channels);
         }

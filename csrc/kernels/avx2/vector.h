@@ -69,6 +69,31 @@ VECTOR_INLINE void vf32_store_part(float *to, vf32 v, size_t count)
     }
 }
 
+VECTOR_INLINE vi32 vi32_load_bytes(const void *from, size_t size)
+{
+    if (size == 32) {
+        return vi32_load(from);
+    }
+    vector_128 rest = {0};
+    if (size > 16) {
+        rest = vector_load_bytes((const char *)from + 16, size - 16);
+    }
+    return (vi32)_mm256_set_m128i((__m128i)rest, (__m128i)vector_load_bytes(from, size));
+}
+
+VECTOR_INLINE void vi32_store_bytes(void *to, vi32 v, size_t size)
+{
+    if (size == 32) {
+        vi32_store(to, v);
+        return;
+    }
+    vector_store_bytes(to, (vector_128)_mm256_castsi256_si128((__m256i)v), size);
+    if (size > 16) {
+        vector_store_bytes((char *)to + 16, (vector_128)_mm256_extracti128_si256((__m256i)v, 1),
+                           size - 16);
+    }
+}
+
 VECTOR_INLINE vf32 vf32_load_f16_part(const uint16_t *from, size_t count)
 {
     return _mm256_cvtph_ps((__m128i)vector_load_bytes(from, 2 * count));

@@ -7,8 +7,8 @@ VECTOR_INLINE void store_pixels(const vi32 halves[4], const byte_range *range, u
     __m512i bytes = narrow_halves(halves[0], halves[1], halves[2], halves[3], range);
     __m128i parts[] = {_mm512_castsi512_si128(bytes), _mm512_extracti32x4_epi32(bytes, 1),
                        _mm512_extracti32x4_epi32(bytes, 2), _mm512_extracti32x4_epi32(bytes, 3)};
-    _Pragma("GCC unroll 4") for (size_t p = 0; p < 4; p++)
-    {
+#pragma GCC unroll 4
+    for (size_t p = 0; p < 4; p++) {
         if (p < pixels && __builtin_constant_p(channels)) {
             _mm_storeu_si128((void *)(to + p * step), parts[p]);
         } else if (p < pixels) {
@@ -23,11 +23,10 @@ VECTOR_INLINE void store_pixels(const vi32 halves[4], const byte_range *range, u
 VECTOR_INLINE void weave_vectors(const uint8_t *const rows[4], size_t at, __mmask64 mask,
                                  __m512i flip, int32_t *to)
 {
-    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     __m512i v[4];
     UNROLLED
     for (int r = 0; r < 4; r++) {
-        v[r] = _mm512_permutexvar_epi32(order, _mm512_maskz_loadu_epi8(mask, rows[r] + at) ^ flip);
+        v[r] = order_packed(_mm512_maskz_loadu_epi8(mask, rows[r] + at) ^ flip);
     }
     __m512i upper[] = {_mm512_unpacklo_epi8(v[0], v[1]), _mm512_unpackhi_epi8(v[0], v[1])};
     __m512i lower[] = {_mm512_unpacklo_epi8(v[2], v[3]), _mm512_unpackhi_epi8(v[2], v[3])};
@@ -49,7 +48,7 @@ static void weave(const void *const *rows, bool is_unsigned, size_t count, void 
         weave_vectors(from, at, UINT64_MAX, flip, woven);
     }
     if (at < count) {
-        weave_vectors(from, at, UINT64_MAX >> (64 - (count - at)), flip, woven);
+        weave_vectors(from, at, byte_mask(count - at), flip, woven);
     }
 }
 

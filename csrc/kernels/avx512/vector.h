@@ -61,6 +61,22 @@ VECTOR_INLINE void vf32_store_part(float *to, vf32 v, size_t count)
     _mm512_mask_storeu_ps(to, vector_mask(count), v);
 }
 
+VECTOR_INLINE vi32 vi32_load_bytes(const void *from, size_t size)
+{
+    return (vi32)(__builtin_constant_p(size) && size == 64
+                      ? _mm512_loadu_si512(from)
+                      : _mm512_maskz_loadu_epi8(byte_mask(size), from));
+}
+
+VECTOR_INLINE void vi32_store_bytes(void *to, vi32 v, size_t size)
+{
+    if (__builtin_constant_p(size) && size == 64) {
+        _mm512_storeu_si512(to, (__m512i)v);
+    } else {
+        _mm512_mask_storeu_epi8(to, byte_mask(size), (__m512i)v);
+    }
+}
+
 VECTOR_INLINE vf32 vf32_load_f16_part(const uint16_t *from, size_t count)
 {
     return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(vector_mask(count), from));

@@ -26,8 +26,8 @@ typedef struct {
 VECTOR_INLINE partial load_column(const pool_walk *w, const char *from)
 {
     partial column = load_partial(w->kind, from, w->count);
-    _Pragma("GCC unroll 2") for (size_t y = 1; y < w->rows; y++)
-    {
+#pragma GCC unroll 2
+    for (size_t y = 1; y < w->rows; y++) {
         column = combine(w->kind, column, load_partial(w->kind, from + y * w->row_bytes, w->count));
     }
     return column;
@@ -41,7 +41,7 @@ VECTOR_INLINE void store_window(const pool_walk *w, char *to, partial total, poo
 /* The offset of the vector after that at `at`, or pixel_bytes if there is none. */
 VECTOR_INLINE size_t next_vector(const pool_walk *w, size_t at)
 {
-    size_t size = w->count * element_bytes(w->kind);
+    size_t size = w->count * pynn_lane_size(w->kind.type);
     size_t last = w->pixel_bytes - size;
     return at == last || at + size <= last ? at + size : last;
 }
@@ -80,7 +80,7 @@ VECTOR_INLINE void pool_window(const pool_walk *w, const char *from, char *to)
 
 VECTOR_INLINE void pool_line(const pool_walk *w, const char *from, char *to, size_t pixels)
 {
-    size_t size = w->count * element_bytes(w->kind);
+    size_t size = w->count * pynn_lane_size(w->kind.type);
     size_t last = w->pixel_bytes - size;
     for (; pixels > 0; pixels--, from += w->stride * w->pixel_bytes, to += w->pixel_bytes) {
         for (size_t at = 0; at < last; at += size) {
@@ -138,7 +138,7 @@ VECTOR_INLINE void slide_line(const pool_walk *w, const pynn_pool_block *block, 
 VECTOR_INLINE void pool_lines(const pynn_pool_block *block, pool_walk shape, bool slides)
 {
     pool_walk w = shape;
-    size_t size = element_bytes(w.kind);
+    size_t size = pynn_lane_size(w.kind.type);
     w.row_bytes = block->row_step * size;
     w.pixel_bytes = block->channels * size;
     w.bounds = bounds_of(w.kind, block);
@@ -179,7 +179,7 @@ VECTOR_INLINE void pool_shape(const pynn_pool_block *block, pool_kind k, size_t 
     }
 }
 
-VECTOR_INLINE void pool_block(const pynn_pool_block *shared, pynn_spatial_type type, bool average)
+VECTOR_INLINE void pool_block(const pynn_pool_block *shared, pynn_lane_type type, bool average)
 {
     const pynn_pool_block block = *shared; /* a copy, which stores of bytes cannot alias */
     pool_kind k = {type, average};

@@ -1,9 +1,7 @@
 /* The arithmetic of pooling in each type: loading a vector of channels, combining two, and storing
  * a window's result. The set defines:
  *
- *     vi32 load_bytes(const void *from, size_t size)        up to a vector's worth, then zeros
- *     void store_bytes(void *to, vi32 v, size_t size)
- *     vi32 stored_max(vi32 a, vi32 b, pynn_spatial_type)    of int8, uint8, or else int16 elements
+ *     vi32 stored_max(vi32 a, vi32 b, pynn_lane_type)    of int8, uint8, or else int16 elements
  *     vi32 scale_words(vi32 a, vi32 b)                      (a * b + 2^14) >> 15 of int16 elements
  *
  * It may define POOL_COMPARES_HALVES, if its stored_max takes float16 elements as such, or else
@@ -24,7 +22,7 @@ typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
 
 /* What is fixed when a loop is compiled. */
 typedef struct {
-    pynn_spatial_type type;
+    pynn_lane_type type;
     bool average;
     bool small; /* no divisor exceeds PYNN_SMALL_POOL */
 } pool_kind;
@@ -51,7 +49,7 @@ typedef struct {
 
 VECTOR_INLINE bool holds_bytes(pool_kind k)
 {
-    return k.type == PYNN_SPATIAL_INT8 || k.type == PYNN_SPATIAL_UINT8;
+    return k.type == PYNN_LANE_I8 || k.type == PYNN_LANE_U8;
 }
 
 VECTOR_INLINE bool sums_bytes(pool_kind k)
@@ -61,22 +59,18 @@ VECTOR_INLINE bool sums_bytes(pool_kind k)
 
 VECTOR_INLINE bool computes_reals(pool_kind k)
 {
-    return k.type == PYNN_SPATIAL_FLOAT32 || (k.average && k.type == PYNN_SPATIAL_FLOAT16);
+    return k.type == PYNN_LANE_F32 || (k.average && k.type == PYNN_LANE_F16);
 }
 
 VECTOR_INLINE bool sums_words(pool_kind k)
 {
-    return k.average && k.type == PYNN_SPATIAL_INT16;
-}
-
-VECTOR_INLINE size_t element_bytes(pool_kind k)
-{
-    return k.type == PYNN_SPATIAL_FLOAT32 ? 4 : holds_bytes(k) ? 1 : 2;
+    return k.average && k.type == PYNN_LANE_I16;
 }
 
 VECTOR_INLINE size_t vector_channels(pool_kind k)
 {
-    return computes_reals(k) || sums_words(k) ? VECTOR_LANES : VECTOR_BYTES / element_bytes(k);
+    return computes_reals(k) || sums_words(k) ? VECTOR_LANES
+                                              : VECTOR_BYTES / pynn_lane_size(k.type);
 }
 
 VECTOR_INLINE vi32 splat_words(int32_t value)
@@ -98,23 +92,23 @@ VECTOR_INLINE vi32 reflect_negative_words(vi32 v, vi32 about)
  * infinity, so a maximum passes it on. Other types are their own keys. */
 VECTOR_INLINE vi32 swap_key(pool_kind k, vi32 v)
 {
-    bool keyed = k.type == PYNN_SPATIAL_FLOAT16 && !POOL_COMPARES_HALVES;
+    bool keyed = k.type == PYNN_LANE_F16 && !POOL_COMPARES_HALVES;
     return keyed ? reflect_negative_words(v, splat_words(HALF_INFINITY)) : v;
 }
 
 VECTOR_INLINE partial load_partial(pool_kind k, const char *from, size_t count)
 {
     if (computes_reals(k)) {
-        return (partial){(vi32)load_reals(from, 0, count, k.type == PYNN_SPATIAL_FLOAT16)};
+        return (partial){(vi32)load_reals(from, 0, count, k.type == PYNN_LANE_F16)};
     }
     if (sums_words(k)) {
         return (partial){vi32_load_i16_part((const void *)from, count)};
     }
-    vi32 v = load_bytes(from, count * element_bytes(k));
+    vi32 v = vi32_load_bytes(from, count * pynn_lane_size(k.type));
     if (!k.average) {
         return (partial){swap_key(k, v)};
     }
-    vu16 pairs = (vu16)v ^ (uint16_t)(k.type == PYNN_SPATIAL_INT8 ? 0x8080 : 0);
+    vu16 pairs = (vu16)v ^ (uint16_t)(k.type == PYNN_LANE_I8 ? 0x8080 : 0);
     return (partial){(vi32)pairs, pairs >> 8};
 }
 
@@ -145,7 +139,7 @@ VECTOR_INLINE pool_division division_of(pool_kind k, pynn_pool_divisor d, size_t
     if (!k.average) {
         return (pool_division){{0}};
     }
-    int32_t addend = d.addend - (k.type == PYNN_SPATIAL_INT8 ? 128 * (int32_t)summed : 0);
+    int32_t addend = d.addend - (k.type == PYNN_LANE_I8 ? 128 * (int32_t)summed : 0);
     if (sums_bytes(k) && k.small) {
         return (pool_division){splat_words(addend), splat_words(reciprocals[d.divisor])};
     }
@@ -215,7 +209,7 @@ VECTOR_INLINE vi32 splat_bound(pool_kind k, float bound)
     if (computes_reals(k)) {
         return (vi32)vf32_splat(bound);
     }
-    if (k.type == PYNN_SPATIAL_FLOAT16) {
+    if (k.type == PYNN_LANE_F16) {
         return swap_key(k, splat_words(pynn_float_to_half(bound)));
     }
     if (holds_bytes(k)) {
@@ -240,7 +234,7 @@ VECTOR_INLINE vi32 clamp_result(pool_kind k, vi32 v, const pool_bounds *bounds)
     if (sums_words(k)) {
         return vi32_clamp(v, bounds->low, bounds->high);
     }
-    bool half = k.type == PYNN_SPATIAL_FLOAT16;
+    bool half = k.type == PYNN_LANE_F16;
     vi32 reverse = splat_words(half && POOL_COMPARES_HALVES ? 0x8000 : 0xffff); /* the order */
     vi32 raised = stored_max(v, bounds->low, k.type);
     vi32 clamped = reverse ^ stored_max(reverse ^ raised, reverse ^ bounds->high, k.type);
@@ -254,10 +248,10 @@ VECTOR_INLINE void store_result(pool_kind k, char *to, vi32 v, const pool_bounds
         v = clamp_result(k, v, bounds);
     }
     if (computes_reals(k)) {
-        store_reals(to, 0, (vf32)v, count, k.type == PYNN_SPATIAL_FLOAT16);
+        store_reals(to, 0, (vf32)v, count, k.type == PYNN_LANE_F16);
     } else if (sums_words(k)) {
         vi32_store_i16_part((void *)to, v, count);
     } else {
-        store_bytes(to, swap_key(k, v), count * element_bytes(k));
+        vi32_store_bytes(to, swap_key(k, v), count * pynn_lane_size(k.type));
     }
 }

@@ -1,15 +1,15 @@
 /* Bilinear resizing: the two input rows are weighted once, and each pixel blends two columns. */
 #include "kernels/generic/spatial_reals.h"
 
-VECTOR_INLINE void weigh_rows(const pynn_resize_row *row, pynn_spatial_type type, float *upper,
+VECTOR_INLINE void weigh_rows(const pynn_resize_row *row, pynn_lane_type type, float *upper,
                               float *lower, size_t at, size_t count)
 {
     float down = row->down.fraction;
-    if (type == PYNN_SPATIAL_FLOAT32) {
+    if (type == PYNN_LANE_F32) {
         vf32 top = load_reals(row->top, (ptrdiff_t)at, count, false);
         vf32 bottom = load_reals(row->bottom, (ptrdiff_t)at, count, false);
         vf32_store(upper + at, top * (1 - down) + bottom * down);
-    } else if (type == PYNN_SPATIAL_INT8) {
+    } else if (type == PYNN_LANE_I8) {
         vi32 top = vi32_load_i8_part((const int8_t *)row->top + at, count);
         vi32 bottom = vi32_load_i8_part((const int8_t *)row->bottom + at, count);
         vf32_store(
@@ -25,16 +25,16 @@ VECTOR_INLINE void weigh_rows(const pynn_resize_row *row, pynn_spatial_type type
     }
 }
 
-VECTOR_INLINE void blend_columns(pynn_spatial_type type, const float *upper, const float *lower,
+VECTOR_INLINE void blend_columns(pynn_lane_type type, const float *upper, const float *lower,
                                  pynn_blend column, void *output, size_t to, size_t count)
 {
     vf32 left = vf32_load(upper + column.low);
     vf32 right = vf32_load(upper + column.high);
     float stay = 1 - column.fraction;
-    if (type == PYNN_SPATIAL_FLOAT32) {
+    if (type == PYNN_LANE_F32) {
         store_reals(output, (ptrdiff_t)to,
                     vf32_fma(right, vf32_splat(column.fraction), left * stay), count, false);
-    } else if (type == PYNN_SPATIAL_INT8) {
+    } else if (type == PYNN_LANE_I8) {
         vi32 sum = vi32_add(
             vi32_shift_left((vi32)left, 10),
             vi32_multiply(vi32_subtract((vi32)right, (vi32)left), vi32_splat(column.fixed)));
@@ -49,7 +49,7 @@ VECTOR_INLINE void blend_columns(pynn_spatial_type type, const float *upper, con
 
 /* A pixel's last vector runs on into the next pixel, which is written after it. Only the end of the
  * row needs partial stores. */
-VECTOR_INLINE void resize_row(const pynn_resize_row *shared, pynn_spatial_type type)
+VECTOR_INLINE void resize_row(const pynn_resize_row *shared, pynn_lane_type type)
 {
     const pynn_resize_row row = *shared; /* a copy, which stores of bytes cannot alias */
     float *upper = row.scratch;
@@ -77,15 +77,15 @@ VECTOR_INLINE void resize_row(const pynn_resize_row *shared, pynn_spatial_type t
 
 static void float32_resize(const pynn_resize_row *row)
 {
-    resize_row(row, PYNN_SPATIAL_FLOAT32);
+    resize_row(row, PYNN_LANE_F32);
 }
 
 static void int8_resize(const pynn_resize_row *row)
 {
-    resize_row(row, PYNN_SPATIAL_INT8);
+    resize_row(row, PYNN_LANE_I8);
 }
 
 static void uint8_resize(const pynn_resize_row *row)
 {
-    resize_row(row, PYNN_SPATIAL_UINT8);
+    resize_row(row, PYNN_LANE_U8);
 }

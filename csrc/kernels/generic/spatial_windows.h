@@ -13,11 +13,11 @@
         pool_block(block, type, true);                                                             \
     }
 
-POOL_KERNELS(float32, PYNN_SPATIAL_FLOAT32)
-POOL_KERNELS(float16, PYNN_SPATIAL_FLOAT16)
-POOL_KERNELS(int8, PYNN_SPATIAL_INT8)
-POOL_KERNELS(uint8, PYNN_SPATIAL_UINT8)
-POOL_KERNELS(int16, PYNN_SPATIAL_INT16)
+POOL_KERNELS(float32, PYNN_LANE_F32)
+POOL_KERNELS(float16, PYNN_LANE_F16)
+POOL_KERNELS(int8, PYNN_LANE_I8)
+POOL_KERNELS(uint8, PYNN_LANE_U8)
+POOL_KERNELS(int16, PYNN_LANE_I16)
 
 #define FILTER_KERNELS(type)                                                                       \
     {                                                                                              \

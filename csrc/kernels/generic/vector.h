@@ -23,6 +23,10 @@ VECTOR_INLINE void vf32_store_part(float *to, vf32 v, size_t count);
 VECTOR_INLINE vf32 vf32_load_f16_part(const uint16_t *from, size_t count);
 VECTOR_INLINE void vf32_store_f16_part(uint16_t *to, vf32 v, size_t count);
 
+/* From 1 byte to a whole vector. Sets of four lanes get these below. */
+VECTOR_INLINE vi32 vi32_load_bytes(const void *from, size_t size);
+VECTOR_INLINE void vi32_store_bytes(void *to, vi32 v, size_t size);
+
 /* Loads widen, and stores saturate. */
 VECTOR_INLINE vi32 vi32_load_i8_part(const int8_t *from, size_t count);
 VECTOR_INLINE vi32 vi32_load_u8_part(const uint8_t *from, size_t count);
@@ -52,6 +56,18 @@ VECTOR_INLINE float vf32_sum(vf32 v);
 VECTOR_INLINE int32_t vi32_sum(vi32 v);
 
 /* ---- The same for every set ---- */
+
+#if VECTOR_LANES == 4
+VECTOR_INLINE vi32 vi32_load_bytes(const void *from, size_t size)
+{
+    return (vi32)vector_load_bytes(from, size);
+}
+
+VECTOR_INLINE void vi32_store_bytes(void *to, vi32 v, size_t size)
+{
+    vector_store_bytes(to, (vector_128)v, size);
+}
+#endif
 
 VECTOR_INLINE vf32 vf32_load(const float *from)
 {

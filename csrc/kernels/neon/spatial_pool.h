@@ -5,25 +5,15 @@
 #define POOL_COMPARES_HALVES 1
 #endif
 
-VECTOR_INLINE vi32 load_bytes(const void *from, size_t size)
-{
-    return (vi32)vector_load_bytes(from, size);
-}
-
-VECTOR_INLINE void store_bytes(void *to, vi32 v, size_t size)
-{
-    vector_store_bytes(to, (vector_128)v, size);
-}
-
-VECTOR_INLINE vi32 stored_max(vi32 a, vi32 b, pynn_spatial_type type)
+VECTOR_INLINE vi32 stored_max(vi32 a, vi32 b, pynn_lane_type type)
 {
     switch (type) {
-    case PYNN_SPATIAL_INT8:
+    case PYNN_LANE_I8:
         return (vi32)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
-    case PYNN_SPATIAL_UINT8:
+    case PYNN_LANE_U8:
         return (vi32)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
 #ifdef POOL_COMPARES_HALVES
-    case PYNN_SPATIAL_FLOAT16:
+    case PYNN_LANE_F16:
         return (vi32)vmaxq_f16((float16x8_t)a, (float16x8_t)b);
 #endif
     default:

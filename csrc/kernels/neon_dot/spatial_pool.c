@@ -5,5 +5,5 @@
 
 void pynn_float16_max_neon_dot(const pynn_pool_block *block)
 {
-    pool_block(block, PYNN_SPATIAL_FLOAT16, false);
+    pool_block(block, PYNN_LANE_F16, false);
 }

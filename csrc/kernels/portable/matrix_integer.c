@@ -1,6 +1,7 @@
 /* The 8-bit product in the compiler's own vectors. A product of two bytes fits 16 bits, so each
  * multiplication takes a group of eight. */
 #include "kernels/matrix.h"
+#include "kernels/portable/prepare_scales.h"
 #include "kernels/portable/vector.h"
 
 enum { ROWS = 2, WIDTH = 4, GROUP = 8 };
@@ -67,13 +68,6 @@ static void multiply(const pynn_matrix_rows *input, const pynn_matrix_panel *pan
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the signature. */
-static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
-                           void *scales)
-{
-    (void)biases;
-    memcpy(scales, multipliers, width * sizeof *multipliers);
-}
-
 static void convert(const void *from, bool is_unsigned, size_t count, void *to)
 {
     for (size_t i = 0; i < count; i++) {

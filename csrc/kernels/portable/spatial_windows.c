@@ -2,24 +2,14 @@
 #include "kernels/portable/vector.h"
 #include "kernels/spatial.h"
 
-VECTOR_INLINE vi32 load_bytes(const void *from, size_t size)
-{
-    return (vi32)vector_load_bytes(from, size);
-}
-
-VECTOR_INLINE void store_bytes(void *to, vi32 v, size_t size)
-{
-    vector_store_bytes(to, (vector_128)v, size);
-}
-
-VECTOR_INLINE vi32 stored_max(vi32 a, vi32 b, pynn_spatial_type type)
+VECTOR_INLINE vi32 stored_max(vi32 a, vi32 b, pynn_lane_type type)
 {
     typedef int8_t signed_bytes __attribute__((vector_size(sizeof(vi32))));
     typedef uint8_t bytes __attribute__((vector_size(sizeof(vi32))));
     typedef int16_t words __attribute__((vector_size(sizeof(vi32))));
-    vi32 greater = type == PYNN_SPATIAL_INT8    ? (vi32)((signed_bytes)a > (signed_bytes)b)
-                   : type == PYNN_SPATIAL_UINT8 ? (vi32)((bytes)a > (bytes)b)
-                                                : (vi32)((words)a > (words)b);
+    vi32 greater = type == PYNN_LANE_I8   ? (vi32)((signed_bytes)a > (signed_bytes)b)
+                   : type == PYNN_LANE_U8 ? (vi32)((bytes)a > (bytes)b)
+                                          : (vi32)((words)a > (words)b);
     return vi32_select(greater, a, b);
 }
 

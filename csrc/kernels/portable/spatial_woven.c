@@ -1,4 +1,5 @@
 /* The 8-bit depthwise filter for any CPU, in loops that a compiler can vectorize. */
+#include "kernels/portable/prepare_scales.h"
 #include "kernels/spatial.h"
 
 #include <string.h>
@@ -42,13 +43,6 @@ static void filter(const pynn_woven_row *row)
             filter_channels(row, pixel, channel);
         }
     }
-}
-
-static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
-                           void *scales)
-{
-    (void)biases;
-    memcpy(scales, multipliers, width * sizeof *multipliers);
 }
 
 static const pynn_woven_kernels woven = {

@@ -9,22 +9,6 @@
 
 #include <math.h>
 
-bool pynn_lane_of(const pynn_tensor *tensor, pynn_lane_type *type)
-{
-    static const pynn_dtype dtypes[PYNN_LANE_TYPES] = {
-        [PYNN_LANE_F32] = PYNN_FLOAT32, [PYNN_LANE_F16] = PYNN_FLOAT16,
-        [PYNN_LANE_I8] = PYNN_INT8,     [PYNN_LANE_U8] = PYNN_UINT8,
-        [PYNN_LANE_I16] = PYNN_INT16,   [PYNN_LANE_I32] = PYNN_INT32,
-    };
-    for (pynn_lane_type lane = 0; lane < PYNN_LANE_TYPES; lane++) {
-        if (dtypes[lane] == tensor->dtype) {
-            *type = lane;
-            return tensor->quantization.count <= 1;
-        }
-    }
-    return false;
-}
-
 pynn_map_parameters pynn_map_defaults(const pynn_tensor *output)
 {
     bool narrow = pynn_dtype_in(output->dtype, PYNN_QUANTIZED);

@@ -10,9 +10,6 @@ typedef struct {
     pynn_map_parameters parameters;
 } pynn_map;
 
-/* False for a type without kernels, and for quantization per axis. */
-bool pynn_lane_of(const pynn_tensor *tensor, pynn_lane_type *type);
-
 /* Parameters that change nothing: unit factors, no bounds, and the zero point and the whole range
  * of `output`. */
 pynn_map_parameters pynn_map_defaults(const pynn_tensor *output);

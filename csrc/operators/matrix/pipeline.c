@@ -5,7 +5,6 @@
 
 #include "operators/matrix/gemm.h"
 #include "operators/producer.h"
-#include "operators/share.h"
 #include "operators/spatial/depthwise.h"
 
 #include <string.h>

@@ -19,7 +19,7 @@ typedef enum {
     PYNN_PRODUCT_FLOAT, /* the weights may have 8 bits */
     PYNN_PRODUCT_BYTES, /* 8 bits in and out, requantized by the kernel */
     PYNN_PRODUCT_SUMS,  /* 8 bits in, and the int32 sums out */
-    PYNN_PRODUCT_WORDS, /* int16 in or out, requantized afterwards; or the int64 sums out */
+    PYNN_PRODUCT_WORDS, /* int16 in or out, with pynn_word_channel scales; or the int64 sums out */
 } pynn_product_kind;
 
 typedef struct {
@@ -85,12 +85,6 @@ void pynn_product_stage(const pynn_product *product, const void *from, size_t co
                         size_t plane_bytes);
 void pynn_product_stage_zeros(const pynn_product *product, size_t count, void *to,
                               size_t plane_bytes);
-
-/* The scales of a PYNN_PRODUCT_WORDS panel. */
-typedef struct {
-    int64_t offset; /* the bias, with the terms of the zero points */
-    pynn_multiplier multiplier;
-} pynn_word_channel;
 
 typedef struct {
     pynn_matrix_rows rows;

@@ -75,8 +75,8 @@ pynn_status pynn_depthwise_plan(const pynn_offer *offer, const pynn_depthwise **
     PYNN_TRY_POINTER(padding, error);
     bool is_bytes = pynn_dtype_in(data->dtype, PYNN_8_BIT);
     common.padding_row = memset(padding, is_bytes ? pynn_zero_point(data, 0) : 0, bytes);
-    return is_bytes ? pynn_depthwise_plan_woven(offer, node, &common, filter, error)
-                    : pynn_depthwise_plan_direct(offer, node, &common, filter, error);
+    return is_bytes ? pynn_depthwise_plan_woven(offer, &common, filter, error)
+                    : pynn_depthwise_plan_direct(offer, &common, filter, error);
 }
 
 static void run_rows(const void *argument, const pynn_execution *execution, size_t first,

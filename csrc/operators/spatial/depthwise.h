@@ -44,12 +44,10 @@ pynn_status pynn_depthwise_plan(const pynn_offer *offer, const pynn_depthwise **
                                 pynn_error *error);
 
 /* Its two halves: each completes a copy of `common`. */
-pynn_status pynn_depthwise_plan_direct(const pynn_offer *offer, const pynn_node *node,
-                                       const pynn_depthwise *common, const pynn_depthwise **planned,
-                                       pynn_error *error);
-pynn_status pynn_depthwise_plan_woven(const pynn_offer *offer, const pynn_node *node,
-                                      const pynn_depthwise *common, const pynn_depthwise **planned,
-                                      pynn_error *error);
+pynn_status pynn_depthwise_plan_direct(const pynn_offer *offer, const pynn_depthwise *common,
+                                       const pynn_depthwise **planned, pynn_error *error);
+pynn_status pynn_depthwise_plan_woven(const pynn_offer *offer, const pynn_depthwise *common,
+                                      const pynn_depthwise **planned, pynn_error *error);
 
 /* Row `row` of a band's input, counted with the padding before it. */
 static inline const void *pynn_band_row(const pynn_depthwise *filter, const pynn_band *band,

@@ -1,5 +1,6 @@
 /* Depthwise filters of float and int16 images, whose kernels read the image as it is. */
 #include "operators/spatial/depthwise.h"
+#include "operators/weighted.h"
 #include "tensor/elements.h"
 
 #include <string.h>
@@ -19,14 +20,9 @@ typedef struct {
     bool wide;
     int32_t zero_point;
     pynn_range range;
-    size_t finish_offset; /* in the packed weights: one int16_finish per channel */
+    size_t finish_offset; /* in the packed weights: one pynn_word_channel per channel */
     size_t sums_offset;   /* in the scratch memory */
 } direct_filter;
-
-typedef struct {
-    int64_t bias;
-    pynn_multiplier multiplier;
-} int16_finish;
 
 static size_t taps_of(const direct_filter *filter)
 {
@@ -46,9 +42,9 @@ static void pack(const void *argument, void *packed)
     for (size_t c = 0; c < channels; c++) {
         size_t first = c / lanes * lanes * (taps + 1) + c % lanes;
         if (filter->is_int16) {
-            ((int16_finish *)((char *)packed + filter->finish_offset))[c] =
-                (int16_finish){bias != NULL ? pynn_load_integer(bias, c) : 0,
-                               pynn_weighted_multiplier(source->node, (int32_t)c, false)};
+            ((pynn_word_channel *)((char *)packed + filter->finish_offset))[c] =
+                (pynn_word_channel){bias != NULL ? pynn_load_integer(bias, c) : 0,
+                                    pynn_weighted_multiplier(source->node, (int32_t)c, false)};
         } else if (bias != NULL) {
             ((float *)packed)[first] = (float)pynn_load_real(bias, c);
         }
@@ -70,12 +66,12 @@ static void pack(const void *argument, void *packed)
 static void finish_int16(const direct_filter *filter, const pynn_band *band, const int32_t *sums,
                          int16_t *output)
 {
-    const int16_finish *finish =
+    const pynn_word_channel *finish =
         (const void *)((const char *)band->weights + filter->finish_offset);
     const pynn_image *image = &filter->common.geometry.output;
     for (int32_t x = 0; x < image->width; x++) {
         for (int32_t c = 0; c < image->channels; c++) {
-            uint64_t total = (uint64_t)finish[c].bias + (uint64_t)(int64_t)*sums++;
+            uint64_t total = (uint64_t)finish[c].offset + (uint64_t)(int64_t)*sums++;
             int64_t scaled = filter->wide ? pynn_rescale_wide((int64_t)total, finish[c].multiplier)
                                           : pynn_rescale((int32_t)total, finish[c].multiplier);
             *output++ = (int16_t)pynn_clamp(scaled + filter->zero_point, filter->range.low,
@@ -158,10 +154,10 @@ static void choose_float_kernel(const pynn_filter_kernels *kernels, bool generic
         rows->size == 3 && columns->stride == 1 && rows->stride == 1 && rows->dilation == 1;
 }
 
-pynn_status pynn_depthwise_plan_direct(const pynn_offer *offer, const pynn_node *node,
-                                       const pynn_depthwise *common, const pynn_depthwise **planned,
-                                       pynn_error *error)
+pynn_status pynn_depthwise_plan_direct(const pynn_offer *offer, const pynn_depthwise *common,
+                                       const pynn_depthwise **planned, pynn_error *error)
 {
+    const pynn_node *node = offer->nodes;
     const pynn_window_kernels *kernels = offer->backend->spatial->windows;
     const pynn_convolution *d = node->descriptor;
     const pynn_image *image = &common->geometry.output;
@@ -188,7 +184,7 @@ pynn_status pynn_depthwise_plan_direct(const pynn_offer *offer, const pynn_node 
         filter.wide = pynn_weighted_is_wide(node);
         filter.zero_point = pynn_zero_point(node->outputs[0], 0);
         filter.range = pynn_clamp_range(d->activation, node->outputs[0]);
-        filter.common.packed_bytes += image->channels * sizeof(int16_finish);
+        filter.common.packed_bytes += image->channels * sizeof(pynn_word_channel);
         filter.common.scratch_bytes +=
             pynn_round_up((size_t)image->width * image->channels * sizeof(int32_t), PYNN_ALIGNMENT);
     } else {

@@ -50,7 +50,7 @@ typedef struct {
     size_t count;
     int32_t channels[MOST_LANES];
     int32_t zero_points[MOST_LANES];
-    uint32_t sums[MOST_LANES];        /* of the weights so far, wrapping */
+    uint32_t sums[MOST_LANES];    /* of the weights so far, wrapping */
     char *phases[PYNN_MAX_GROUP]; /* where each one's weights go; NULL if it never occurs */
 } lane_set;
 
@@ -90,19 +90,22 @@ static void pack_taps(const woven_filter *filter, const pynn_tensor *weights, la
         size_t starts[PYNN_MAX_GROUP] = {0};
         for (int32_t p = 0; p < PYNN_MAX_GROUP; p++) {
             int32_t row = p + ky * g->rows.dilation;
-            woven[p] += set->phases[p] != NULL && filter->phases[p].distance[woven[p]] != row / group;
+            woven[p] +=
+                set->phases[p] != NULL && filter->phases[p].distance[woven[p]] != row / group;
             starts[p] = woven[p] * filter->parts * part_step + row % group;
         }
         for (int32_t kx = 0; kx < g->columns.size; kx++) {
             size_t from = ((size_t)ky * g->columns.size + kx) * g->output.channels;
             int32_t tap[MOST_LANES];
             for (size_t lane = 0; lane < set->count; lane++) {
-                tap[lane] = centered_weight(weights, from + set->channels[lane], set->zero_points[lane]);
+                tap[lane] =
+                    centered_weight(weights, from + set->channels[lane], set->zero_points[lane]);
                 set->sums[lane] += (uint32_t)tap[lane];
             }
             for (int32_t p = 0; p < PYNN_MAX_GROUP; p++) {
                 if (set->phases[p] != NULL) {
-                    store_tap(filter, tap, set->count, set->phases[p], starts[p] + kx * tap_size, part_step);
+                    store_tap(filter, tap, set->count, set->phases[p], starts[p] + kx * tap_size,
+                              part_step);
                 }
             }
         }
@@ -143,11 +146,13 @@ static void pack(const void *argument, void *memory)
         for (int32_t p = 0; p < PYNN_MAX_GROUP; p++) {
             const phase_layout *phase = &filter->phases[p];
             if (phase->count > 0) {
-                set.phases[p] = packed + phase->offset + first * tap_count(filter, phase) * filter->woven_size;
+                set.phases[p] =
+                    packed + phase->offset + first * tap_count(filter, phase) * filter->woven_size;
             }
         }
         pack_taps(filter, weights, &set);
-        pack_channels(filter, source->node, &set, (int32_t *)(packed + filter->biases_offset) + first,
+        pack_channels(filter, source->node, &set,
+                      (int32_t *)(packed + filter->biases_offset) + first,
                       packed + filter->scales_offset + first * filter->kernels->scale_bytes);
     }
 }
@@ -285,10 +290,10 @@ static pynn_status lay_out_phases(woven_filter *filter, pynn_region *region, siz
     return PYNN_OK;
 }
 
-pynn_status pynn_depthwise_plan_woven(const pynn_offer *offer, const pynn_node *node,
-                                      const pynn_depthwise *common, const pynn_depthwise **planned,
-                                      pynn_error *error)
+pynn_status pynn_depthwise_plan_woven(const pynn_offer *offer, const pynn_depthwise *common,
+                                      const pynn_depthwise **planned, pynn_error *error)
 {
+    const pynn_node *node = offer->nodes;
     const pynn_woven_kernels *kernels = offer->backend->spatial->woven;
     const pynn_convolution_geometry *g = &common->geometry;
     woven_filter *filter = pynn_region_alloc(offer->region, 1, sizeof *filter, error);

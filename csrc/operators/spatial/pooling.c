@@ -2,9 +2,8 @@
  * large windows overlap much, the rows are first reduced to one, and then the columns of that. */
 #include "layers/pooling.h"
 #include "base/integers.h"
-#include "layers/list.h"
+#include "kernels/spatial.h"
 #include "operators/share.h"
-#include "operators/spatial/types.h"
 
 /* An image that outgrows the cache is read nearly in order, a few pixels at a time, so that the CPU
  * fetches ahead. Otherwise a strip is a whole line, which loads no column twice. */
@@ -184,13 +183,13 @@ static pynn_status find_runs(pooling_plan *plan, pynn_region *region, pynn_error
     return PYNN_OK;
 }
 
-static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_spatial_type type)
+static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_lane_type type)
 {
     const pynn_pooling *d = node->descriptor;
     const pynn_window *rows = &g->windows[PYNN_ROWS];
     const pynn_window *columns = &g->windows[PYNN_COLUMNS];
-    bool integer = type > PYNN_SPATIAL_FLOAT16;
-    return d->layout == PYNN_NHWC && d->kind != PYNN_POOL_L2 && type != PYNN_SPATIAL_TYPES &&
+    bool integer = !pynn_lane_is_float(type);
+    return d->layout == PYNN_NHWC && d->kind != PYNN_POOL_L2 && type != PYNN_LANE_I32 &&
            (integer ? pynn_pooling_is_integer(node)
                     : node->inputs[0]->dtype == node->outputs[0]->dtype) &&
            (int64_t)rows->size * columns->size <= (integer ? PYNN_MAX_BYTE_WINDOW : INT32_MAX) &&
@@ -207,8 +206,8 @@ pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation
     const pynn_pooling *d = node->descriptor;
     const pynn_tensor *output = node->outputs[0];
     pynn_volume_geometry g = pynn_pooling_geometry_of(node);
-    pynn_spatial_type type = pynn_spatial_type_of(output->dtype);
-    if (!suits(node, &g, type)) {
+    pynn_lane_type type;
+    if (!pynn_lane_of(output, &type) || !suits(node, &g, type)) {
         return PYNN_OK;
     }
     const pynn_window_kernels *kernels = offer->backend->spatial->windows;
@@ -227,12 +226,12 @@ pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation
         .clamps = d->activation != PYNN_CLAMP_NONE,
         .bounds = pynn_clamp_bounds(d->activation),
     };
-    if (type > PYNN_SPATIAL_FLOAT16) {
+    if (!pynn_lane_is_float(type)) {
         pynn_range range = pynn_clamp_range(d->activation, output);
         plan->bounds = (pynn_bounds){(float)range.low, (float)range.high};
     }
-    if ((is_max || type == PYNN_SPATIAL_FLOAT32) && plan->rows.size > 3 &&
-        plan->columns.output > 2 && plan->columns.size > 2 * (int64_t)plan->columns.stride) {
+    if ((is_max || type == PYNN_LANE_F32) && plan->rows.size > 3 && plan->columns.output > 2 &&
+        plan->columns.size > 2 * (int64_t)plan->columns.stride) {
         plan->line_bytes = pynn_round_up(plan->columns.input * plan->channels * plan->element_size,
                                          PYNN_ALIGNMENT);
     }

@@ -1,9 +1,8 @@
 /* Nearest and bilinear resizing, from tables of each row's and column's sources. */
 #include "layers/resize.h"
-#include "layers/list.h"
+#include "kernels/spatial.h"
 #include "operators/epilogue.h"
 #include "operators/share.h"
-#include "operators/spatial/types.h"
 
 #include <string.h>
 
@@ -95,11 +94,10 @@ static const pynn_blend *tabulate(const pynn_offer *offer, int32_t input, int32_
 
 pynn_status pynn_plan_resize(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)
 {
-    static const pynn_resize_mode modes[PYNN_SPATIAL_TYPES + 1] = {
-        [PYNN_SPATIAL_FLOAT32] = PYNN_RESIZE_REAL,
-        [PYNN_SPATIAL_INT8] = PYNN_RESIZE_FIXED,
-        [PYNN_SPATIAL_UINT8] = PYNN_RESIZE_STORED,
-        [PYNN_SPATIAL_INT16] = PYNN_RESIZE_FIXED};
+    static const pynn_resize_mode modes[PYNN_LANE_TYPES] = {[PYNN_LANE_F32] = PYNN_RESIZE_REAL,
+                                                            [PYNN_LANE_I8] = PYNN_RESIZE_FIXED,
+                                                            [PYNN_LANE_U8] = PYNN_RESIZE_STORED,
+                                                            [PYNN_LANE_I16] = PYNN_RESIZE_FIXED};
     const pynn_node *node = offer->nodes;
     if (!pynn_node_is(node, &pynn_type_resize)) {
         return PYNN_OK;
@@ -107,17 +105,18 @@ pynn_status pynn_plan_resize(const pynn_offer *offer, pynn_operation *operation,
     const pynn_resize *d = node->descriptor;
     const pynn_tensor *input = node->inputs[PYNN_RESIZE_INPUT];
     pynn_resize_mode mode = pynn_resize_mode_of(node);
-    pynn_spatial_type type = pynn_spatial_type_of(input->dtype);
+    pynn_lane_type type = PYNN_LANE_F32;
+    bool blends =
+        d->method == PYNN_RESIZE_BILINEAR && pynn_lane_of(input, &type) && mode == modes[type];
     bool copies = mode == PYNN_RESIZE_COPY;
     if (d->layout != PYNN_NHWC || input->shape.rank != 4 ||
-        input->dtype != node->outputs[0]->dtype ||
-        !(copies || (d->method == PYNN_RESIZE_BILINEAR && mode == modes[type]))) {
+        input->dtype != node->outputs[0]->dtype || !(copies || blends)) {
         return PYNN_OK;
     }
     const pynn_window_kernels *kernels = offer->backend->spatial->windows;
     resize_plan *plan = pynn_region_alloc(offer->region, 1, sizeof *plan, error);
     PYNN_TRY_POINTER(plan, error);
-    plan->kernel = copies ? NULL : type == PYNN_SPATIAL_INT16 ? blend_words : kernels->resize[type];
+    plan->kernel = copies ? NULL : type == PYNN_LANE_I16 ? blend_words : kernels->resize[type];
     plan->input = pynn_image_of(&input->shape, PYNN_NHWC);
     plan->output = pynn_image_of(&node->outputs[0]->shape, PYNN_NHWC);
     plan->element_size = pynn_dtype_size(input->dtype);

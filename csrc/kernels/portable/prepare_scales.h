@@ -1,0 +1,16 @@
+/* The `prepare_scales` of the portable tables, whose kernels take multipliers as they are. */
+#ifndef PYNN_KERNELS_PORTABLE_PREPARE_SCALES_H
+#define PYNN_KERNELS_PORTABLE_PREPARE_SCALES_H
+
+#include "kernels/matrix.h"
+
+#include <string.h>
+
+static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
+                           void *scales)
+{
+    (void)biases;
+    memcpy(scales, multipliers, width * sizeof *multipliers);
+}
+
+#endif
