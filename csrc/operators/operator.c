@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 #include "kernels/elementwise.h"
+#include "operators/weighted.h"
 
 #include <stdio.h>
 
@@ -16,8 +17,7 @@ static pynn_operator *const operators[] = {
     pynn_plan_gather,          pynn_plan_fft,
 };
 
-pynn_status pynn_choose_operator(const pynn_offer *offer, pynn_operation *operation,
-                                 pynn_error *error)
+static pynn_status ask_each(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)
 {
     for (size_t i = 0; i < PYNN_COUNT_OF(operators); i++) {
         *operation = (pynn_operation){.node_count = 1};
@@ -27,6 +27,19 @@ pynn_status pynn_choose_operator(const pynn_offer *offer, pynn_operation *operat
         }
     }
     *operation = (pynn_operation){.node_count = 1};
+    return PYNN_OK;
+}
+
+pynn_status pynn_choose_operator(const pynn_offer *offer, pynn_operation *operation,
+                                 pynn_error *error)
+{
+    if (!pynn_has_late_filters(offer->nodes)) {
+        return ask_each(offer, operation, error);
+    }
+    pynn_offer alone = *offer;
+    alone.count = 1;
+    PYNN_TRY(ask_each(&alone, operation, error));
+    operation->accepts = pynn_accept_finite_weights;
     return PYNN_OK;
 }
 

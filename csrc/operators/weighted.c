@@ -1,5 +1,24 @@
 #include "operators/weighted.h"
 
+#include "layers/list.h"
+#include "tensor/finite.h"
+
+bool pynn_has_late_filters(const pynn_node *node)
+{
+    const pynn_layer_type *type = node->type;
+    bool convolves = type == &pynn_type_convolution2d || type == &pynn_type_convolution3d ||
+                     type == &pynn_type_depthwise_convolution2d ||
+                     type == &pynn_type_transpose_convolution2d;
+    return convolves && node->inputs[PYNN_WEIGHTS]->data == NULL &&
+           pynn_dtype_in(node->inputs[PYNN_WEIGHTS]->dtype, PYNN_FLOATS);
+}
+
+bool pynn_accept_finite_weights(const void *plan, const pynn_node *node)
+{
+    (void)plan;
+    return pynn_is_finite(node->inputs[PYNN_WEIGHTS]);
+}
+
 pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind activation,
                                      bool float_product)
 {

@@ -12,6 +12,11 @@ static inline bool pynn_weights_are_constant(const pynn_node *node)
     return node->inputs[PYNN_WEIGHTS]->data != NULL && (bias == NULL || bias->data != NULL);
 }
 
+/* Zero padding times an infinite weight is NaN, where a layer's definition has no term at all. So
+ * a convolution whose float weights arrive at run time needs this as its operation's `accepts`. */
+bool pynn_has_late_filters(const pynn_node *node);
+bool pynn_accept_finite_weights(const void *plan, const pynn_node *node);
+
 /* What turns one channel's sum of 16-bit inputs into its result. */
 typedef struct {
     int64_t offset; /* the bias, with any terms of the zero points */

@@ -112,6 +112,28 @@ def test_back_ends_agree_on_nan_and_infinity(descriptor, others):
     assert isinstance(check_layer(descriptor, others, IMAGE), np.ndarray)
 
 
+@pytest.mark.parametrize(
+    ("descriptor", "shape", "filter_shape"),
+    [
+        (layers.Convolution2d(padding="same"), (1, 5, 6, 4), (3, 3, 3, 4)),
+        (layers.DepthwiseConvolution2d(padding="same"), (1, 5, 6, 4), (1, 3, 3, 4)),
+        (layers.TransposeConvolution2d(stride=2), (1, 5, 6, 4), (3, 3, 3, 4)),
+        (layers.Convolution3d(padding="same"), (1, 3, 5, 6, 4), (3, 3, 3, 4, 2)),
+    ],
+    ids=repr,
+)
+def test_an_infinite_weight_that_arrives_at_run_time_does_not_meet_the_padding(
+    descriptor, shape, filter_shape
+):
+    network = pynn.Network()
+    filtered = network.add(descriptor, network.input("x", shape), network.input("w", filter_shape))
+    network.output("y", network.add(layers.Activation("abs"), filtered))
+    values = [np.ones(shape, np.float32), np.ones(filter_shape, np.float32)]
+    assert network.compile().profile(*values).steps[0].kernel != "reference"
+    values[1].flat[0] = np.inf
+    assert not np.isnan(assert_agreement(network, values)).any()
+
+
 @pytest.mark.parametrize(("descriptor", "others"), FLOAT_CASES)
 def test_an_empty_batch_gives_an_empty_result(descriptor, others):
     assert len(check_layer(descriptor, others, (0, *IMAGE[1:]))) == 0
