@@ -225,7 +225,8 @@ def test_transpose_convolution_matches_reference(arithmetic, seed):
     if arithmetic == "float32":
         with_specials(case)
         y = case.network.add(layers.Activation("sigmoid"), y)
-    case.check(y)
+    may_refuse = arithmetic == "float32" and seed == 0  # its weights, so nothing is fused with it
+    case.check(y, steps=2 if may_refuse else 1)
 
 
 @pytest.mark.parametrize("arithmetic", ["float32", "int8"])
