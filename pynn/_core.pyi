@@ -39,6 +39,7 @@ def compile(
     custom_ops: tuple[tuple[bytes, Any, Any], ...],
     memory_limit: int,
     method: int,
+    quantize_activations: bool,
 ) -> _Runner: ...
 
 @final

@@ -329,6 +329,9 @@ def load(source: Source, **options: Unpack[Options]) -> Model:
         In bytes. By default, what the machine or container allows.
     convolution_method : str
         Forces "gemm", "winograd", "direct", "depthwise_generic" or "depthwise_3x3".
+    quantize_activations : bool
+        For a dynamic-range model: round each layer's input to 8 bits too, as LiteRT does. That is
+        faster on a CPU with 8-bit dot products, and less accurate.
 
     Raises
     ------

@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     custom_ops: Mapping[str, Any] | None
     memory_limit: int | None
     convolution_method: ConvolutionMethod
+    quantize_activations: bool
 
 
 def _positive(name: str, value: int | None, largest: int) -> int:
@@ -125,6 +126,7 @@ def resolve(
         "custom_ops": dict(options.get("custom_ops") or {}),
         "memory_limit": _positive("memory_limit", options.get("memory_limit"), sys.maxsize),
         "method": _choice("convolution_method", method, get_args(ConvolutionMethod)),
+        "quantize_activations": bool(options.get("quantize_activations")),
     }
 
 

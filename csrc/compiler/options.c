@@ -148,6 +148,7 @@ pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *
         options->memory_limit > 0 ? options->memory_limit : pynn_system_memory();
     prepared->region.budget = &prepared->budget;
     prepared->method = options->convolution_method;
+    prepared->quantize_activations = options->quantize_activations;
     PYNN_TRY(choose_backend(options->backend, &prepared->backend, error));
     PYNN_TRY(choose_threads(options->threads, &prepared->threads, error));
     PYNN_TRY(choose_entry(network, options->signature, &prepared->entry, error));

@@ -25,6 +25,7 @@ pynn_pass pynn_sink_transposes;
 pynn_pass pynn_fuse_affine;
 pynn_pass pynn_fuse_clamp;
 pynn_pass pynn_fuse_padding;
+pynn_pass pynn_quantize_activations;
 
 /* Makes quantized inputs, or outputs, float32. */
 pynn_status pynn_add_float_inputs(pynn_network *network, pynn_error *error);

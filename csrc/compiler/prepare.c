@@ -91,6 +91,9 @@ static pynn_status prepare_unit(pynn_prepared *prepared, pynn_network *network, 
                                 pynn_pass_state *state, pynn_error *error)
 {
     PYNN_TRY(apply(network, pynn_fold_constants, state, error));
+    if (prepared->quantize_activations) {
+        PYNN_TRY(apply(network, pynn_quantize_activations, state, error));
+    }
     for (size_t i = 0; prepared->backend != NULL && i < PYNN_COUNT_OF(fast_passes); i++) {
         PYNN_TRY(apply(network, fast_passes[i], state, error));
     }

@@ -19,6 +19,7 @@ typedef struct {
     const pynn_backend *backend; /* NULL for the reference kernels alone */
     int32_t threads;
     pynn_convolution_method method;
+    bool quantize_activations;
     pynn_budget budget;
     size_t planning_allowance; /* in bytes, for the tables and packed weights of one plan */
     pynn_region region;

@@ -2,6 +2,7 @@
  * the layer. Constant folding then converts the weights once. */
 #include "compiler/passes.h"
 
+#include "layers/common/dynamic_range.h"
 #include "layers/transpose_convolution.h"
 
 static const pynn_layer_type *const weighted[] = {
@@ -25,7 +26,7 @@ enum { NARROW_FLOATS = PYNN_FLOATS & ~PYNN_DTYPE(PYNN_FLOAT32) };
 
 static bool applies(const pynn_node *node)
 {
-    if (node->input_count == 0 || node->inputs[0] == NULL) {
+    if (node->input_count == 0 || node->inputs[0] == NULL || pynn_is_dynamic_range(node)) {
         return false;
     }
     pynn_dtype dtype = node->inputs[0]->dtype;

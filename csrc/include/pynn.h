@@ -363,6 +363,7 @@ typedef struct {
     size_t custom_op_count;
     size_t memory_limit; /* in bytes; 0: what the machine or container allows */
     pynn_convolution_method convolution_method;
+    bool quantize_activations; /* of dynamic-range layers, to 8 bits: faster, and less accurate */
 } pynn_options;
 
 typedef struct pynn_model pynn_model;

@@ -104,6 +104,41 @@ typedef struct {
     pynn_integer_multiply *multiply;
 } pynn_integer_product;
 
+/* ---- Float data that is quantized for an 8-bit product ---- */
+
+/* What a row's stored integers stand for. */
+typedef struct {
+    float scale;
+    int32_t zero_point;
+} pynn_row_steps;
+
+/* In place, each int32 sum becomes the float that `finish` makes of
+ *
+ *     (sum - the row's zero point * weight_sums[c]) * the row's scale * finish.scales[c] +
+ * biases[c] */
+typedef struct {
+    void *sums;
+    size_t rows;
+    size_t channels;
+    size_t stride; /* in elements */
+    const pynn_row_steps *steps;
+    size_t steps_stride; /* 0 or 1 */
+    const int32_t *weight_sums;
+    const float *biases;
+    pynn_float_finish finish;
+} pynn_dynamic_sums;
+
+typedef struct {
+    /* The range of the values and 0. False, with no range, if one is not finite. */
+    bool (*find_range)(const float *from, size_t count, float *least, float *most);
+
+    /* Each value times `inverse`, a product below 2^22, rounded with ties to even, plus the zero
+     * point, and saturated. */
+    void (*quantize)(const float *from, size_t count, float inverse, int32_t zero_point,
+                     bool is_unsigned, uint8_t *to);
+    void (*scale_sums)(const pynn_dynamic_sums *sums);
+} pynn_dynamic_kernels;
+
 /* ---- Winograd's transforms ---- */
 
 /* One tile of outputs in an image, of which `rows` x `columns` exist. Strides count elements. */
@@ -150,6 +185,7 @@ typedef struct {
 
     /* With int8 weights, which take a quarter of the time to fetch: for a few rows. */
     const pynn_float_product *small_weights;
+    const pynn_dynamic_kernels *dynamic;
 } pynn_float_matrix;
 
 typedef struct {

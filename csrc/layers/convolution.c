@@ -5,8 +5,11 @@
  * layouts, and output channel c * M + m comes from input channel c. */
 #include "layers/convolution.h"
 
+#include "layers/common/dynamic_range.h"
 #include "layers/common/expect.h"
 #include "layers/common/poll.h"
+
+#include <math.h>
 
 static const pynn_field fields[] = {
     PYNN_FIELD(pynn_convolution, stride, SPATIAL, .axes = 2),
@@ -91,6 +94,18 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     return pynn_weighted_check(node, is_depthwise(node) ? 3 : 0, error);
 }
 
+static int32_t image_size(const pynn_node *node)
+{
+    return pynn_shape_product(&node->inputs[PYNN_DATA]->shape, 1, 4);
+}
+
+/* A dynamic-range image without steps makes every output NaN, even one of padding alone. */
+static pynn_accumulator empty_sum(const pynn_weighted_sum *sum, int32_t n)
+{
+    int32_t size = pynn_is_dynamic_range(sum->node) ? image_size(sum->node) : 0;
+    return (pynn_accumulator){size > 0 && isnan(sum->data[n * size]) ? NAN : 0};
+}
+
 /* Output row `y` of image `n`, for output channel `o`. */
 static pynn_status run_row(const pynn_weighted_sum *sum, const pynn_convolution_geometry *g,
                            int32_t n, int32_t y, int32_t o, pynn_context *context,
@@ -102,9 +117,10 @@ static pynn_status run_row(const pynn_weighted_sum *sum, const pynn_convolution_
     int32_t filter = is_depthwise(sum->node) ? o : pynn_image_index(&filters, o, 0, 0, 0);
     int32_t input_step = pynn_image_index(&g->input, 0, 0, 0, 1);
     int32_t filter_step = pynn_image_index(&filters, 0, 0, 0, 1);
+    pynn_accumulator empty = empty_sum(sum, n);
     for (int32_t x = 0; x < g->output.width; x++) {
         PYNN_TRY(pynn_poll_at(context, x, error));
-        pynn_accumulator total = {0};
+        pynn_accumulator total = empty;
         for (int32_t ky = 0; ky < g->rows.size; ky++) {
             int32_t iy = pynn_window_tap(&g->rows, y, ky);
             for (int32_t kx = 0; iy >= 0 && kx < g->columns.size; kx++) {
@@ -128,6 +144,9 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     pynn_weighted_sum sum;
     PYNN_TRY(pynn_weighted_begin(node, g.output.channels, d->activation,
                                  pynn_convolution_float_product(node), context, &sum, error));
+    if (d->dynamic_range) {
+        PYNN_TRY(pynn_round_to_steps(&sum.data, g.input.batch, image_size(node), context, error));
+    }
     for (int32_t n = 0; n < g.output.batch; n++) {
         for (int32_t y = 0; y < g.output.height; y++) {
             for (int32_t o = 0; o < g.output.channels; o++) {

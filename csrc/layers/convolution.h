@@ -12,6 +12,7 @@ typedef struct {
     int32_t dilation[2];
     pynn_clamp_kind activation;
     pynn_layout layout;
+    bool dynamic_range; /* no field: only the compiler sets it, as common/dynamic_range.h says */
 } pynn_convolution;
 
 typedef struct {

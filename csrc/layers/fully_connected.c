@@ -1,6 +1,7 @@
 /* FullyConnected multiplies each row of its input by a matrix of weights, and adds a bias. */
 #include "layers/fully_connected.h"
 
+#include "layers/common/dynamic_range.h"
 #include "layers/common/expect.h"
 #include "layers/common/poll.h"
 
@@ -81,6 +82,9 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     pynn_weighted_sum sum;
     PYNN_TRY(pynn_weighted_begin(node, g.outputs, d->activation,
                                  pynn_fully_connected_float_product(node), context, &sum, error));
+    if (d->dynamic_range) {
+        PYNN_TRY(pynn_round_to_steps(&sum.data, g.rows, g.inputs, context, error));
+    }
     int32_t output_step = d->transpose_weights ? g.inputs : 1;
     int32_t input_step = d->transpose_weights ? 1 : g.outputs;
     for (int32_t i = 0; i < g.rows * g.outputs; i++) {

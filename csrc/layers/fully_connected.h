@@ -16,6 +16,7 @@ typedef struct {
     bool transpose_weights; /* (outputs, inputs), as in TFLite, rather than (inputs, outputs) */
     pynn_clamp_kind activation;
     pynn_batch_rule batch;
+    bool dynamic_range; /* no field: only the compiler sets it, as common/dynamic_range.h says */
 } pynn_fully_connected;
 
 typedef struct {

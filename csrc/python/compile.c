@@ -53,9 +53,20 @@ static bool compile(py_runner *runner, pynn_network *network, const pynn_options
 PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
 {
     static char *names[] = {
-        "type",         "network",      "threads",      "backend",       "signature",
-        "outputs",      "input_shapes", "float_inputs", "float_outputs", "custom_ops",
-        "memory_limit", "method",       NULL,
+        "type",
+        "network",
+        "threads",
+        "backend",
+        "signature",
+        "outputs",
+        "input_shapes",
+        "float_inputs",
+        "float_outputs",
+        "custom_ops",
+        "memory_limit",
+        "method",
+        "quantize_activations",
+        NULL,
     };
     py_state *state = PyModule_GetState(module);
     PyObject *type = NULL;
@@ -66,18 +77,20 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
     int float_inputs = 0;
     int float_outputs = 0;
     int method = 0;
+    int quantize_activations = 0;
     Py_ssize_t memory_limit = 0;
     Py_ssize_t signature_length = 0;
     pynn_options options = {0};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!iyz#OOppOni", names, &type,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!iyz#OOppOnip", names, &type,
                                      state->types[TYPE_NETWORK], &network, &options.threads,
                                      &options.backend, &options.signature, &signature_length,
                                      &outputs, &shapes, &float_inputs, &float_outputs, &custom_ops,
-                                     &memory_limit, &method)) {
+                                     &memory_limit, &method, &quantize_activations)) {
         return NULL;
     }
     options.float_inputs = float_inputs != 0;
     options.float_outputs = float_outputs != 0;
+    options.quantize_activations = quantize_activations != 0;
     options.memory_limit = (size_t)memory_limit;
     options.convolution_method = (pynn_convolution_method)method;
 

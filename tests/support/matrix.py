@@ -114,7 +114,8 @@ class Case:
         for number, output in enumerate(outputs if isinstance(outputs, tuple) else (outputs,)):
             self.network.output(f"y{number}", output)
         named = {f"x{number + 1}": value for number, value in enumerate(self.values)}
-        expected = self.network.compile(backend="reference").run(named)
+        shared = {"quantize_activations": options.get("quantize_activations", False)}
+        expected = self.network.compile(backend="reference", **shared).run(named)
         for backend in FAST_BACKENDS:
             for threads in (1, 2):
                 model = self.network.compile(backend=backend, threads=threads, **options)

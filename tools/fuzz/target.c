@@ -152,6 +152,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const pynn_signature *signature = pynn_network_signature(network, next_random(&state) % 4);
     pynn_options fast = {.threads = 1, .backend = choose_backend(&state)};
     fast.float_inputs = fast.float_outputs = next_random(&state) % 8 == 0;
+    fast.quantize_activations = next_random(&state) % 2 == 0;
     fast.signature = signature != NULL ? signature->name : NULL;
     compile_and_run(network, fast, &state);
     compile_and_run(network, (pynn_options){.threads = 1, .backend = "reference"}, &state);

@@ -4,6 +4,7 @@
 #define MATRIX_VECTORS 2
 #define MATRIX_ROWS(vectors) ((vectors) == 2 ? 6 : 8)
 
+#include "kernels/generic/matrix_dynamic.h"
 #include "kernels/generic/matrix_float.h"
 #include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
@@ -13,4 +14,5 @@ const pynn_float_matrix pynn_float_matrix_avx2 = {
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
     .small_weights = &small_weights,
+    .dynamic = &dynamic_kernels,
 };

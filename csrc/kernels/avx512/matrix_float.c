@@ -4,6 +4,7 @@
 #define MATRIX_VECTORS 4
 #define MATRIX_ROWS(vectors) ((vectors) == 4 ? 6 : 8)
 
+#include "kernels/generic/matrix_dynamic.h"
 #include "kernels/generic/matrix_float.h"
 #include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
@@ -13,5 +14,6 @@ const pynn_float_matrix pynn_float_matrix_avx512 = {
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
     .small_weights = &small_weights,
+    .dynamic = &dynamic_kernels,
     .narrow = &pynn_narrow_float_product_avx512,
 };

@@ -13,6 +13,7 @@ VECTOR_INLINE vf32 add_lane_products(vf32 sums, vi32 weights, vi32 row, int lane
     return sums;
 }
 
+#include "kernels/generic/matrix_dynamic.h"
 #include "kernels/generic/matrix_float_finish.h"
 #include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
@@ -34,4 +35,5 @@ const pynn_float_matrix pynn_float_matrix_neon = {
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
     .small_weights = &small_weights,
+    .dynamic = &dynamic_kernels,
 };

@@ -19,6 +19,8 @@ typedef struct {
     const pynn_node *nodes;
     const uint8_t *packed;
     uint8_t *scratch;
+    const uint8_t *input;
+    const pynn_row_steps *steps; /* of a dynamic input */
 } gemm_job;
 
 pynn_gemm pynn_gemm_of_matrices(int32_t rows, int32_t depth, int32_t columns)
@@ -90,7 +92,7 @@ static void pack_task(void *argument, size_t task, int32_t thread)
 
 /* Multiplies a strip by panels `first` to `end - 1`, counted through the groups. */
 static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t matrix,
-                           size_t pixel, size_t first, size_t end)
+                           const pynn_row_steps *steps, size_t pixel, size_t first, size_t end)
 {
     const pynn_gemm *gemm = job->gemm;
     const pynn_product *p = &gemm->product;
@@ -110,6 +112,8 @@ static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t 
             .output = output + element * p->output_size,
             .output_stride = gemm->outputs * p->output_size,
             .addend = pynn_tail_addend(&gemm->tail, job->nodes, element),
+            .steps = steps,
+            .steps_stride = gemm->dynamic.per_row,
         };
         pynn_product_run(p, &call);
         end_channel = group * p->channels + (call.end_panel - 1) * p->panel_channels +
@@ -154,16 +158,25 @@ static void multiply_task(void *argument, size_t task, int32_t thread)
     pynn_operands operands =
         gemm->operands != NULL ? gemm->operands[image] : (pynn_operands){(int32_t)image, 0};
 
-    size_t image_bytes = pynn_strips_image_bytes(s, &gemm->product);
-    const uint8_t *input = job->nodes->inputs[PYNN_DATA]->data;
+    /* A dynamic image's padding is its own zero point. */
+    const pynn_product *product = &gemm->product;
+    pynn_product padded;
+    if (job->steps != NULL && !gemm->dynamic.per_row) {
+        padded = *product;
+        padded.input_zero_point = job->steps[image].zero_point;
+        product = &padded;
+    }
+    size_t start = (size_t)operands.image * pynn_strips_image_bytes(s, product);
     uint8_t *staging = s->staged ? job->scratch + (size_t)thread * gemm->staging_bytes : NULL;
-    pynn_strip strip = s->stacked ? fetch_planes(gemm, input, image, task % image_strips, staging)
-                                  : pynn_strips_fetch(s, &gemm->product,
-                                                      input + (size_t)operands.image * image_bytes,
-                                                      task % image_strips, staging);
+    pynn_strip strip =
+        s->stacked
+            ? fetch_planes(gemm, job->input, image, task % image_strips, staging)
+            : pynn_strips_fetch(s, product, job->input + start, task % image_strips, staging);
     size_t pixel = (image * (size_t)s->rows.output + strip.y) * (size_t)s->columns.output + strip.x;
-    size_t panels = gemm->groups * gemm->product.panels;
-    multiply_strip(job, &strip, (size_t)operands.matrix, pixel, part * panels / gemm->parts,
+    const pynn_row_steps *steps =
+        job->steps != NULL ? job->steps + (gemm->dynamic.per_row ? pixel : image) : NULL;
+    size_t panels = gemm->groups * product->panels;
+    multiply_strip(job, &strip, (size_t)operands.matrix, steps, pixel, part * panels / gemm->parts,
                    (part + 1) * panels / gemm->parts);
 }
 
@@ -171,7 +184,14 @@ static void run(const void *argument, const pynn_execution *execution)
 {
     const pynn_gemm *gemm = argument;
     pynn_team team = gemm->shared ? execution->team : pynn_team_alone(execution->team);
-    gemm_job job = {gemm, execution->nodes, gemm->packed, execution->scratch};
+    gemm_job job = {gemm, execution->nodes, gemm->packed, execution->scratch,
+                    execution->nodes->inputs[PYNN_DATA]->data};
+    if (gemm->dynamic.groups > 0) {
+        pynn_dynamic_quantize(&gemm->dynamic, &gemm->product, execution);
+        job.steps = execution->scratch;
+        job.input = job.scratch + pynn_dynamic_bytes_offset(&gemm->dynamic);
+        job.scratch += pynn_dynamic_scratch_bytes(&gemm->dynamic);
+    }
     if (gemm->packed == NULL) {
         pynn_parallel_for(team, panel_count(gemm), pack_task, &job);
         job.packed = job.scratch;
@@ -249,15 +269,24 @@ static bool shape_product(pynn_gemm *gemm)
            pynn_product_is_compact(&gemm->product, gemm->matrices * gemm->groups);
 }
 
-/* Under a 1 x 1 window, all images together are one matrix. */
+/* Under a 1 x 1 window, all images together are one matrix, unless each has steps of its own. */
 static void flatten(pynn_gemm *gemm)
 {
     pynn_strips *s = &gemm->strips;
     if (gemm->operands == NULL && !s->stacked && pynn_strips_are_pointwise(s)) {
-        s->columns.input = s->columns.output *= s->rows.output * (int32_t)gemm->images;
+        size_t joined = gemm->dynamic.groups > 0 ? 1 : gemm->images;
+        s->columns.input = s->columns.output *= s->rows.output * (int32_t)joined;
         s->rows.input = s->rows.output = 1;
-        gemm->images = 1;
+        gemm->images /= joined;
     }
+}
+
+static pynn_dynamic_input dynamic_input_of(const pynn_node *node, const pynn_gemm *gemm)
+{
+    bool per_row = node->type != &pynn_type_convolution2d;
+    size_t groups = per_row ? (size_t)gemm->strips.columns.input : gemm->images;
+    return (pynn_dynamic_input){groups, (size_t)pynn_elements(node->inputs[PYNN_DATA]) / groups,
+                                per_row};
 }
 
 /* What a layer's packing depends on that its input's shape decides: the channels say how many
@@ -290,6 +319,9 @@ pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
     if (!shape_product(plan)) {
         return PYNN_OK;
     }
+    if (plan->product.kind == PYNN_PRODUCT_DYNAMIC) {
+        plan->dynamic = dynamic_input_of(offer->nodes, plan);
+    }
     flatten(plan);
     PYNN_TRY(divide(offer, plan, error));
     plan->staging_bytes = tap_planes(plan) * plan->strips.scratch_bytes;
@@ -298,6 +330,7 @@ pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
     }
     PYNN_TRY(complete(offer, plan, error));
     size_t scratch_bytes = (size_t)offer->threads * plan->staging_bytes +
+                           pynn_dynamic_scratch_bytes(&plan->dynamic) +
                            (plan->packed == NULL ? plan->packed_bytes : 0);
     *operation =
         (pynn_operation){run, plan, plan->product.tile->name, plan->tail.node_count, scratch_bytes};
@@ -319,5 +352,6 @@ void pynn_gemm_run_row(const pynn_gemm *gemm, const pynn_node *nodes, const void
                        size_t pixel, void *staging)
 {
     pynn_strip strip = pynn_strips_fetch(&gemm->strips, &gemm->product, image, y, staging);
-    multiply_strip(&(gemm_job){gemm, nodes, gemm->packed}, &strip, 0, pixel, 0, panel_count(gemm));
+    multiply_strip(&(gemm_job){gemm, nodes, gemm->packed}, &strip, 0, NULL, pixel, 0,
+                   panel_count(gemm));
 }

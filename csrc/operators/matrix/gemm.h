@@ -4,6 +4,7 @@
 #ifndef PYNN_OPERATORS_MATRIX_GEMM_H
 #define PYNN_OPERATORS_MATRIX_GEMM_H
 
+#include "operators/matrix/dynamic_input.h"
 #include "operators/matrix/strips.h"
 #include "operators/matrix/tail.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     const pynn_operands *operands;
 
     /* Set by planning. */
+    pynn_dynamic_input dynamic;
     pynn_tail tail;
     const uint32_t *segment_offsets;
     const uint8_t *packed; /* NULL for weights that arrive at run time, and go to the scratch */

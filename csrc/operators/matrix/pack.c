@@ -25,7 +25,7 @@ typedef struct {
     size_t packed_size;
     const pynn_tensor *weights;
     size_t first_channel; /* of the panel, for the weights' scales */
-    bool ready; /* a channel's weights are consecutive, and in their packed form */
+    bool ready;           /* a channel's weights are consecutive, and in their packed form */
 } packer;
 
 static void gather_floats(const float *from, ptrdiff_t step, size_t count, run *to)
@@ -282,11 +282,27 @@ static void pack_integer_channels(const pynn_product *p, const pynn_node *node, 
     }
 }
 
+static void pack_dynamic_channels(const pynn_node *node, size_t first, size_t count,
+                                  const int32_t *sums, pynn_dynamic_channels *to)
+{
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
+    for (size_t c = 0; c < count; c++) {
+        to->weight_sums[c] = sums[c];
+        to->scales[c] = pynn_scale(node->inputs[PYNN_WEIGHTS], (int32_t)(first + c));
+        to->biases[c] = bias != NULL ? (float)pynn_load_real(bias, first + c) : 0;
+    }
+}
+
 void pynn_pack_channels(const pynn_product *product, const pynn_node *node, size_t first,
                         size_t count, const int32_t *sums, void *panel)
 {
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
     memset(panel, 0, product->weights_offset);
+    if (product->kind == PYNN_PRODUCT_DYNAMIC) {
+        pack_dynamic_channels(node, first, count, sums,
+                              (void *)((uint8_t *)panel + product->scales_offset));
+        return;
+    }
     if (product->kind != PYNN_PRODUCT_FLOAT) {
         pack_integer_channels(product, node, first, count, sums, panel);
         return;
@@ -312,7 +328,8 @@ void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
                 product->weight_size,
                 node->inputs[PYNN_WEIGHTS],
                 view->first_channel + panel * product->panel_channels};
-    k.ready = view->depth_step == 1 && k.source_size == k.packed_size && product->weights != PYNN_UINT8;
+    k.ready =
+        view->depth_step == 1 && k.source_size == k.packed_size && product->weights != PYNN_UINT8;
     uint8_t *to = (uint8_t *)packed + panel * product->panel_bytes;
     size_t first = panel * product->panel_channels;
     pack_weights(&k, node->inputs[PYNN_WEIGHTS]->data, first, to + product->weights_offset);

@@ -3,6 +3,7 @@
  * again the few rows that its windows share with the rows above. */
 #include "operators/matrix/pipeline.h"
 
+#include "layers/common/dynamic_range.h"
 #include "operators/matrix/gemm.h"
 #include "operators/producer.h"
 #include "operators/spatial/depthwise.h"
@@ -214,7 +215,8 @@ static bool may_be_stage(const pynn_node *node)
     return (node->type == &pynn_type_convolution2d ||
             node->type == &pynn_type_depthwise_convolution2d) &&
            ((const pynn_convolution *)node->descriptor)->layout == PYNN_NHWC &&
-           pynn_weights_are_constant(node) && node->outputs[0]->shape.dims[2] >= LEAST_WIDTH;
+           pynn_weights_are_constant(node) && !pynn_is_dynamic_range(node) &&
+           node->outputs[0]->shape.dims[2] >= LEAST_WIDTH;
 }
 
 static pynn_status plan_gemm(const pynn_offer *offer, stage *s, pynn_error *error)

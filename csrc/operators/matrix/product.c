@@ -1,6 +1,8 @@
 /* Describes a product: its arithmetic, its kernel and the layout of its weights. */
 #include "operators/matrix/product.h"
 
+#include "layers/common/dynamic_range.h"
+
 static bool has_one_zero_point(const pynn_tensor *tensor)
 {
     for (int32_t c = 1; c < tensor->quantization.count; c++) {
@@ -11,13 +13,26 @@ static bool has_one_zero_point(const pynn_tensor *tensor)
     return true;
 }
 
-static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation, pynn_product *p)
+static void size_integers(pynn_product *p)
 {
     const pynn_integer_matrix *integer = p->kernels->integer;
-
     p->staged_size = integer->row_form == PYNN_FORM_INT16 ? 2 : 1;
     p->weight_size = integer->weight_form == PYNN_FORM_INT16 ? 2 : 1;
     p->planes = p->input_size;
+}
+
+/* The input is quantized to the type that the kernels are likeliest to read in place. */
+static void describe_dynamic(pynn_product *p)
+{
+    p->kind = PYNN_PRODUCT_DYNAMIC;
+    p->input = p->kernels->integer->row_form == PYNN_FORM_UINT8 ? PYNN_UINT8 : PYNN_INT8;
+    p->input_size = 1;
+    size_integers(p);
+}
+
+static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation, pynn_product *p)
+{
+    size_integers(p);
     p->input_zero_point = pynn_zero_point(node->inputs[PYNN_DATA], 0);
 
     if (!pynn_dtype_in(p->output, PYNN_QUANTIZED)) {
@@ -53,12 +68,15 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
         return has_bytes && pynn_dtype_in(product->input, PYNN_QUANTIZED) &&
                describe_integers(node, activation, product);
     }
+    product->bounds = pynn_clamp_bounds(activation);
+    if (pynn_is_dynamic_range(node)) {
+        describe_dynamic(product);
+        return true;
+    }
     product->kind = PYNN_PRODUCT_FLOAT;
-
     product->staged_size = sizeof(float);
     product->weight_size = sizeof(float);
     product->planes = 1;
-    product->bounds = pynn_clamp_bounds(activation);
     return (product->weights == PYNN_FLOAT32 || has_bytes) && product->output == PYNN_FLOAT32 &&
            (bias == NULL || bias->dtype == PYNN_FLOAT32);
 }
@@ -98,7 +116,6 @@ static void choose_integer_kernel(pynn_product *p, size_t channels, size_t segme
 
 bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_t depth)
 {
-
     size_t scale_size = 0;
     size_t scale_lanes = 1;
     if (p->kind == PYNN_PRODUCT_FLOAT) {
@@ -108,7 +125,6 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
         const pynn_integer_matrix *integer = p->kernels->integer;
         choose_integer_kernel(p, channels, segments, depth);
         scale_lanes = integer->tile.lanes;
-
         scale_size = p->kind == PYNN_PRODUCT_BYTES   ? integer->scale_bytes
                      : p->kind == PYNN_PRODUCT_WORDS ? sizeof(pynn_word_channel)
                                                      : 0;
@@ -129,7 +145,9 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
     size_t last_width = pynn_round_up(pynn_panel_channels(p, p->panels - 1), p->tile->lanes);
     size_t scale_width = pynn_round_up(p->panel_channels, scale_lanes);
     p->scales_offset = pynn_round_up(scale_width * sizeof(int32_t), PYNN_ALIGNMENT);
-    p->weights_offset = p->scales_offset + pynn_round_up(scale_width * scale_size, PYNN_ALIGNMENT);
+    size_t scale_bytes =
+        p->kind == PYNN_PRODUCT_DYNAMIC ? sizeof(pynn_dynamic_channels) : scale_width * scale_size;
+    p->weights_offset = p->scales_offset + pynn_round_up(scale_bytes, PYNN_ALIGNMENT);
     p->panel_bytes =
         p->weights_offset + pynn_round_up(p->panel_channels * channel_bytes, PYNN_ALIGNMENT);
     p->packed_bytes = (p->panels - 1) * p->panel_bytes + p->weights_offset +

@@ -20,6 +20,7 @@ typedef enum {
     PYNN_PRODUCT_BYTES, /* 8 bits in and out, requantized by the kernel */
     PYNN_PRODUCT_SUMS,  /* 8 bits in, and the int32 sums out */
     PYNN_PRODUCT_WORDS, /* int16 in or out, with pynn_word_channel scales; or the int64 sums out */
+    PYNN_PRODUCT_DYNAMIC, /* floats out, of floats that have been quantized to `input` */
 } pynn_product_kind;
 
 typedef struct {
@@ -58,6 +59,13 @@ typedef struct {
     size_t packed_bytes;
 } pynn_product;
 
+/* The scales of a PYNN_PRODUCT_DYNAMIC panel. */
+typedef struct {
+    int32_t weight_sums[PYNN_MAX_PANEL];
+    float scales[PYNN_MAX_PANEL];
+    float biases[PYNN_MAX_PANEL];
+} pynn_dynamic_channels;
+
 extern const float pynn_no_biases[PYNN_MAX_PANEL];
 
 /* The arithmetic of a layer with pynn_weighted_inputs. False if no kernel has it. */
@@ -92,9 +100,11 @@ typedef struct {
     const void *packed;
     size_t first_panel;
     size_t end_panel;
-    void *output;         /* of channel 0 */
-    size_t output_stride; /* in bytes */
-    const float *addend;  /* NULL, or floats laid out like the output */
+    void *output;                /* of channel 0 */
+    size_t output_stride;        /* in bytes */
+    const float *addend;         /* NULL, or floats laid out like the output */
+    const pynn_row_steps *steps; /* of a dynamic product, as in pynn_dynamic_sums */
+    size_t steps_stride;
 } pynn_product_call;
 
 void pynn_product_run(const pynn_product *product, const pynn_product_call *call);

@@ -98,6 +98,38 @@ static void run_bytes(const pynn_product *p, const pynn_product_call *call)
     }
 }
 
+/* The sums pass through the output, a few tiles at a time so that they stay in the cache. */
+static void run_dynamic(const pynn_product *p, const pynn_product_call *call)
+{
+    enum { TILES = 8 };
+    size_t stride = call->output_stride / sizeof(float);
+    size_t block = TILES * (size_t)p->tile->rows;
+    for (size_t index = call->first_panel; index < call->end_panel; index++) {
+        pynn_matrix_panel panel = panel_at(p, call, index);
+        const pynn_dynamic_channels *channels =
+            (const void *)((const uint8_t *)panel.biases + p->scales_offset);
+        pynn_matrix_rows rows = call->rows;
+        for (size_t row = 0; row < call->rows.rows; row += block) {
+            size_t at = row * stride + index * p->panel_channels;
+            rows.row_offsets = call->rows.row_offsets + row;
+            rows.rows = pynn_min(call->rows.rows - row, block);
+            panel.output = (float *)call->output + at;
+            p->multiply_integers(&rows, &panel, &(pynn_integer_finish){0});
+            p->kernels->real->dynamic->scale_sums(
+                &(pynn_dynamic_sums){panel.output,
+                                     rows.rows,
+                                     panel.channels,
+                                     stride,
+                                     call->steps + row * call->steps_stride,
+                                     call->steps_stride,
+                                     channels->weight_sums,
+                                     channels->biases,
+                                     {call->addend != NULL ? call->addend + at : NULL,
+                                      p->bounds.low, p->bounds.high, channels->scales}});
+        }
+    }
+}
+
 enum { WORD_ROWS = 24 };
 
 typedef int32_t plane_sums[WORD_ROWS][PYNN_MAX_PANEL];
@@ -189,6 +221,8 @@ void pynn_product_run(const pynn_product *product, const pynn_product_call *call
 {
     if (product->kind == PYNN_PRODUCT_FLOAT) {
         run_floats(product, call);
+    } else if (product->kind == PYNN_PRODUCT_DYNAMIC) {
+        run_dynamic(product, call);
     } else if (product->kind != PYNN_PRODUCT_WORDS) {
         run_bytes(product, call);
     } else {

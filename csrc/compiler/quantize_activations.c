@@ -1,0 +1,38 @@
+/* The option quantize_activations: marks the layers that it applies to. */
+#include "compiler/passes.h"
+#include "layers/common/dynamic_range.h"
+#include "layers/common/weighted_sum.h"
+
+/* A longer sum could overflow 32 bits. */
+enum { MOST_TERMS = 1 << 16 };
+
+static bool has_symmetric_bytes(const pynn_tensor *weights)
+{
+    bool symmetric = weights->dtype == PYNN_INT8 && pynn_is_quantized(weights);
+    for (int32_t i = 0; symmetric && i < weights->quantization.count; i++) {
+        symmetric = pynn_zero_point(weights, i) == 0;
+    }
+    return symmetric;
+}
+
+pynn_status pynn_quantize_activations(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+{
+    (void)state;
+    (void)error;
+    const pynn_node *node = &layer->node;
+    bool *flag = pynn_dynamic_range_flag(node);
+    if (flag == NULL) {
+        return PYNN_OK;
+    }
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    const pynn_tensor *bias = node->inputs[PYNN_BIAS];
+    const bool *transposed = pynn_member(layer, "transpose_weights");
+    int32_t terms = transposed != NULL && !*transposed
+                        ? weights->shape.dims[0]
+                        : pynn_shape_product(&weights->shape, 1, weights->shape.rank);
+    *flag = node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 &&
+            node->outputs[0]->dtype == PYNN_FLOAT32 && weights->data != NULL &&
+            has_symmetric_bytes(weights) && terms <= MOST_TERMS &&
+            (bias == NULL || (bias->dtype == PYNN_FLOAT32 && bias->data != NULL));
+    return PYNN_OK;
+}
