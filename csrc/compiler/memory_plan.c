@@ -1,6 +1,6 @@
-/* Decides where each tensor lives. Tensors that share memory (views, the parts of a join, an
- * output that overwrites an input) form one block; each block is then the caller's memory or gets
- * an offset in the arena for the steps from its first writer to its last reader. */
+/* Decides where each tensor lives. Tensors that share memory (views, the parts of a concatenation,
+ * an output that overwrites an input) form one block; each block is then the caller's memory or
+ * gets an offset in the arena for the steps from its first writer to its last reader. */
 #include "base/integers.h"
 #include "compiler/arena.h"
 #include "compiler/plan.h"
@@ -57,11 +57,6 @@ static void embed(block *part, block *host, size_t offset)
     part->offset = offset;
 }
 
-static const pynn_node *last_node_of(const pynn_plan *plan, const pynn_step *step)
-{
-    return &plan->program.nodes[step->first_node + step->operation.node_count - 1];
-}
-
 static void find_lifetimes(const layout *l)
 {
     const pynn_plan *plan = l->plan;
@@ -75,7 +70,7 @@ static void find_lifetimes(const layout *l)
     }
     for (int32_t s = 0; s < plan->step_count; s++) {
         const pynn_step *step = &plan->steps[s];
-        const pynn_node *last = last_node_of(plan, step);
+        const pynn_node *last = pynn_last_node(plan, step);
         for (const pynn_node *node = &program->nodes[step->first_node]; node <= last; node++) {
             for (int32_t i = 0; i < node->input_count; i++) {
                 if (node->inputs[i] != NULL) {
@@ -95,6 +90,7 @@ static void find_lifetimes(const layout *l)
     }
     for (int32_t t = 0; t < program->tensor_count; t++) {
         plan->places[t].last_step = l->blocks[t].last_step;
+        plan->places[t].span = l->blocks[t].bytes;
     }
 }
 
@@ -105,7 +101,7 @@ static void share_views(const layout *l, pynn_step *step, const pynn_node *node)
         step->kind = PYNN_STEP_REFERENCE;
         return;
     }
-    size_t offset = step->view_start;
+    size_t offset = step->offset;
     for (int32_t i = 0; i < node->output_count; i++) {
         embed(entry_of(l, node->outputs[i]), input, offset);
         offset += pynn_tensor_bytes(node->outputs[i]);
@@ -126,10 +122,18 @@ static void share_parts(const layout *l, const pynn_node *node)
     }
 }
 
+static void share_rows(const layout *l, const pynn_step *step)
+{
+    const pynn_tensor *part = pynn_last_node(l->plan, step)->outputs[0];
+    embed(entry_of(l, part), entry_of(l, step->host), step->offset);
+    l->plan->places[pynn_program_index(&l->plan->program, part)].span =
+        pynn_tensor_bytes(step->host) - step->offset;
+}
+
 static void share_in_place(const layout *l, int32_t s)
 {
     const pynn_step *step = &l->plan->steps[s];
-    const pynn_node *last = last_node_of(l->plan, step);
+    const pynn_node *last = pynn_last_node(l->plan, step);
     const pynn_tensor *overwritten = step->operation.overwrites;
     block *input = entry_of(l, overwritten);
     block *whole = whole_of(input);
@@ -157,6 +161,8 @@ static void form_blocks(const layout *l)
             share_views(l, step, &program->nodes[step->first_node]);
         } else if (step->kind == PYNN_STEP_JOIN) {
             share_parts(l, &program->nodes[step->first_node]);
+        } else if (step->host != NULL) {
+            share_rows(l, step);
         } else if (step->operation.overwrites != NULL) {
             share_in_place(l, s);
         }

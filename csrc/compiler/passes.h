@@ -12,6 +12,7 @@ typedef struct {
     pynn_budget *budget;
     size_t allowance;
     pynn_region scratch; /* rewound after each layer */
+    pynn_convolution_method method;
 } pynn_pass_state;
 
 /* A pass is shown each layer in running order, if its ranks are known and so it has been checked,
@@ -21,6 +22,7 @@ typedef pynn_status pynn_pass(pynn_layer *layer, pynn_pass_state *state, pynn_er
 pynn_pass pynn_fold_constants;
 pynn_pass pynn_widen_to_float32;
 pynn_pass pynn_convert_to_nhwc;
+pynn_pass pynn_make_depthwise;
 pynn_pass pynn_sink_transposes;
 pynn_pass pynn_fuse_affine;
 pynn_pass pynn_fuse_clamp;

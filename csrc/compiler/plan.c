@@ -225,7 +225,7 @@ static bool accesses_fixed_variable(const pynn_node *node)
 /* The steps that the runtime does by itself. */
 static bool choose_builtin(const pynn_node *node, pynn_step *step)
 {
-    if (pynn_node_views(node, &step->view_start)) {
+    if (pynn_node_views(node, &step->offset)) {
         step->kind = PYNN_STEP_VIEW;
     } else if (pynn_node_joins(node)) {
         step->kind = PYNN_STEP_JOIN;
@@ -305,6 +305,7 @@ static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scr
         PYNN_TRY(choose_step(p, n, step, error));
         n += step->operation.node_count;
     }
+    PYNN_TRY(pynn_plan_interleaving(plan, scratch, error));
     return pynn_plan_memory(plan, scratch, error);
 }
 

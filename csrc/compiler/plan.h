@@ -22,7 +22,11 @@ typedef struct {
     int32_t first_node;
     pynn_operation operation; /* only `node_count` is set, unless an operator took the step */
     size_t scratch_offset;    /* in the arena */
-    size_t view_start;        /* in the input */
+
+    /* In bytes: where a view starts in its input, or where an operator's output starts in the
+     * concatenation that is its `host`, if it has one. */
+    size_t offset;
+    const pynn_tensor *host;
 } pynn_step;
 
 typedef enum {
@@ -38,6 +42,7 @@ typedef struct {
     int32_t port;      /* which input or output */
     int32_t last_step; /* that needs the tensor; past the last step for an output */
     size_t offset;
+    size_t span; /* the bytes that hold it, which for spaced rows are more than its own */
 } pynn_place;
 
 typedef struct {
@@ -63,7 +68,14 @@ pynn_status pynn_settle_node(const pynn_node *node, pynn_region *scratch, pynn_e
 pynn_offer pynn_make_offer(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program,
                            int32_t first, int32_t count, pynn_region *region);
 
-/* The last part of pynn_plan_build: fills in the places and the size of the arena. */
+static inline const pynn_node *pynn_last_node(const pynn_plan *plan, const pynn_step *step)
+{
+    return &plan->program.nodes[step->first_node + step->operation.node_count - 1];
+}
+
+/* The last parts of pynn_plan_build: the steps' hosts; then the places and the size of the arena.
+ */
+pynn_status pynn_plan_interleaving(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 pynn_status pynn_plan_memory(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 
 /* Whether a node's inputs are its output's bytes, laid end to end. */

@@ -13,8 +13,8 @@ enum { ALLOWANCE_PER_BYTE = 16, LEAST_ALLOWANCE = 16 << 20 };
 enum { PLANNING_PER_BYTE = 32, LEAST_PLANNING = 64 << 20 };
 
 static pynn_pass *const fast_passes[] = {
-    pynn_convert_to_nhwc, pynn_widen_to_float32, pynn_fold_constants, pynn_sink_transposes,
-    pynn_fuse_affine,     pynn_fuse_clamp,       pynn_fuse_padding,
+    pynn_convert_to_nhwc, pynn_make_depthwise, pynn_widen_to_float32, pynn_fold_constants,
+    pynn_sink_transposes, pynn_fuse_affine,    pynn_fuse_clamp,       pynn_fuse_padding,
 };
 
 static int by_address(const void *a, const void *b)
@@ -137,7 +137,9 @@ pynn_status pynn_prepare(const pynn_network *network, const pynn_options *option
     PYNN_TRY(options->float_outputs ? pynn_add_float_outputs(entry, error) : PYNN_OK);
     PYNN_TRY(options->float_inputs ? pynn_add_float_inputs(entry, error) : PYNN_OK);
 
-    pynn_pass_state state = {.budget = &prepared->budget, .scratch.budget = &prepared->budget};
+    pynn_pass_state state = {.budget = &prepared->budget,
+                             .scratch.budget = &prepared->budget,
+                             .method = prepared->method};
     pynn_status status = optimize(prepared, &state, error);
     pynn_region_release(&state.scratch);
     return status;

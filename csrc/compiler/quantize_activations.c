@@ -1,6 +1,7 @@
 /* The option quantize_activations: marks the layers that it applies to. */
 #include "compiler/passes.h"
 #include "layers/common/dynamic_range.h"
+#include "layers/common/image.h"
 #include "layers/common/weighted_sum.h"
 
 /* A longer sum could overflow 32 bits. */
@@ -30,7 +31,9 @@ pynn_status pynn_quantize_activations(pynn_layer *layer, pynn_pass_state *state,
     int32_t terms = transposed != NULL && !*transposed
                         ? weights->shape.dims[0]
                         : pynn_shape_product(&weights->shape, 1, weights->shape.rank);
-    *flag = node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 &&
+    const pynn_layout *layout = pynn_member(layer, "layout");
+    bool filters_channels = layout != NULL && pynn_image_of(&weights->shape, *layout).channels == 1;
+    *flag = !filters_channels && node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 &&
             node->outputs[0]->dtype == PYNN_FLOAT32 && weights->data != NULL &&
             has_symmetric_bytes(weights) && terms <= MOST_TERMS &&
             (bias == NULL || (bias->dtype == PYNN_FLOAT32 && bias->data != NULL));

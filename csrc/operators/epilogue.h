@@ -22,6 +22,10 @@ pynn_status pynn_epilogue_plan(const pynn_offer *offer, int32_t first,
 /* The layers taken: 0 for NULL. */
 int32_t pynn_epilogue_count(const pynn_epilogue *epilogue);
 
+/* While planning: says that the output's rows, which are longer than 1, lie `pitch` elements apart.
+ * Does nothing for NULL. */
+void pynn_epilogue_space_rows(pynn_epilogue *epilogue, size_t pitch);
+
 /* Finishes a tile in place. The output is seen as a matrix with one row for each index of all its
  * axes but the last, and one channel for each index of the last. `nodes` are the execution's, from
  * its first. Does nothing for NULL, and may be called from many threads on separate tiles.

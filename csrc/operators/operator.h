@@ -67,7 +67,13 @@ typedef struct {
     /* For a step of one layer that cannot take every value, such as an index. A run that this
      * refuses goes to the reference kernel, which can report the fault. */
     bool (*accepts)(const void *plan, const pynn_node *node);
+
+    struct pynn_tail *spacing; /* for pynn_space_rows; NULL if the output must be dense */
 } pynn_operation;
+
+/* Before an operation first runs: makes it write the rows of output 0, along the last axis, `pitch`
+ * elements apart, and nothing between them. */
+void pynn_space_rows(struct pynn_tail *spacing, size_t pitch);
 
 /* A name such as "int8_softmax_avx2", which lasts as long as the plan. */
 pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,

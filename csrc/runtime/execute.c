@@ -68,8 +68,7 @@ static void expose(pynn_frame *frame, int32_t t, int32_t step)
 {
     (void)step;
     if (PYNN_RED_ZONE > 0 && frame->plan->places[t].location == PYNN_IN_ARENA) {
-        pynn_unpoison(frame->program.tensors[t].data,
-                      pynn_tensor_bytes(&frame->program.tensors[t]));
+        pynn_unpoison(frame->program.tensors[t].data, frame->plan->places[t].span);
     }
 }
 
@@ -77,7 +76,7 @@ static void cover(pynn_frame *frame, int32_t t, int32_t step)
 {
     (void)step;
     if (frame->plan->places[t].location == PYNN_IN_ARENA) {
-        pynn_poison(frame->program.tensors[t].data, pynn_tensor_bytes(&frame->program.tensors[t]));
+        pynn_poison(frame->program.tensors[t].data, frame->plan->places[t].span);
     }
 }
 

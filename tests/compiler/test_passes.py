@@ -42,6 +42,21 @@ def test_a_huge_constant_is_not_made_while_loading():
     }
 
 
+@pytest.mark.parametrize("multiplier", [1, 3])
+def test_groups_of_one_channel_are_filtered_depthwise(multiplier):
+    net, x = image_network()
+    y = net.add(layers.Convolution2d(2, "same"), x, floats(4 * multiplier, 3, 2, 1))
+    assert steps_of(net, y, floats(1, 6, 7, 4)) == [("DepthwiseConvolution2d",)]
+
+
+def test_per_channel_groups_keep_their_integers_when_filtered_depthwise():
+    net, x = image_network(dtype="int8", quantization=pynn.Quantization(0.1, 3))
+    weights = pynn.Tensor.quantize(floats(8, 3, 3, 1), "int8", axis=0)
+    y = net.add(layers.Convolution2d(), x, weights, quantization=pynn.Quantization(0.4, -5))
+    image = rng.integers(-128, 128, x.shape, np.int8)
+    assert steps_of(net, y, image, tolerance=0) == [("DepthwiseConvolution2d",)]
+
+
 def test_padding_normalization_and_relu_ride_on_the_convolution():
     net, x = image_network()
     y = net.add(layers.Pad(((0, 0), (1, 2), (2, 0), (0, 0))), x)

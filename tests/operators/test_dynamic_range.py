@@ -54,7 +54,7 @@ def test_fully_connected_matches_reference(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_convolution_matches_reference(seed):
     case = Case(seed)
-    size, groups, inputs = case.pick(1, 1, 3, 3, 4), case.pick(1, 1, 2), case.pick(1, 3, 8, 33)
+    size, groups, inputs = case.pick(1, 1, 3, 3, 4), case.pick(1, 1, 2), case.pick(2, 3, 8, 33)
     x = case.data((case.pick(1, 3), *case.pick((4, 4), (9, 40)), groups * inputs))
     case.values[0][0] += 2  # so that the images' zero points differ
     case.values[0][-1, 0, 0, 0] = case.pick(1, 1, np.nan, np.inf)

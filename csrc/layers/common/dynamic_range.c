@@ -19,12 +19,13 @@ bool *pynn_dynamic_range_flag(const pynn_node *node)
 pynn_dynamic_steps pynn_dynamic_steps_of(float least, float most)
 {
     double low = least < 0 ? least : 0;
-    double scale = ((most > 0 ? most : 0) - low) / UINT8_MAX;
-    if (scale < 0x1p-120) {
+    double range = (most > 0 ? most : 0) - low;
+    if (range < 0x1p-112) {
         return (pynn_dynamic_steps){0};
     }
-    return (pynn_dynamic_steps){(float)scale, (float)(1 / scale),
-                                INT8_MIN + (int32_t)(0.5 - low / scale)};
+    double inverse = UINT8_MAX / range;
+    return (pynn_dynamic_steps){(float)(range * (1.0 / UINT8_MAX)), (float)inverse,
+                                INT8_MIN + (int32_t)(0.5 - low * inverse)};
 }
 
 static void round_group(const float *from, int32_t length, float *to)

@@ -101,7 +101,7 @@ static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t 
     size_t first_channel = first_group * p->channels + first % p->panels * p->panel_channels;
     size_t end_channel = first_channel;
     for (size_t group = first_group; group * p->panels < end; group++) {
-        size_t element = pixel * gemm->outputs + group * p->channels;
+        size_t element = pixel * gemm->tail.pitch + group * p->channels;
         pynn_product_call call = {
             .rows = {strip->data + group * p->depth * p->staged_size, gemm->strips.row_offsets,
                      gemm->segment_offsets, strip->pixels, p->segments, p->depth},
@@ -110,7 +110,7 @@ static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t 
             .first_panel = group == first_group ? first - group * p->panels : 0,
             .end_panel = (size_t)pynn_min((int64_t)(end - group * p->panels), (int64_t)p->panels),
             .output = output + element * p->output_size,
-            .output_stride = gemm->outputs * p->output_size,
+            .output_stride = gemm->tail.pitch * p->output_size,
             .addend = pynn_tail_addend(&gemm->tail, job->nodes, element),
             .steps = steps,
             .steps_stride = gemm->dynamic.per_row,
@@ -332,8 +332,12 @@ pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
     size_t scratch_bytes = (size_t)offer->threads * plan->staging_bytes +
                            pynn_dynamic_scratch_bytes(&plan->dynamic) +
                            (plan->packed == NULL ? plan->packed_bytes : 0);
-    *operation =
-        (pynn_operation){run, plan, plan->product.tile->name, plan->tail.node_count, scratch_bytes};
+    *operation = (pynn_operation){run,
+                                  plan,
+                                  plan->product.tile->name,
+                                  plan->tail.node_count,
+                                  scratch_bytes,
+                                  .spacing = pynn_tail_spacing(&plan->tail)};
     return PYNN_OK;
 }
 

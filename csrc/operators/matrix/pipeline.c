@@ -31,7 +31,7 @@ typedef struct {
     size_t row_bytes; /* of its output */
 
     /* One kind or the other. */
-    const pynn_gemm *gemm;
+    pynn_gemm *gemm;
     const pynn_depthwise *filter;
     const void *weights;
     const pynn_epilogue *epilogue;
@@ -387,5 +387,6 @@ pynn_status pynn_pipeline_plan(const pynn_offer *offer, pynn_operation *operatio
     const pipeline *plan = pynn_region_copy(offer->region, &draft, 1, sizeof draft, error);
     PYNN_TRY_POINTER(plan, error);
     *operation = (pynn_operation){run, plan, NULL, last->end_node, threads * plan->thread_bytes};
+    operation->spacing = last->gemm != NULL ? pynn_tail_spacing(&last->gemm->tail) : NULL;
     return pynn_name_operation(offer, output, "pipeline", operation, error);
 }

@@ -27,6 +27,8 @@ pynn_status pynn_tail_plan(const pynn_offer *offer, pynn_bounds *bounds, pynn_ta
                            pynn_error *error)
 {
     *tail = (pynn_tail){1, isinf(bounds->low) && isinf(bounds->high) ? addend_of(offer) : -1};
+    const pynn_shape *shape = &offer->nodes->outputs[0]->shape;
+    tail->pitch = (size_t)shape->dims[shape->rank - 1];
     if (tail->addend >= 0) {
         *bounds = pynn_clamp_bounds(((const pynn_binary *)offer->nodes[1].descriptor)->activation);
         tail->node_count++;
@@ -34,4 +36,10 @@ pynn_status pynn_tail_plan(const pynn_offer *offer, pynn_bounds *bounds, pynn_ta
     PYNN_TRY(pynn_epilogue_plan(offer, tail->node_count, &tail->epilogue, error));
     tail->node_count += pynn_epilogue_count(tail->epilogue);
     return PYNN_OK;
+}
+
+void pynn_space_rows(pynn_tail *spacing, size_t pitch)
+{
+    spacing->pitch = pitch;
+    pynn_epilogue_space_rows((pynn_epilogue *)spacing->epilogue, pitch);
 }

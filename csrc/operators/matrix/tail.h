@@ -6,15 +6,22 @@
 #include "layers/common/clamp.h"
 #include "operators/epilogue.h"
 
-typedef struct {
+typedef struct pynn_tail {
     int32_t node_count; /* with the product's own */
     int32_t addend;     /* the input of node 1 that is added, or -1 */
     const pynn_epilogue *epilogue;
+    size_t pitch; /* from one row of the output to the next, in elements */
 } pynn_tail;
 
 /* `bounds` are the product's clamp. They become those to apply after the addition. */
 pynn_status pynn_tail_plan(const pynn_offer *offer, pynn_bounds *bounds, pynn_tail *tail,
                            pynn_error *error);
+
+/* An operation's `spacing`. An addend is dense, and laid out like the output. */
+static inline pynn_tail *pynn_tail_spacing(pynn_tail *tail)
+{
+    return tail->addend < 0 && tail->pitch > 1 ? tail : NULL;
+}
 
 static inline void *pynn_tail_output(const pynn_tail *tail, const pynn_node *nodes)
 {

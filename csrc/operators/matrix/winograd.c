@@ -171,7 +171,11 @@ pynn_status pynn_winograd_plan(const pynn_offer *offer, const pynn_product *prod
                                     pynn_filters_start(plan, plan->product.panels),
                                     pynn_winograd_pack, &job, error);
     PYNN_TRY_POINTER(plan->filters, error);
-    *operation = (pynn_operation){pynn_winograd_run, plan, kernels->name, plan->tail.node_count,
-                                  (size_t)offer->threads * plan->scratch_bytes};
+    *operation = (pynn_operation){pynn_winograd_run,
+                                  plan,
+                                  kernels->name,
+                                  plan->tail.node_count,
+                                  (size_t)offer->threads * plan->scratch_bytes,
+                                  .spacing = pynn_tail_spacing(&plan->tail)};
     return PYNN_OK;
 }

@@ -87,8 +87,8 @@ static void write_tiles(const pynn_winograd_job *job, const area *under, size_t 
     size_t channel = panel * p->panel_channels;
     size_t channels = pynn_panel_channels(p, panel);
     pynn_winograd_tile tile = {
-        .row_stride = width * p->channels,
-        .pixel_stride = p->channels,
+        .row_stride = width * plan->tail.pitch,
+        .pixel_stride = plan->tail.pitch,
         .biases = header,
         .finish = {NULL, p->bounds.low, p->bounds.high},
         .integer_finish = {NULL, header + p->scales_offset, p->range},
@@ -97,7 +97,7 @@ static void write_tiles(const pynn_winograd_job *job, const area *under, size_t 
         for (size_t x = 0; x < under->columns;
              x += size, points += p->panel_channels * sizeof(float)) {
             size_t pixel = under->first + y * width + x;
-            size_t element = pixel * p->channels + channel;
+            size_t element = pixel * plan->tail.pitch + channel;
             tile.output = output + element * p->output_size;
             tile.finish.addend = pynn_tail_addend(&plan->tail, job->nodes, element);
             tile.rows = under->rows - y < size ? under->rows - y : size;

@@ -72,12 +72,22 @@ static void move_bands(const void *plan, const pynn_execution *execution, size_t
     }
 }
 
+/* So it is when a producer has written its rows straight into a concatenation. */
+static bool is_in_place(const move *m, const pynn_node *node)
+{
+    return m->source != PATTERN &&
+           (const char *)pynn_node_operand(node, m->source)->data + m->from ==
+               (const char *)pynn_node_operand(node, m->target)->data + m->to;
+}
+
 static void run(const void *plan, const pynn_execution *execution)
 {
     const movement_plan *p = plan;
     for (const move *m = p->moves; m < p->moves + p->count; m++) {
         size_t band_bytes = (size_t)(m->band_rows * m->grid.columns.count) * m->grid.cell;
-        pynn_share_items(m, execution, m->grids * m->bands, band_bytes, move_bands);
+        if (!is_in_place(m, execution->nodes)) {
+            pynn_share_items(m, execution, m->grids * m->bands, band_bytes, move_bands);
+        }
     }
 }
 
