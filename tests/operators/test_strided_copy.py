@@ -32,7 +32,7 @@ def check(descriptor, shapes, dtype, *constants, quantizations=None, kernel="str
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_transposes_at_below_and_above_each_square_and_band(dtype):
-    for shape in itertools.product([2, 3, 7, 8, 9, 16, 17, 35], [2, 4, 5, 8, 9]):
+    for shape in itertools.product([2, 3, 4, 7, 8, 9, 16, 17, 35], [2, 4, 5, 8, 9, 16, 37]):
         check(layers.Transpose(), [shape], dtype)
 
 

@@ -4,11 +4,14 @@
 
 #include "base/integers.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #define SPECIALIZED static inline __attribute__((always_inline))
 
-enum { PIECE = 16, LINE = 64, LONGEST_INLINE_CELL = 256 };
+enum { PIECE = 16, LINE = 64, LONGEST_INLINE_CELL = 256, MOST_WOVEN = 4 };
+
+typedef uint32_t quad __attribute__((vector_size(PIECE)));
 
 /* A cell of at least `piece` bytes, in pieces of which the last may overlap the one before. */
 SPECIALIZED void copy_cell(const uint8_t *from, uint8_t *to, size_t cell, size_t piece)
@@ -141,7 +144,6 @@ SPECIALIZED void transpose_square(const uint8_t *from, ptrdiff_t from_step, uint
 SPECIALIZED void transpose_quads(const uint8_t *from, ptrdiff_t from_step, uint8_t *to,
                                  ptrdiff_t to_step)
 {
-    typedef uint32_t quad __attribute__((vector_size(16)));
     typedef uint64_t pair __attribute__((vector_size(16)));
     pair woven[4];
 #pragma GCC unroll 2
@@ -188,10 +190,76 @@ SPECIALIZED void transpose_cells(pynn_grid g, const uint8_t *from, uint8_t *to, 
     }
 }
 
+/* One piece of each of `count` sources, dealt into the target byte by byte. */
+SPECIALIZED void weave_bytes(const uint8_t *restrict from, ptrdiff_t step, uint8_t *restrict to,
+                             ptrdiff_t count)
+{
+    for (ptrdiff_t i = 0; i < PIECE; i++) {
+#pragma GCC unroll 4
+        for (ptrdiff_t k = 0; k < count; k++) {
+            to[i * count + k] = from[k * step + i];
+        }
+    }
+}
+
+/* The same for cells of 4 bytes. */
+SPECIALIZED void weave_quads(const uint8_t *from, ptrdiff_t step, uint8_t *to, ptrdiff_t count)
+{
+    quad v[MOST_WOVEN];
+#pragma GCC unroll 4
+    for (ptrdiff_t k = 0; k < count; k++) {
+        memcpy(&v[k], from + k * step, PIECE);
+    }
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < 4 * count; i += 4) {
+        quad woven = {v[i % count][i / count], v[(i + 1) % count][(i + 1) / count],
+                      v[(i + 2) % count][(i + 2) / count], v[(i + 3) % count][(i + 3) / count]};
+        memcpy(to + 4 * i, &woven, PIECE);
+    }
+}
+
+/* A few long columns whose rows follow each other in the target. The last piece may overlap. */
+SPECIALIZED void weave_columns(pynn_grid g, const uint8_t *from, uint8_t *to, ptrdiff_t count,
+                               ptrdiff_t cell)
+{
+    ptrdiff_t last = g.rows.count * cell - PIECE;
+    for (ptrdiff_t at = 0; at < last + PIECE; at += PIECE) {
+        ptrdiff_t first = pynn_min(at, last);
+        if (cell == 1) {
+            weave_bytes(from + first, g.columns.from_step, to + first * count, count);
+        } else {
+            weave_quads(from + first, g.columns.from_step, to + first * count, count);
+        }
+    }
+}
+
+SPECIALIZED void weave_cells(const pynn_grid *grid, const uint8_t *from, uint8_t *to, ptrdiff_t cell)
+{
+    if (grid->columns.count == 2) {
+        weave_columns(*grid, from, to, 2, cell);
+    } else if (grid->columns.count == 3) {
+        weave_columns(*grid, from, to, 3, cell);
+    } else {
+        weave_columns(*grid, from, to, 4, cell);
+    }
+}
+
+static bool is_woven(const pynn_grid *grid)
+{
+    ptrdiff_t cell = (ptrdiff_t)grid->cell;
+    ptrdiff_t count = grid->columns.count;
+    return cell != 2 && count > 1 && count <= MOST_WOVEN && grid->rows.to_step == count * cell &&
+           grid->rows.count * cell >= PIECE;
+}
+
 void pynn_transpose_grid(const pynn_grid *grid, const uint8_t *from, uint8_t *to)
 {
     size_t shorter = (size_t)pynn_min(grid->rows.count, grid->columns.count);
-    if (shorter < (grid->cell == 1 ? 8 : 4)) {
+    if (is_woven(grid) && grid->cell == 1) {
+        weave_cells(grid, from, to, 1);
+    } else if (is_woven(grid)) {
+        weave_cells(grid, from, to, 4);
+    } else if (shorter < (grid->cell == 1 ? 8 : 4)) {
         /* Too thin for squares: cell by cell, with the longer loop inside. */
         pynn_grid turned = {grid->columns, grid->rows, grid->cell};
         pynn_copy_grid(grid->rows.count > grid->columns.count ? &turned : grid, from, to);
