@@ -111,6 +111,7 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=float, default=1, metavar="S", help="for each engine; default: 1")
     add("--starts", type=positive, default=3, metavar="N", help="fresh processes; default: 3")
     add("--shape", type=_named_shape, **several, metavar="NAME=1,8,3", help="of a dynamic input")
+    add("--quantize-activations", action="store_true", help="of a dynamic-range model, to 8 bits")
     add_threads_argument(parser)
     _add_shared_arguments(parser)
 
@@ -119,6 +120,7 @@ def _run_model(arguments: argparse.Namespace) -> int:
     options = ("against", "onnx", "profile", "seconds", "starts", "threads", "backend")
     report = bench.model(
         *arguments.models,
+        quantize_activations=arguments.quantize_activations,
         shapes=dict(arguments.shape),
         progress=partial(with_progress, shares_terminal=False, unit="model"),
         **{name: getattr(arguments, name) for name in options},

@@ -211,7 +211,8 @@ class _Job(NamedTuple):
     inputs: Inputs
     profile: Profile | None
 
-    def measure(self, backend: str, threads: int, seconds: float, starts: int) -> Result:
+    def measure(self, own: Mapping[str, Any], threads: int, seconds: float, starts: int) -> Result:
+        """`own` are the options that only pynn gets."""
         functions, jobs, samples, left_out = {}, {}, {}, {}
         for name, file in {"pynn": self.path, **self.files}.items():
             if file is None:
@@ -219,7 +220,7 @@ class _Job(NamedTuple):
                     f"it needs {'an .onnx' if name == 'onnxruntime' else 'a .tflite'} file"
                 )
                 continue
-            options = {"threads": threads} | ({"backend": backend} if name == "pynn" else {})
+            options = {"threads": threads, **(own if name == "pynn" else {})}
             jobs[name] = name, file, self.inputs, options
             # A fresh process goes first, so a peer that crashes on the model takes only that along.
             try:
@@ -256,6 +257,7 @@ def model(
     starts: int = 3,
     threads: int | None = None,
     backend: str = "auto",
+    quantize_activations: bool = False,
     shapes: Mapping[str, Sequence[int]] | None = None,
     progress: Progress = iter,
 ) -> ModelBenchmark:
@@ -275,7 +277,7 @@ def model(
         How long to call each model in each engine.
     starts
         How many fresh processes to take the median load time and memory from.
-    threads, backend
+    threads, backend, quantize_activations
         As in `pynn.load`.
     shapes
         Of dynamic inputs, by name. Otherwise a dynamic dimension is 1.
@@ -292,15 +294,16 @@ def model(
     names = [choose("against", name, PEERS) for name in wanted] + ["onnxruntime"] * bool(twins)
     peers = {name: PEERS[name].require() for name in names if twins or name != "onnxruntime"}
     backend = backend_of(backend)
+    own: dict[str, Any] = {"backend": backend, "quantize_activations": quantize_activations}
 
     results = []
     for source, twin in progress(list(zip(paths, twins or [None] * len(paths), strict=True))):
         path = os.fspath(source)
         with concerning(path):
-            loaded = load(path, threads=threads, backend=backend)
+            loaded = load(path, threads=threads, **own)
             inputs, threads = random_inputs(loaded, shapes=shapes), loaded.threads
             steps = loaded.profile(*inputs.values(), runs=_PROFILE_RUNS if profile else 1)
         files = {name: _file_for(name, path, twin) for name in names}
         job = _Job(path, files, inputs, steps if profile else None)
-        results.append(job.measure(backend, threads, seconds, starts))
+        results.append(job.measure(own, threads, seconds, starts))
     return ModelBenchmark(results, backend, threads or 1, peers)

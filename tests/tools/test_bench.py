@@ -117,6 +117,17 @@ def test_a_model_is_measured_beside_litert():
     assert report.plot()._repr_png_().startswith(b"\x89PNG")
 
 
+def test_a_dynamic_range_model_is_measured_with_quantized_activations(tool):
+    builder = ModelBuilder()
+    x, y = builder.main.input((1, 8)), builder.main.output((1, 8))
+    weights = builder.main.constant(np.eye(8, dtype=np.int8), Scale(0.5))
+    builder.main.add("FULLY_CONNECTED", [x, weights, -1], [y], options("FullyConnected"))
+    Path("dynamic.tflite").write_bytes(builder.build())
+    command = "bench model dynamic.tflite --seconds 0 --starts 1 --profile"
+    assert "float32_gemm" in tool(command)[1]
+    assert "float32_gemm" not in tool(f"{command} --quantize-activations")[1]
+
+
 def test_a_peer_without_its_file_is_left_out(tool):
     chain((None, 4)).save("chain.armnn")
     status, out, _ = tool(
