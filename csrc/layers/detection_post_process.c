@@ -169,7 +169,7 @@ static uint8_t greatest_byte(const uint8_t *bytes, int32_t count, uint8_t flip)
     for (int32_t i = 0; i < BLOCK; i++) {
         best = bests[i] > best ? bests[i] : best;
     }
-    return best ^ flip;
+    return best;
 }
 
 static float greatest_float(const float *values, int32_t count)
@@ -194,17 +194,16 @@ static float greatest_float(const float *values, int32_t count)
 /* Passes over NaN. The scale is positive, so the greatest stored value is the greatest score. */
 static float best_score(const detector *state, int32_t box)
 {
-    pynn_tensor scores = *state->scores;
+    const pynn_tensor *scores = state->scores;
     int32_t count = state->descriptor->num_classes;
     int32_t first = score_index(state, box, 0);
-    if (count >= BLOCK && scores.dtype == PYNN_FLOAT32) {
-        return greatest_float((const float *)scores.data + first, count);
+    if (count >= BLOCK && scores->dtype == PYNN_FLOAT32) {
+        return greatest_float((const float *)scores->data + first, count);
     }
-    if (count >= BLOCK && pynn_dtype_in(scores.dtype, PYNN_8_BIT)) {
-        uint8_t best = greatest_byte((const uint8_t *)scores.data + first, count,
-                                     scores.dtype == PYNN_INT8 ? 128 : 0);
-        scores.data = &best;
-        return (float)pynn_load_real(&scores, 0);
+    if (count >= BLOCK && pynn_dtype_in(scores->dtype, PYNN_8_BIT)) {
+        uint8_t flip = scores->dtype == PYNN_INT8 ? 128 : 0;
+        int32_t best = greatest_byte((const uint8_t *)scores->data + first, count, flip) - flip;
+        return pynn_scale(scores, 0) * (float)(best - pynn_zero_point(scores, 0));
     }
     float best = -INFINITY;
     for (int32_t label = 0; label < count; label++) {

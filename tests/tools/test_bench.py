@@ -3,10 +3,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support.api import chain
+from support.tflite_builder import ModelBuilder, Scale, options
 
 import pynn
 from pynn import bench, demo
