@@ -8,6 +8,13 @@ typedef struct {
     int32_t readers; /* counting the caller */
 } tensor_use;
 
+/* A step that may refuse a run leaves it to the reference kernel, whose rows are dense. */
+static bool can_space_rows(const pynn_step *step)
+{
+    return step->kind == PYNN_STEP_OPERATOR && step->operation.spacing != NULL &&
+           step->operation.accepts == NULL;
+}
+
 static void find_uses(const pynn_plan *plan, tensor_use *uses)
 {
     const pynn_program *program = &plan->program;
@@ -23,7 +30,7 @@ static void find_uses(const pynn_plan *plan, tensor_use *uses)
         uses[program->outputs[i]].readers++;
     }
     for (pynn_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        if (step->kind == PYNN_STEP_OPERATOR && step->operation.spacing != NULL) {
+        if (can_space_rows(step)) {
             uses[pynn_program_index(program, pynn_last_node(plan, step)->outputs[0])].producer =
                 step;
         }

@@ -45,6 +45,16 @@ def test_an_addend_or_a_second_reader_keeps_a_part_dense():
     case.check(whole, steps=4)
 
 
+def test_a_part_whose_run_time_weights_are_refused_lands_in_its_own_channels():
+    network = pynn.Network()
+    x = network.input("x", (1, 2, 3, 2))
+    y = network.add(layers.Convolution2d(), x, network.input("weights", (2, 1, 1, 2)))
+    network.output("y", network.add(layers.Concat(3), x, y))
+    weights = np.float32([[np.inf, 1], [2, 3]]).reshape(2, 1, 1, 2)
+    found = network.compile()(np.ones(x.shape, np.float32), weights)
+    assert found.reshape(6, 4).tolist() == [[1, 1, np.inf, 5]] * 6
+
+
 def test_the_last_product_of_a_pipeline_writes_in_place():
     case = Case(0)
     x = case.data((2, 64, 64, 32))
