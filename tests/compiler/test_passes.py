@@ -57,6 +57,16 @@ def test_per_channel_groups_keep_their_integers_when_filtered_depthwise():
     assert steps_of(net, y, image, tolerance=0) == [("DepthwiseConvolution2d",)]
 
 
+@pytest.mark.parametrize(("dtype", "zero_point"), [("int8", 0), ("int16", 3)])
+def test_groups_without_a_depthwise_kernel_stay_a_matrix_product(dtype, zero_point):
+    net, x = image_network(dtype=dtype, quantization=pynn.Quantization(0.1, zero_point))
+    weights = pynn.Tensor.quantize(floats(8, 3, 3, 1), "int8", axis=0)
+    result = {"dtype": "int16", "quantization": pynn.Quantization(0.4, 0)}
+    net.output("y", net.add(layers.Convolution2d(), x, weights, **result))
+    (step,) = net.compile().profile(np.zeros(x.shape, dtype), runs=1).steps
+    assert "_gemm_" in step.kernel
+
+
 def test_padding_normalization_and_relu_ride_on_the_convolution():
     net, x = image_network()
     y = net.add(layers.Pad(((0, 0), (1, 2), (2, 0), (0, 0))), x)
