@@ -113,13 +113,12 @@ def resolve(
     signature = options.get("signature")
     outputs, shapes = options.get("outputs"), options.get("input_shapes")
     entry = network.subgraphs()[_entry_number(network, signature)]
+    places = [] if outputs is None else _output_places(entry_point(view(), signature), outputs)
     return {
         "threads": _positive("threads", options.get("threads"), 2**31 - 1),
         "backend": encode_name(backend),
         "signature": signature,
-        "outputs": []
-        if outputs is None
-        else _output_places(entry_point(view(), signature), outputs),
+        "outputs": places,
         "input_shapes": () if shapes is None else _input_shapes(entry, shapes),
         "float_inputs": bool(options.get("float_inputs")),
         "float_outputs": bool(options.get("float_outputs")),

@@ -32,8 +32,7 @@ bool pynn_node_joins(const pynn_node *node)
     return joins;
 }
 
-/* Follows a layer's copies for as long as each is one whole output, and continues the one before.
- */
+/* Follows a layer's copies while each is one whole output, and continues the one before. */
 typedef struct {
     pynn_mover mover; /* first, as `follow` is handed its address */
     const pynn_node *node;

@@ -73,8 +73,7 @@ static inline const pynn_node *pynn_last_node(const pynn_plan *plan, const pynn_
     return &plan->program.nodes[step->first_node + step->operation.node_count - 1];
 }
 
-/* The last parts of pynn_plan_build: the steps' hosts; then the places and the size of the arena.
- */
+/* The last parts of pynn_plan_build: the steps' hosts; then the places and the arena's size. */
 pynn_status pynn_plan_interleaving(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 pynn_status pynn_plan_memory(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 

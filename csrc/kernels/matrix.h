@@ -114,8 +114,9 @@ typedef struct {
 
 /* In place, each int32 sum becomes the float that `finish` makes of
  *
- *     (sum - the row's zero point * weight_sums[c]) * the row's scale * finish.scales[c] +
- * biases[c] */
+ *     (sum - zero_point * weight_sums[c]) * scale * finish.scales[c] + biases[c]
+ *
+ * with the steps of its row. */
 typedef struct {
     void *sums;
     size_t rows;

@@ -91,8 +91,7 @@ typedef struct {
     int32_t addend;  /* to an integer sum: the zero points of counted padding */
 } pynn_pool_divisor;
 
-/* `lines` by `pixels` outputs, whose windows are `rows` by `columns` inputs, none of them padding.
- */
+/* `lines` by `pixels` outputs, whose windows are `rows` by `columns` inputs without padding. */
 typedef struct {
     const void *input;
     size_t rows;

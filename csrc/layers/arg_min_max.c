@@ -5,8 +5,6 @@
 #include "layers/common/parameter.h"
 #include "layers/common/values.h"
 
-enum { AXIS_INPUT = 1 };
-
 static const char *const function_names[] = {"max", "min", NULL};
 
 static const pynn_field fields[] = {
@@ -23,7 +21,8 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     const pynn_arg_min_max *d = node->descriptor;
     const pynn_shape *input = &node->inputs[0]->shape;
     int32_t axis = 0;
-    PYNN_TRY(pynn_read_axis(node, AXIS_INPUT, d->axis, node->inputs[0]->shape.rank, &axis, error));
+    PYNN_TRY(pynn_read_axis(node, PYNN_PARAMETER_INPUT, d->axis, node->inputs[0]->shape.rank, &axis,
+                            error));
     if (input->rank == 0) {
         return pynn_node_invalid(node, error, "the input is a scalar, expected at least one axis");
     }
@@ -37,7 +36,7 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
 
 static pynn_status check(const pynn_node *node, pynn_error *error)
 {
-    PYNN_TRY(pynn_expect_dtype(node, AXIS_INPUT, PYNN_INTEGERS, error));
+    PYNN_TRY(pynn_expect_dtype(node, PYNN_PARAMETER_INPUT, PYNN_INTEGERS, error));
     return pynn_expect_output_dtype(node, 0, PYNN_INDICES, error);
 }
 
@@ -46,7 +45,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     const pynn_arg_min_max *d = node->descriptor;
     const pynn_tensor *input = node->inputs[0];
     int32_t axis = 0;
-    PYNN_TRY(pynn_read_axis(node, AXIS_INPUT, d->axis, node->inputs[0]->shape.rank, &axis, error));
+    PYNN_TRY(pynn_read_axis(node, PYNN_PARAMETER_INPUT, d->axis, node->inputs[0]->shape.rank, &axis,
+                            error));
     pynn_lines lines = pynn_lines_of(&input->shape, axis);
     if (lines.length == 0) {
         return pynn_node_bad_value(node, error, "axis %d is empty, so it has no %s", axis,

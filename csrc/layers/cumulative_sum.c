@@ -6,8 +6,6 @@
 #include "layers/common/parameter.h"
 #include "layers/common/values.h"
 
-enum { AXIS_INPUT = 1 };
-
 static const pynn_field fields[] = {
     PYNN_FIELD(pynn_cumulative_sum, axis, INT),
     PYNN_FIELD(pynn_cumulative_sum, exclusive, BOOL),
@@ -19,8 +17,9 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
 {
     const pynn_cumulative_sum *d = node->descriptor;
     int32_t axis = 0;
-    PYNN_TRY(pynn_expect_dtype(node, AXIS_INPUT, PYNN_INTEGERS, error));
-    PYNN_TRY(pynn_read_axis(node, AXIS_INPUT, d->axis, node->inputs[0]->shape.rank, &axis, error));
+    PYNN_TRY(pynn_expect_dtype(node, PYNN_PARAMETER_INPUT, PYNN_INTEGERS, error));
+    PYNN_TRY(pynn_read_axis(node, PYNN_PARAMETER_INPUT, d->axis, node->inputs[0]->shape.rank, &axis,
+                            error));
     return pynn_check_arithmetic(node, error);
 }
 
@@ -51,7 +50,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
 {
     const pynn_cumulative_sum *d = node->descriptor;
     int32_t axis = 0;
-    PYNN_TRY(pynn_read_axis(node, AXIS_INPUT, d->axis, node->inputs[0]->shape.rank, &axis, error));
+    PYNN_TRY(pynn_read_axis(node, PYNN_PARAMETER_INPUT, d->axis, node->inputs[0]->shape.rank, &axis,
+                            error));
     pynn_lines lines = pynn_lines_of(&node->inputs[0]->shape, axis);
     for (int32_t line = 0; line < lines.count; line++) {
         PYNN_TRY(pynn_poll_at(context, line, error));

@@ -10,8 +10,6 @@
 
 #include <math.h>
 
-enum { AXES_INPUT = 1 };
-
 static const char *const function_names[] = {"sum",  "mean", "max", "min",
                                              "prod", "any",  "all", NULL};
 
@@ -33,7 +31,7 @@ static pynn_status read_axes(const pynn_node *node, bool *known, uint32_t *mask,
     const pynn_reduce *d = node->descriptor;
     int32_t rank = node->inputs[0]->shape.rank;
     pynn_parameter axes;
-    PYNN_TRY(pynn_read_parameter(node, AXES_INPUT, d->axes, &axes, error));
+    PYNN_TRY(pynn_read_parameter(node, PYNN_PARAMETER_INPUT, d->axes, &axes, error));
     /* TFLite lets a scalar be reduced along any axes. */
     *known = axes.known || axes.count == 0 || rank == 0;
     *mask = axes.count == 0 && !d->listed_only ? (1U << rank) - 1 : 0;
@@ -80,7 +78,7 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     bool logical = d->function == PYNN_REDUCE_ANY || d->function == PYNN_REDUCE_ALL;
     PYNN_TRY(pynn_expect_function_dtype(node, function_names[d->function],
                                         logical ? PYNN_BOOLS : PYNN_NUMBERS, error));
-    PYNN_TRY(pynn_expect_dtype(node, AXES_INPUT, PYNN_INTEGERS, error));
+    PYNN_TRY(pynn_expect_dtype(node, PYNN_PARAMETER_INPUT, PYNN_INTEGERS, error));
     return pynn_check_arithmetic(node, error);
 }
 

@@ -4,8 +4,6 @@
 #include "layers/common/rearrange.h"
 #include "layers/moves.h"
 
-enum { MAPPINGS_INPUT = 1 };
-
 static const pynn_field fields[] = {PYNN_FIELD(pynn_transpose, mappings, INTS), {0}};
 static const pynn_input inputs[] = {{"input"}, {"mappings", PYNN_OPTIONAL}, {0}};
 
@@ -14,10 +12,10 @@ static pynn_status read_sources(const pynn_node *node, pynn_parameter *sources, 
 {
     const pynn_transpose *d = node->descriptor;
     int32_t rank = node->inputs[0]->shape.rank;
-    bool reversed = node->inputs[MAPPINGS_INPUT] == NULL && d->mappings.count == 0;
+    bool reversed = node->inputs[PYNN_PARAMETER_INPUT] == NULL && d->mappings.count == 0;
     pynn_parameter mappings;
-    PYNN_TRY(
-        pynn_read_list(node, MAPPINGS_INPUT, d->mappings, reversed ? 0 : rank, &mappings, error));
+    PYNN_TRY(pynn_read_list(node, PYNN_PARAMETER_INPUT, d->mappings, reversed ? 0 : rank, &mappings,
+                            error));
     *sources = (pynn_parameter){.known = mappings.known, .count = rank};
     bool seen[PYNN_MAX_RANK] = {false};
     for (int32_t i = 0; mappings.known && i < rank; i++) {

@@ -65,7 +65,7 @@ typedef struct {
     const pynn_tensor *overwrites;
 
     /* For a step of one layer that cannot take every value, such as an index. A run that this
-     * refuses goes to the reference kernel, which can report the fault. */
+     * refuses goes to the reference kernel, which computes the result or reports the fault. */
     bool (*accepts)(const void *plan, const pynn_node *node);
 
     struct pynn_tail *spacing; /* for pynn_space_rows; NULL if the output must be dense */

@@ -7,8 +7,7 @@
 
 enum { MOST_IN_16_BITS = 256 };
 
-/* All of a block that its loops need. A field that is constant where they are inlined shapes them.
- */
+/* What a block's loops need. They are specialized for each field that is constant when inlined. */
 typedef struct {
     pool_kind kind;
     size_t rows;

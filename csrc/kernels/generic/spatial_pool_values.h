@@ -2,7 +2,7 @@
  * a window's result. The set defines:
  *
  *     vi32 stored_max(vi32 a, vi32 b, pynn_lane_type)    of int8, uint8, or else int16 elements
- *     vi32 scale_words(vi32 a, vi32 b)                      (a * b + 2^14) >> 15 of int16 elements
+ *     vi32 scale_words(vi32 a, vi32 b)                   (a * b + 2^14) >> 15 of int16 elements
  *
  * It may define POOL_COMPARES_HALVES, if its stored_max takes float16 elements as such, or else
  * POOL_REFLECT as a faster reflect_negative_words. */

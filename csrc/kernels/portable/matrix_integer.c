@@ -67,7 +67,6 @@ static void multiply(const pynn_matrix_rows *input, const pynn_matrix_panel *pan
     }
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the signature. */
 static void convert(const void *from, bool is_unsigned, size_t count, void *to)
 {
     for (size_t i = 0; i < count; i++) {

@@ -233,7 +233,8 @@ SPECIALIZED void weave_columns(pynn_grid g, const uint8_t *from, uint8_t *to, pt
     }
 }
 
-SPECIALIZED void weave_cells(const pynn_grid *grid, const uint8_t *from, uint8_t *to, ptrdiff_t cell)
+SPECIALIZED void weave_cells(const pynn_grid *grid, const uint8_t *from, uint8_t *to,
+                             ptrdiff_t cell)
 {
     if (grid->columns.count == 2) {
         weave_columns(*grid, from, to, 2, cell);
