@@ -44,9 +44,10 @@ static bool joins_rows(const pynn_step *step, const pynn_node *node)
            d->origins.count == 0 && (d->axis == -1 || d->axis == node->outputs[0]->shape.rank - 1);
 }
 
+/* Scalars can be concatenated too. */
 static size_t row_length(const pynn_tensor *tensor)
 {
-    return (size_t)tensor->shape.dims[tensor->shape.rank - 1];
+    return tensor->shape.rank > 0 ? (size_t)tensor->shape.dims[tensor->shape.rank - 1] : 1;
 }
 
 pynn_status pynn_plan_interleaving(pynn_plan *plan, pynn_region *scratch, pynn_error *error)
