@@ -3,7 +3,8 @@
 SANITIZED := $(abspath build/sanitize)
 FUZZ_SECONDS ?= 30
 FUZZ_SEED ?= 1
-SEED_TESTS := tests/formats/tflite tests/formats/armnn tests/layers tests/operators/test_extremes.py \
+SEED_TESTS := tests/formats/tflite tests/formats/armnn tests/layers tests/compiler \
+    $(addprefix tests/operators/test_,dynamic_range.py extremes.py gather_operator.py) \
     --ignore tests/formats/armnn/test_damage.py
 
 # Those left out start other programs, or measure memory, which the sanitizer inflates.
