@@ -213,27 +213,33 @@ class _Job(NamedTuple):
 
     def measure(self, own: Mapping[str, Any], threads: int, seconds: float, starts: int) -> Result:
         """`own` are the options that only pynn gets."""
-        functions, jobs, samples, left_out = {}, {}, {}, {}
-        for name, file in {"pynn": self.path, **self.files}.items():
-            if file is None:
-                left_out[name] = (
-                    f"it needs {'an .onnx' if name == 'onnxruntime' else 'a .tflite'} file"
-                )
-                continue
-            options = {"threads": threads, **(own if name == "pynn" else {})}
-            jobs[name] = name, file, self.inputs, options
-            # A fresh process goes first, so a peer that crashes on the model takes only that along.
-            try:
-                samples[name] = [_cold_start(jobs[name])]
-            except Error as error:
-                if name == "pynn":
-                    raise
-                left_out[name] = str(error)
-                continue
-            functions[name] = partial(ENGINES[name].load(file, self.inputs, **options), self.inputs)
-        for _ in range(starts - 1):
-            for name, taken in samples.items():
-                taken.append(_cold_start(jobs[name]))
+        options: dict[str, dict[str, Any]] = {name: {"threads": threads} for name in self.files}
+        options["pynn"] = {"threads": threads, **own}
+        files = {name: file for name, file in {"pynn": self.path, **self.files}.items() if file}
+        left_out = {
+            name: f"it needs {'an .onnx' if name == 'onnxruntime' else 'a .tflite'} file"
+            for name in self.files
+            if name not in files
+        }
+        # Fresh processes go first, so a peer that crashes on the model takes only that along.
+        samples: dict[str, list[list[float]]] = {name: [] for name in files}
+        for _ in range(starts):
+            for name in list(samples):
+                try:
+                    samples[name].append(
+                        _cold_start((name, files[name], self.inputs, options[name]))
+                    )
+                except Error as error:
+                    if name == "pynn":
+                        raise
+                    left_out[name] = str(error)
+                    del samples[name]
+        functions = {
+            name: partial(
+                ENGINES[name].load(files[name], self.inputs, **options[name]), self.inputs
+            )
+            for name in samples
+        }
         timings = take_turns(functions, threads, _LEAST_CALLS, seconds)
         engines = {
             name: Measurement(_median_start(samples[name]), timings[name]) for name in samples

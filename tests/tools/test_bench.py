@@ -13,7 +13,7 @@ from support.tflite_builder import ModelBuilder, Scale, options
 import pynn
 from pynn import bench, demo
 from pynn._engines import PEERS
-from pynn.bench import _pooling
+from pynn.bench import _models, _pooling
 from pynn.bench._pooling_file import as_tflite
 from pynn.bench._timing import Timing, take_turns
 
@@ -142,6 +142,21 @@ def test_a_peer_without_its_file_is_left_out(tool):
         "litert": "it needs a .tflite file",
         "onnxruntime": "it needs an .onnx file",
     }
+
+
+def test_a_peer_that_crashes_in_a_later_process_is_left_out(monkeypatch):
+    started = []
+
+    def cold_start(job):
+        started.append(job[0])
+        if started.count("litert") == 2 and job[0] == "litert":
+            raise pynn.Error("it crashed")
+        return [1, 2, 4, 8]
+
+    monkeypatch.setattr(_models, "_cold_start", cold_start)
+    (result,) = bench.model(demo.MODEL, against="litert", **QUICK | {"starts": 3}).results
+    assert started == ["pynn", "litert", "pynn", "litert", "pynn"]
+    assert (list(result.engines), result.left_out) == (["pynn"], {"litert": "it crashed"})
 
 
 def test_the_tools_need_only_numpy():
