@@ -21,7 +21,7 @@ static void *system_allocate(size_t size)
     void *memory = NULL;
     bool huge = size >= PYNN_HUGE_PAGE;
     if (huge && size % PYNN_HUGE_PAGE >= PYNN_HUGE_PAGE / 2 && size < SIZE_MAX / 2) {
-        size += PYNN_HUGE_PAGE - size % PYNN_HUGE_PAGE;
+        size = pynn_round_up(size, PYNN_HUGE_PAGE);
     }
     if (posix_memalign(&memory, huge ? PYNN_HUGE_PAGE : PYNN_ALIGNMENT, size) != 0) {
         return NULL;

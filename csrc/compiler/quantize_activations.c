@@ -2,18 +2,15 @@
 #include "compiler/passes.h"
 #include "layers/common/dynamic_range.h"
 #include "layers/common/image.h"
-#include "layers/common/weighted_sum.h"
+#include "operators/weighted.h"
 
 /* A longer sum could overflow 32 bits. */
 enum { MOST_TERMS = 1 << 16 };
 
 static bool has_symmetric_bytes(const pynn_tensor *weights)
 {
-    bool symmetric = weights->dtype == PYNN_INT8 && pynn_is_quantized(weights);
-    for (int32_t i = 0; symmetric && i < weights->quantization.count; i++) {
-        symmetric = pynn_zero_point(weights, i) == 0;
-    }
-    return symmetric;
+    return weights->dtype == PYNN_INT8 && pynn_is_quantized(weights) &&
+           pynn_has_one_zero_point(weights) && pynn_zero_point(weights, 0) == 0;
 }
 
 pynn_status pynn_quantize_activations(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
@@ -34,8 +31,8 @@ pynn_status pynn_quantize_activations(pynn_layer *layer, pynn_pass_state *state,
     const pynn_layout *layout = pynn_member(layer, "layout");
     bool filters_channels = layout != NULL && pynn_image_of(&weights->shape, *layout).channels == 1;
     *flag = !filters_channels && node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 &&
-            node->outputs[0]->dtype == PYNN_FLOAT32 && weights->data != NULL &&
+            node->outputs[0]->dtype == PYNN_FLOAT32 && pynn_weights_are_constant(node) &&
             has_symmetric_bytes(weights) && terms <= MOST_TERMS &&
-            (bias == NULL || (bias->dtype == PYNN_FLOAT32 && bias->data != NULL));
+            (bias == NULL || bias->dtype == PYNN_FLOAT32);
     return PYNN_OK;
 }

@@ -59,6 +59,16 @@ size_t pynn_tensor_bytes(const pynn_tensor *tensor)
     return elements > 0 ? (size_t)elements * pynn_dtype_size(tensor->dtype) : 0;
 }
 
+bool pynn_has_one_zero_point(const pynn_tensor *tensor)
+{
+    for (int32_t i = 1; i < tensor->quantization.count; i++) {
+        if (pynn_zero_point(tensor, i) != pynn_zero_point(tensor, 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool pynn_same_encoding(const pynn_tensor *a, const pynn_tensor *b)
 {
     const pynn_quantization *p = &a->quantization;

@@ -61,6 +61,9 @@ static inline int32_t pynn_zero_point(const pynn_tensor *tensor, int32_t index)
     return q->count == 0 ? 0 : q->zero_points[q->count > 1 ? index : 0];
 }
 
+/* Whether every index of the quantized axis has the same. */
+bool pynn_has_one_zero_point(const pynn_tensor *tensor);
+
 /* Whether equal bytes mean equal values in both: the same type, scales and zero points. */
 bool pynn_same_encoding(const pynn_tensor *a, const pynn_tensor *b);
 

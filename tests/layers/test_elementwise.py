@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from support.one_layer import assert_same, assert_steps, real, run
-from support.pointwise import QUANTIZED, floats, integers, quantized, spanning
+from support.pointwise import COMPARISONS, QUANTIZED, floats, integers, quantized, spanning
 
 import pynn
 from pynn import layers
@@ -54,14 +54,6 @@ BINARY = {
     "floor_mod": np.mod,
 }
 REAL_BINARY = BINARY | {"div": np.divide, "power": np.power, "atan2": np.arctan2}
-COMPARISONS = {
-    "equal": np.equal,
-    "not_equal": np.not_equal,
-    "greater": np.greater,
-    "greater_or_equal": np.greater_equal,
-    "less": np.less,
-    "less_or_equal": np.less_equal,
-}
 
 
 def activation(function, **options):

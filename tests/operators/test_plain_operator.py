@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.pointwise import COMPARISONS
 
 import pynn
 from pynn import layers
@@ -14,14 +15,6 @@ SHAPES = [
     ((1, 70001), (2, 70001), (1,)),
     ((40, 1), (1, 2), (40, 2)),
 ]
-COMPARISONS = {
-    "equal": np.equal,
-    "not_equal": np.not_equal,
-    "greater": np.greater,
-    "greater_or_equal": np.greater_equal,
-    "less": np.less,
-    "less_or_equal": np.less_equal,
-}
 ARITHMETIC = {
     "add": np.add,
     "sub": np.subtract,

@@ -5,6 +5,14 @@ import numpy as np
 import pynn
 
 QUANTIZED = ["int8", "uint8", "int16"]
+COMPARISONS = {
+    "equal": np.equal,
+    "not_equal": np.not_equal,
+    "greater": np.greater,
+    "greater_or_equal": np.greater_equal,
+    "less": np.less,
+    "less_or_equal": np.less_equal,
+}
 
 
 def floats(*shape, low=-4.0, high=4.0, seed=0):

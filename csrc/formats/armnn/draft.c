@@ -97,11 +97,9 @@ static void check_tensor(pynn_armnn_draft *draft, const pynn_tensor *tensor)
     }
     bool symmetric =
         tensor->quantization.count > 1 || !pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);
-    for (int32_t i = 0; symmetric && i < tensor->quantization.count; i++) {
-        if (pynn_zero_point(tensor, i) != 0) {
-            pynn_armnn_refuse(draft,
-                              "the format has zero points only for whole tensors of 8 or 16 bits");
-        }
+    if (symmetric && (!pynn_has_one_zero_point(tensor) || pynn_zero_point(tensor, 0) != 0)) {
+        pynn_armnn_refuse(draft,
+                          "the format has zero points only for whole tensors of 8 or 16 bits");
     }
 }
 

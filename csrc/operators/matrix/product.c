@@ -3,16 +3,6 @@
 
 #include "layers/common/dynamic_range.h"
 
-static bool has_one_zero_point(const pynn_tensor *tensor)
-{
-    for (int32_t c = 1; c < tensor->quantization.count; c++) {
-        if (pynn_zero_point(tensor, c) != pynn_zero_point(tensor, 0)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static void size_integers(pynn_product *p)
 {
     const pynn_integer_matrix *integer = p->kernels->integer;
@@ -61,7 +51,7 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
     product->output_size = pynn_dtype_size(product->output);
 
     const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
-    bool has_bytes = pynn_dtype_in(weights->dtype, PYNN_8_BIT) && has_one_zero_point(weights);
+    bool has_bytes = pynn_dtype_in(weights->dtype, PYNN_8_BIT) && pynn_has_one_zero_point(weights);
     product->weight_zero_point =
         pynn_zero_point(weights, 0) - (weights->dtype == PYNN_UINT8 ? 128 : 0);
     if (product->input != PYNN_FLOAT32) {

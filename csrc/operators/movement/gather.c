@@ -19,14 +19,19 @@ typedef struct {
     int64_t least_index;
 } gather_plan;
 
+/* pynn_load_integer for the two types of index, without a call for each. */
+static inline int64_t index_at(const pynn_tensor *indices, size_t i)
+{
+    return indices->dtype == PYNN_INT64 ? ((const int64_t *)indices->data)[i]
+                                        : ((const int32_t *)indices->data)[i];
+}
+
 static bool accepts(const void *argument, const pynn_node *node)
 {
     const gather_plan *plan = argument;
     const pynn_tensor *indices = node->inputs[PYNN_GATHER_INDICES];
-    const int64_t *wide = indices->dtype == PYNN_INT64 ? indices->data : NULL;
-    const int32_t *narrow = indices->data;
     for (size_t i = 0; i < plan->batches * plan->picks; i++) {
-        int64_t index = wide != NULL ? wide[i] : narrow[i];
+        int64_t index = index_at(indices, i);
         if (index < plan->least_index || index >= (int64_t)plan->size) {
             return false;
         }
@@ -36,12 +41,10 @@ static bool accepts(const void *argument, const pynn_node *node)
 
 /* Clamped, because the caller's other threads could have changed an index since it was accepted. */
 static void read_positions(const pynn_tensor *indices, size_t first, size_t count, uint32_t size,
-                           uint32_t *positions)
+                           uint32_t *restrict positions)
 {
-    const int64_t *wide = indices->dtype == PYNN_INT64 ? indices->data : NULL;
-    const int32_t *narrow = indices->data;
     for (size_t i = 0; i < count; i++) {
-        int64_t index = wide != NULL ? wide[first + i] : narrow[first + i];
+        int64_t index = index_at(indices, first + i);
         uint32_t position = (uint32_t)index + (index < 0 ? size : 0);
         positions[i] = position < size ? position : 0;
     }
