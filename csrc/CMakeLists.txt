@@ -30,7 +30,7 @@ if(PYNN_SANITIZE)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c tensor/*.c graph/*.c layers/*.c
-     operators/*.c formats/*.c compiler/*.c runtime/*.c)
+     operators/*.c rewrite/*.c formats/*.c compiler/*.c runtime/*.c)
 add_library(pynn STATIC ${core_sources})
 include(kernels/kernels.cmake)
 find_package(Threads REQUIRED)

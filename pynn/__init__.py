@@ -8,7 +8,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from pynn import _extension
-from pynn._errors import (
+from pynn._base.errors import (
     Error,
     FormatError,
     InputError,
@@ -54,32 +54,32 @@ __all__ = [
 # Each module is imported when one of its names is first used.
 _SUBMODULES = ("bench", "layers", "testing", "validate")
 _MODULES = {
-    "pynn._compare": ("Comparison", "compare"),
-    "pynn._custom": ("CustomOp",),
-    "pynn._graph": ("InputSlot", "Layer", "OutputSlot"),
-    "pynn._metadata": ("Metadata",),
-    "pynn._model": ("Model", "Stream", "backends", "load"),
-    "pynn._network": ("Network", "read"),
-    "pynn._ports": ("Port",),
-    "pynn._preprocess": ("preprocess",),
-    "pynn._profile": ("Profile",),
-    "pynn._quantization": ("Quantization",),
-    "pynn._tensor": ("Tensor", "TensorInfo"),
+    "pynn._analysis.compare": ("Comparison", "compare"),
+    "pynn._runtime.custom": ("CustomOp",),
+    "pynn._graph.views": ("InputSlot", "Layer", "OutputSlot"),
+    "pynn._data.metadata": ("Metadata",),
+    "pynn._runtime.model": ("Model", "Stream", "backends", "load"),
+    "pynn._graph.network": ("Network", "read"),
+    "pynn._runtime.ports": ("Port",),
+    "pynn._data.preprocess": ("preprocess",),
+    "pynn._runtime.profile": ("Profile",),
+    "pynn._base.quantization": ("Quantization",),
+    "pynn._base.tensor": ("Tensor", "TensorInfo"),
 }
 
 if _TYPE_CHECKING:
     from pynn import bench, layers, testing, validate
-    from pynn._compare import Comparison, compare
-    from pynn._custom import CustomOp
-    from pynn._graph import InputSlot, Layer, OutputSlot
-    from pynn._metadata import Metadata
-    from pynn._model import Model, Stream, backends, load
-    from pynn._network import Network, read
-    from pynn._ports import Port
-    from pynn._preprocess import preprocess
-    from pynn._profile import Profile
-    from pynn._quantization import Quantization
-    from pynn._tensor import Tensor, TensorInfo
+    from pynn._analysis.compare import Comparison, compare
+    from pynn._base.quantization import Quantization
+    from pynn._base.tensor import Tensor, TensorInfo
+    from pynn._data.metadata import Metadata
+    from pynn._data.preprocess import preprocess
+    from pynn._graph.network import Network, read
+    from pynn._graph.views import InputSlot, Layer, OutputSlot
+    from pynn._runtime.custom import CustomOp
+    from pynn._runtime.model import Model, Stream, backends, load
+    from pynn._runtime.ports import Port
+    from pynn._runtime.profile import Profile
 else:
 
     def __getattr__(name: str) -> object:

@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 import numpy as _np
 
-from pynn import _accuracy, _files, _tensor, _text
-from pynn._samples import random_inputs
+from pynn._analysis import accuracy as _accuracy
+from pynn._analysis.example_inputs import random_inputs
+from pynn._base import files as _files
+from pynn._base import tensor as _tensor
+from pynn._base import text as _text
 
 if _TYPE_CHECKING:
     from typing import Any
 
-    from pynn._dtypes import Array
-    from pynn._model import Model
+    from pynn._base.dtypes import Array
+    from pynn._runtime.model import Model
 
 __all__ = ["assert_close", "assert_golden", "random_inputs"]
 

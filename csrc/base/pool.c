@@ -5,7 +5,7 @@
 
 #include "base/integers.h"
 #include "base/limits.h"
-#include "base/system.h"
+#include "base/os/system.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -3,8 +3,8 @@
 #include "compiler/passes.h"
 
 #include "layers/common/image.h"
-#include "layers/transpose.h"
-#include "layers/transpose_convolution.h"
+#include "layers/matrix/transpose_convolution.h"
+#include "layers/movement/transpose.h"
 
 #include <string.h>
 

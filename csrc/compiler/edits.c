@@ -2,7 +2,7 @@
 #include "compiler/passes.h"
 
 #include "layers/common/copy.h"
-#include "layers/transpose.h"
+#include "layers/movement/transpose.h"
 
 bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types)
 {

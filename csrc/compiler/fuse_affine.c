@@ -2,10 +2,10 @@
  * and bias of the float32 layer before it. */
 #include "compiler/passes.h"
 
-#include "layers/binary.h"
-#include "layers/convolution.h"
-#include "layers/fully_connected.h"
-#include "layers/normalization.h"
+#include "layers/elementwise/binary.h"
+#include "layers/matrix/convolution.h"
+#include "layers/matrix/fully_connected.h"
+#include "layers/normalization/normalization.h"
 #include "tensor/elements.h"
 #include "tensor/finite.h"
 

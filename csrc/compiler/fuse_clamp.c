@@ -1,8 +1,8 @@
 /* Gives a ReLU-like Activation to the layer before it. */
 #include "compiler/passes.h"
 
-#include "layers/activation.h"
-#include "layers/binary.h"
+#include "layers/elementwise/activation.h"
+#include "layers/elementwise/binary.h"
 
 static const pynn_layer_type *const clamping[] = {
     &pynn_type_convolution2d,

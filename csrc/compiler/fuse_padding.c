@@ -1,9 +1,9 @@
 /* Lets a convolution or a max pooling do the zero padding of the Pad before it. */
 #include "compiler/passes.h"
 
-#include "layers/convolution.h"
-#include "layers/pad.h"
-#include "layers/pooling.h"
+#include "layers/matrix/convolution.h"
+#include "layers/movement/pad.h"
+#include "layers/spatial/pooling.h"
 #include "tensor/elements.h"
 #include "tensor/finite.h"
 

@@ -1,7 +1,7 @@
 /* A convolution whose groups are single channels becomes a depthwise one, which is far faster. */
 #include "compiler/passes.h"
 
-#include "layers/convolution.h"
+#include "layers/matrix/convolution.h"
 
 /* Only the matrix kernels change an integer's type, or take int16 with a zero point. */
 static bool has_depthwise_kernel(const pynn_node *node)

@@ -1,7 +1,7 @@
 /* Turns the caller's options into settings and into edits of the model's copy of the network. */
 #include "base/integers.h"
 #include "base/limits.h"
-#include "base/system.h"
+#include "base/os/system.h"
 #include "compiler/prepare.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The option quantize_activations: marks the layers that it applies to. */
 #include "compiler/passes.h"
-#include "layers/common/dynamic_range.h"
 #include "layers/common/image.h"
+#include "layers/matrix/dynamic_range.h"
 #include "operators/weighted.h"
 
 /* A longer sum could overflow 32 bits. */

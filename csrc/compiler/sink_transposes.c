@@ -2,9 +2,9 @@
  * meets another, with which it merges or cancels. */
 #include "compiler/passes.h"
 
-#include "layers/concat.h"
-#include "layers/pad.h"
-#include "layers/transpose.h"
+#include "layers/movement/concat.h"
+#include "layers/movement/pad.h"
+#include "layers/movement/transpose.h"
 
 #include <string.h>
 

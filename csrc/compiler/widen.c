@@ -2,8 +2,8 @@
  * the layer. Constant folding then converts the weights once. */
 #include "compiler/passes.h"
 
-#include "layers/common/dynamic_range.h"
-#include "layers/transpose_convolution.h"
+#include "layers/matrix/dynamic_range.h"
+#include "layers/matrix/transpose_convolution.h"
 
 static const pynn_layer_type *const weighted[] = {
     &pynn_type_convolution2d,

@@ -1,5 +1,5 @@
-/* The interface of a layer. Each file in layers/ fills in a pynn_layer_type; layers/convolution.c
- * is the pattern. */
+/* The interface of a layer. Each file in layers/ fills in a pynn_layer_type;
+ * layers/matrix/convolution.c is the pattern. */
 #ifndef PYNN_GRAPH_LAYER_TYPE_H
 #define PYNN_GRAPH_LAYER_TYPE_H
 

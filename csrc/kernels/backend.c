@@ -1,7 +1,7 @@
 #include "kernels/backend.h"
 
-#include "base/cpu.h"
 #include "base/integers.h"
+#include "base/os/cpu.h"
 #include "kernels/fft.h"
 
 extern const pynn_matrix_kernels pynn_matrix_portable, pynn_matrix_avx2, pynn_matrix_avx512,

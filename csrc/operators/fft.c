@@ -2,7 +2,7 @@
 #include "kernels/fft.h"
 
 #include "base/integers.h"
-#include "layers/rfft2d.h"
+#include "layers/signal/rfft2d.h"
 #include "operators/operator.h"
 
 /* A task has at least about this many samples. */

@@ -7,14 +7,22 @@
 #include <stdio.h>
 
 static pynn_operator *const operators[] = {
-    pynn_plan_convolution,     pynn_plan_transpose_convolution,
-    pynn_plan_fully_connected, pynn_plan_batch_matmul,
-    pynn_plan_recurrent,       pynn_plan_depthwise,
-    pynn_plan_pooling,         pynn_plan_resize,
-    pynn_plan_normalization,   pynn_plan_reduction,
-    pynn_plan_softmax,         pynn_plan_elementwise,
-    pynn_plan_plain,           pynn_plan_movement,
-    pynn_plan_gather,          pynn_plan_fft,
+    pynn_plan_convolution,
+    pynn_plan_transpose_convolution,
+    pynn_plan_fully_connected,
+    pynn_plan_batch_matmul,
+    pynn_plan_recurrent,
+    pynn_plan_depthwise,
+    pynn_plan_pooling,
+    pynn_plan_resize,
+    pynn_plan_normalization,
+    pynn_plan_reduction,
+    pynn_plan_softmax,
+    pynn_plan_elementwise,
+    pynn_plan_logic_and_integers,
+    pynn_plan_movement,
+    pynn_plan_gather,
+    pynn_plan_fft,
 };
 
 static pynn_status ask_each(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)

@@ -99,7 +99,7 @@ pynn_operator pynn_plan_normalization;
 pynn_operator pynn_plan_reduction;
 pynn_operator pynn_plan_softmax;
 pynn_operator pynn_plan_elementwise;
-pynn_operator pynn_plan_plain;
+pynn_operator pynn_plan_logic_and_integers;
 pynn_operator pynn_plan_movement;
 pynn_operator pynn_plan_gather;
 pynn_operator pynn_plan_fft;

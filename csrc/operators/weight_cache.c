@@ -1,7 +1,7 @@
 #include "operators/weight_cache.h"
 
 #include "base/integers.h"
-#include "base/lock.h"
+#include "base/os/lock.h"
 #include "operators/operator.h"
 
 typedef struct pynn_packed {

@@ -3,7 +3,7 @@
 #define PYNN_OPERATORS_WEIGHTED_H
 
 #include "kernels/matrix.h"
-#include "layers/common/weighted_sum.h"
+#include "layers/matrix/weighted_sum.h"
 
 /* Whether a layer's weights and bias can be packed before it runs. */
 static inline bool pynn_weights_are_constant(const pynn_node *node)

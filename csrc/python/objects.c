@@ -55,7 +55,7 @@ PyObject *py_raise(const pynn_error *error)
     if (PyErr_Occurred() != NULL) {
         return NULL;
     }
-    PyObject *errors = PyImport_ImportModule("pynn._errors");
+    PyObject *errors = PyImport_ImportModule("pynn._base.errors");
     if (errors == NULL) {
         return NULL;
     }

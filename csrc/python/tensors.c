@@ -98,7 +98,7 @@ PyArray_Descr *py_dtype(py_state *state, pynn_dtype dtype)
     if (state->dtypes[dtype] != NULL) {
         return state->dtypes[dtype];
     }
-    PyObject *dtypes = PyImport_ImportModule("pynn._dtypes");
+    PyObject *dtypes = PyImport_ImportModule("pynn._base.dtypes");
     if (dtypes == NULL) {
         return NULL;
     }

@@ -1,6 +1,6 @@
 /* Running a subgraph: binding the caller's memory, going through the steps, delivering outputs. */
 #include "base/limits.h"
-#include "base/system.h"
+#include "base/os/system.h"
 #include "runtime/model.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PYNN_RUNTIME_MODEL_H
 #define PYNN_RUNTIME_MODEL_H
 
-#include "compiler/plan.h"
+#include "compiler/plan/plan.h"
 
 /* The memory in which one call runs one plan. */
 typedef struct pynn_frame {

@@ -1,5 +1,5 @@
 /* Recent plans, and the idle frames of each. */
-#include "base/lock.h"
+#include "base/os/lock.h"
 #include "runtime/model.h"
 
 enum { PLANS_KEPT = 8 };

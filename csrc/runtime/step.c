@@ -1,6 +1,6 @@
 /* Running one step, and the services that its reference kernel may call. */
 #include "base/integers.h"
-#include "layers/control.h"
+#include "layers/control/control.h"
 #include "runtime/model.h"
 
 #include <string.h>

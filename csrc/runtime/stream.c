@@ -1,5 +1,5 @@
 /* Streams: the values of a model's variables. */
-#include "base/lock.h"
+#include "base/os/lock.h"
 #include "runtime/model.h"
 #include "tensor/elements.h"
 

@@ -9,9 +9,9 @@ import sys
 from typing import Any
 
 import pynn
-from pynn._errors import concerning
-from pynn._report import Report
-from pynn._text import printable_message
+from pynn._base.errors import concerning
+from pynn._base.text import printable_message
+from pynn._display.report import Report
 
 # Remedies in the library's messages, and the options that apply them.
 _OPTIONS = {"load the model with float_inputs=True": "pass --float-inputs"}

@@ -6,11 +6,11 @@ import os
 from typing import Any
 
 import pynn
+from pynn._base.extras import require
+from pynn._base.files import replacing
+from pynn._base.text import printable
 from pynn._cli._results import name_of
-from pynn._extras import require
-from pynn._files import replacing
-from pynn._pictures import as_rgb
-from pynn._text import printable
+from pynn._data.pictures import as_rgb
 
 # Dark enough for white text.
 _COLOURS = ("#c62828", "#1565c0", "#2e7d32", "#6a1b9a", "#e65100", "#00695c", "#ad1457", "#4e342e")

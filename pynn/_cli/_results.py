@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 import pynn
+from pynn._base.dtypes import Array
+from pynn._base.errors import concerning
+from pynn._base.text import printable
 from pynn._cli._common import note
-from pynn._cli._samples import Sample
-from pynn._dtypes import Array
-from pynn._errors import concerning
-from pynn._labels import Labels, for_classifier, for_detector, parse_labels
-from pynn._report import Report, Table, json_ready
-from pynn._text import printable
+from pynn._cli._input_files import Sample
+from pynn._data.labels import Labels, for_classifier, for_detector, parse_labels
+from pynn._display.report import Report, Table, json_ready
 
 _DEFAULT_TOP = 5
 _LISTED_VALUES = 8

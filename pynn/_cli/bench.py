@@ -10,13 +10,13 @@ from typing import Any
 
 import pynn
 from pynn import bench
+from pynn._analysis.compute_library_names import choose
+from pynn._analysis.engines import PEERS
+from pynn._base.files import replacing
 from pynn._cli._common import add_threads_argument, positive
+from pynn._cli._measuring import add_report_arguments, add_subcommand, spellings
 from pynn._cli._progress import with_progress
-from pynn._cli._tools import add_report_arguments, add_subcommand, spellings
-from pynn._engines import PEERS
-from pynn._files import replacing
-from pynn._plots import PlottedReport
-from pynn._targets import choose
+from pynn._display.plots import PlottedReport
 from pynn.bench import _pooling
 
 _FORMATS: dict[str, Callable[[PlottedReport], str]] = {

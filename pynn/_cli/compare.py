@@ -7,10 +7,10 @@ of its values that saturate.
 import argparse
 
 import pynn
+from pynn._base.errors import concerning
 from pynn._cli._common import add_engine_arguments, model_options
-from pynn._cli._samples import add_picture_arguments
-from pynn._cli._tools import INPUTS_HELP, add_report_arguments, read_samples, show_and_plot
-from pynn._errors import concerning
+from pynn._cli._input_files import add_picture_arguments
+from pynn._cli._measuring import INPUTS_HELP, add_report_arguments, read_samples, show_and_plot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ What the format cannot express is refused, with the list of layers.
 import argparse
 
 import pynn
-from pynn._errors import concerning
-from pynn._text import printable
+from pynn._base.errors import concerning
+from pynn._base.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

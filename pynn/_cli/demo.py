@@ -7,7 +7,7 @@ import shlex
 
 from pynn import demo
 from pynn._cli import main
-from pynn._pictures import Geometry, fitted_pixels
+from pynn._data.pictures import Geometry, fitted_pixels
 
 _SHADES = " .:+#"
 

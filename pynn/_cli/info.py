@@ -6,10 +6,10 @@ A model that cannot run is described too, and then refused with the reason.
 import argparse
 
 import pynn
+from pynn._analysis.summary import Summary
+from pynn._base.errors import concerning
 from pynn._cli._common import add_json_argument, add_model_arguments, model_options, show
-from pynn._errors import concerning
-from pynn._options import entry_point
-from pynn._summary import Summary
+from pynn._runtime.options import entry_point
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

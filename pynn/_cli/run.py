@@ -17,6 +17,9 @@ from typing import IO
 import numpy as np
 
 import pynn
+from pynn._base.errors import concerning
+from pynn._base.files import replacing
+from pynn._base.text import printable, unique_names
 from pynn._cli._common import (
     add_json_argument,
     add_model_arguments,
@@ -27,12 +30,9 @@ from pynn._cli._common import (
     show,
 )
 from pynn._cli._drawing import draw_detections
+from pynn._cli._input_files import SampleReader, add_picture_arguments, group_files
 from pynn._cli._progress import with_progress
 from pynn._cli._results import Explainer, Result
-from pynn._cli._samples import SampleReader, add_picture_arguments, group_files
-from pynn._errors import concerning
-from pynn._files import replacing
-from pynn._text import printable, unique_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,10 @@ from typing import Any
 
 import pynn
 from pynn import validate
+from pynn._base.errors import concerning
 from pynn._cli._common import add_json_argument, add_signature_argument, add_threads_argument, show
-from pynn._cli._samples import add_picture_arguments
-from pynn._cli._tools import (
+from pynn._cli._input_files import add_picture_arguments
+from pynn._cli._measuring import (
     INPUTS_HELP,
     add_report_arguments,
     add_subcommand,
@@ -21,7 +22,6 @@ from pynn._cli._tools import (
     show_and_plot,
     spellings,
 )
-from pynn._errors import concerning
 from pynn.validate import _options
 
 _LAYERS: dict[str, tuple[Any, type]] = {

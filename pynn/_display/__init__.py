@@ -1,1 +1,1 @@
-"""Pictures of a network: what they show, where it goes, and the SVG and DOT that draw it."""
+"""Showing things: reports as tables, plots, and networks as SVG and DOT."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from pynn._order import in_running_order, sources_of
-from pynn._text import printable
+from pynn._base.text import printable
+from pynn._graph.order import in_running_order, sources_of
 
 if TYPE_CHECKING:
     from pynn import Layer, Network, OutputSlot

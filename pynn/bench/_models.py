@@ -12,17 +12,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from pynn import _engines
-from pynn._engines import ENGINES, PEERS, Inputs
-from pynn._errors import Error, InputError, concerning
-from pynn._files import Path
-from pynn._model import load
-from pynn._plots import BLUE, GREEN, ORANGE, PINK, PlottedReport, add_legend, row_panels
-from pynn._profile import Profile
-from pynn._report import Table
-from pynn._samples import random_inputs
-from pynn._targets import backend_of, choose
-from pynn._text import format_bytes, format_seconds
+from pynn._analysis import engines
+from pynn._analysis.compute_library_names import backend_of, choose
+from pynn._analysis.engines import ENGINES, PEERS, Inputs
+from pynn._analysis.example_inputs import random_inputs
+from pynn._base.errors import Error, InputError, concerning
+from pynn._base.files import Path
+from pynn._base.text import format_bytes, format_seconds
+from pynn._display.plots import BLUE, GREEN, ORANGE, PINK, PlottedReport, add_legend, row_panels
+from pynn._display.report import Table
+from pynn._runtime.model import load
+from pynn._runtime.profile import Profile
 from pynn.bench._timing import Progress, Timing, take_turns
 
 _LEAST_CALLS = 10
@@ -186,7 +186,7 @@ class ModelBenchmark(PlottedReport):
 def _cold_start(job: tuple[str, str, Inputs, dict[str, Any]]) -> list[float]:
     """The fields of `ColdStart` in a fresh process, which finds the packages that this one does."""
     child = subprocess.run(
-        [sys.executable, "-P", _engines.__file__],
+        [sys.executable, "-P", engines.__file__],
         input=pickle.dumps(job),
         capture_output=True,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},

@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pynn import layers
-from pynn._accuracy import difference, rounding_tolerance
-from pynn._dtypes import Array
-from pynn._engines import PEERS
-from pynn._errors import InputError
-from pynn._model import Model
-from pynn._network import Network
-from pynn._plots import BLUE, GREY, ORANGE, RED, PlottedReport, add_legend, row_panels
-from pynn._quantization import Quantization
-from pynn._report import Table
-from pynn._targets import backend_of, choose
+from pynn._analysis.accuracy import difference, rounding_tolerance
+from pynn._analysis.compute_library_names import backend_of, choose
+from pynn._analysis.engines import PEERS
+from pynn._base.dtypes import Array
+from pynn._base.errors import InputError
+from pynn._base.quantization import Quantization
+from pynn._display.plots import BLUE, GREY, ORANGE, RED, PlottedReport, add_legend, row_panels
+from pynn._display.report import Table
+from pynn._graph.network import Network
+from pynn._runtime.model import Model
 from pynn.bench._pooling_file import as_tflite, can_express
 from pynn.bench._pooling_layers import LAYERS, PoolingLayer
 from pynn.bench._timing import Progress, Timing, take_turns

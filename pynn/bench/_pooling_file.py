@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pynn._extras import require
-from pynn._tensor import TensorInfo
+from pynn._base.extras import require
+from pynn._base.tensor import TensorInfo
 from pynn.bench._pooling_layers import PoolingLayer
 
 _SCHEMA_VERSION = 3

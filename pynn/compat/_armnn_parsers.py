@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import pynn
-from pynn._files import Source
-from pynn._text import listing
+from pynn._base.files import Source
+from pynn._base.text import listing
 from pynn.compat._armnn_tensors import Binding, describe
 from pynn.compat._shapes import compile_fixed
 from pynn.compat._translate import raising

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pynn
-from pynn._dtypes import Array
-from pynn._report import Table
+from pynn._base.dtypes import Array
+from pynn._display.report import Table
 from pynn.compat._armnn_parsers import NO_BUILDING, INetwork
 from pynn.compat._armnn_tensors import ConstTensor, Tensor, TensorInfo, describe
 from pynn.compat._translate import raising

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 import pynn
-from pynn._dtypes import Array
+from pynn._base.dtypes import Array
 
 DataType_Float16 = 0
 DataType_Float32 = 1

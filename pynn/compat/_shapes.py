@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pynn import Model, Network, TensorInfo
-from pynn._options import entry_point
-from pynn._tensor import matches
+from pynn._base.tensor import matches
+from pynn._runtime.options import entry_point
 
 
 def compile_fixed(network: Network, shapes: Sequence[Sequence[int]], **options: Any) -> Model:

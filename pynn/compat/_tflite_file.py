@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pynn._dtypes import Array, numpy_dtype
-from pynn._flatbuffer import Table
+from pynn._base.dtypes import Array, numpy_dtype
+from pynn._base.flatbuffer import Table
 
 _MODEL_SUBGRAPHS, _MODEL_BUFFERS, _MODEL_SIGNATURES = 2, 4, 7
 _SUBGRAPH_TENSORS, _SUBGRAPH_INPUTS, _SUBGRAPH_OUTPUTS = range(3)

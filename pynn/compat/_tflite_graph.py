@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from pynn import Model, Network, OutputSlot
-from pynn._dtypes import Array
-from pynn._options import entry_point
-from pynn._tensor import Shape, matches
+from pynn._base.dtypes import Array
+from pynn._base.tensor import Shape, matches
+from pynn._runtime.options import entry_point
 from pynn.compat._shapes import compile_fixed
 from pynn.compat._tflite_file import TensorList
 from pynn.compat._translate import raising

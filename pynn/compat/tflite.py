@@ -19,7 +19,7 @@ if _typing.TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, NoReturn
 
-    from pynn._dtypes import Array
+    from pynn._base.dtypes import Array
 
 __all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
 

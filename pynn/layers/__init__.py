@@ -3,16 +3,15 @@
 from pynn.layers._boundary import *  # noqa: F403
 from pynn.layers._control import *  # noqa: F403
 from pynn.layers._conversion import *  # noqa: F403
-from pynn.layers._convolution import *  # noqa: F403
 from pynn.layers._descriptor import Descriptor as Descriptor
 from pynn.layers._detection import *  # noqa: F403
 from pynn.layers._elementwise import *  # noqa: F403
-from pynn.layers._fourier import *  # noqa: F403
 from pynn.layers._indexing import *  # noqa: F403
+from pynn.layers._matrix import *  # noqa: F403
 from pynn.layers._movement import *  # noqa: F403
 from pynn.layers._normalization import *  # noqa: F403
-from pynn.layers._pooling import *  # noqa: F403
 from pynn.layers._recurrent import *  # noqa: F403
 from pynn.layers._reduction import *  # noqa: F403
-from pynn.layers._resize import *  # noqa: F403
 from pynn.layers._shape import *  # noqa: F403
+from pynn.layers._signal import *  # noqa: F403
+from pynn.layers._spatial import *  # noqa: F403

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, dataclass_transform
 
 from pynn import _core
-from pynn._text import listing
+from pynn._base.text import listing
 from pynn.layers import _settings
 
 Spatial: TypeAlias = int | Sequence[int]

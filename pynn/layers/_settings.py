@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from pynn import _core
-from pynn._errors import ValidationError
-from pynn._text import encode_name
+from pynn._base.errors import ValidationError
+from pynn._base.text import encode_name
 
 _EXPECTED = {
     "int": "a 32-bit integer",

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pynn._accuracy import is_integer
-from pynn._dtypes import INTEGERS, Array
-from pynn._errors import InputError
-from pynn._quantization import Quantization, integer_range
-from pynn._tensor import Tensor, as_array
+from pynn._analysis.accuracy import is_integer
+from pynn._base.dtypes import INTEGERS, Array
+from pynn._base.errors import InputError
+from pynn._base.quantization import Quantization, integer_range
+from pynn._base.tensor import Tensor, as_array
 
 Shape = tuple[int, ...]
 

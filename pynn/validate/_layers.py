@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from pynn import layers
-from pynn._accuracy import Difference, Tolerance, difference, rounding_tolerance
-from pynn._dtypes import Array
-from pynn._network import Network
-from pynn._quantization import Quantization, integer_range
-from pynn._report import Report, json_ready
-from pynn._targets import backend_of
-from pynn._tensor import Tensor
+from pynn._analysis.accuracy import Difference, Tolerance, difference, rounding_tolerance
+from pynn._analysis.compute_library_names import backend_of
+from pynn._base.dtypes import Array
+from pynn._base.quantization import Quantization, integer_range
+from pynn._base.tensor import Tensor
+from pynn._display.report import Report, json_ready
+from pynn._graph.network import Network
 from pynn.validate._data import (
     Operands,
     as_tensor,

@@ -8,19 +8,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pynn._accuracy import Difference, Tolerance, difference, is_integer, peak_of, rounding_share
-from pynn._dtypes import Array
-from pynn._errors import InputError
-from pynn._files import Source
-from pynn._graph import OutputSlot
-from pynn._network import Network
-from pynn._options import entry_point
-from pynn._plots import BLUE, GREY, RED, PlottedReport, add_legend, row_panels
-from pynn._ports import Port
-from pynn._probe import Probe, activations, as_network, is_real
-from pynn._report import Bar, Table, json_ready
-from pynn._samples import as_calls, in_order, random_inputs
-from pynn._targets import backend_of, choose
+from pynn._analysis.accuracy import (
+    Difference,
+    Tolerance,
+    difference,
+    is_integer,
+    peak_of,
+    rounding_share,
+)
+from pynn._analysis.compute_library_names import backend_of, choose
+from pynn._analysis.example_inputs import as_calls, in_order, random_inputs
+from pynn._analysis.probe import Probe, activations, as_network, is_real
+from pynn._base.dtypes import Array
+from pynn._base.errors import InputError
+from pynn._base.files import Source
+from pynn._display.plots import BLUE, GREY, RED, PlottedReport, add_legend, row_panels
+from pynn._display.report import Bar, Table, json_ready
+from pynn._graph.network import Network
+from pynn._graph.views import OutputSlot
+from pynn._runtime.options import entry_point
+from pynn._runtime.ports import Port
 from pynn.validate._oracles import Oracle, litert_oracle, reference_oracle
 
 # A model's outputs inherit the rounding of all its layers.

@@ -13,8 +13,8 @@ from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict, get_args, g
 
 import numpy as np
 
-from pynn._errors import InputError
-from pynn._targets import choose
+from pynn._analysis.compute_library_names import choose
+from pynn._base.errors import InputError
 
 TYPES = {"F32": "float32", "F16": "float16", "QASYMM8": "uint8", "QASYMM8_SIGNED": "int8"}
 CONVOLUTION_METHODS = {

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from pynn._dtypes import FLOATS, Array
-from pynn._engines import PEERS, Call, Inputs
-from pynn._errors import InputError, UnsupportedError
-from pynn._graph import Layer, OutputSlot
-from pynn._model import Model
-from pynn._network import Network
-from pynn._order import sources_of
-from pynn._probe import activations
+from pynn._analysis.engines import PEERS, Call, Inputs
+from pynn._analysis.probe import activations
+from pynn._base.dtypes import FLOATS, Array
+from pynn._base.errors import InputError, UnsupportedError
+from pynn._graph.network import Network
+from pynn._graph.order import sources_of
+from pynn._graph.views import Layer, OutputSlot
+from pynn._runtime.model import Model
 
 
 class Oracle(NamedTuple):

@@ -14,7 +14,7 @@ from support.api import chain, sum_and_difference
 
 import pynn
 from pynn import demo, layers
-from pynn._profile import Step
+from pynn._runtime.profile import Step
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = {

@@ -43,7 +43,7 @@ def test_a_first_result_imports_nothing_that_only_inspects_or_converts():
     result = python(
         "import sys, numpy as np, pynn, pynn.demo; model = pynn.load(pynn.demo.MODEL)\n"
         "model(np.zeros(model.inputs[0].shape, model.inputs[0].dtype))\n"
-        "print({'pynn._network', 'pynn._graph', 'pynn._inputs'} & set(sys.modules))"
+        "print({'pynn._graph', 'pynn._runtime.inputs'} & set(sys.modules))"
     )
     assert (result.stdout, result.stderr) == ("set()\n", "")
 

@@ -12,7 +12,7 @@ from support.tflite_builder import ModelBuilder, Scale, options
 
 import pynn
 from pynn import bench, demo
-from pynn._engines import PEERS
+from pynn._analysis.engines import PEERS
 from pynn.bench import _models, _pooling
 from pynn.bench._pooling_file import as_tflite
 from pynn.bench._timing import Timing, take_turns

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import pynn
-from pynn import _targets, validate
+from pynn import validate
+from pynn._analysis import compute_library_names
 
 TYPES = ["F32", "F16", "QASYMM8"]
 LAYERS = [
@@ -191,11 +192,16 @@ def test_wrong_keywords_and_arrays_are_refused(tmp_path):
 
 
 def test_neon_is_the_best_of_arms_back_ends_and_refused_elsewhere(monkeypatch):
-    monkeypatch.setattr(_targets, "backends", lambda: ("neon-dot", "neon", "reference"))
-    assert [_targets.backend_of(name) for name in ("NEON", "neon")] == ["neon-dot", "neon"]
-    monkeypatch.setattr(_targets, "backends", lambda: ("avx2", "reference"))
+    monkeypatch.setattr(
+        compute_library_names, "backends", lambda: ("neon-dot", "neon", "reference")
+    )
+    assert [compute_library_names.backend_of(name) for name in ("NEON", "neon")] == [
+        "neon-dot",
+        "neon",
+    ]
+    monkeypatch.setattr(compute_library_names, "backends", lambda: ("avx2", "reference"))
     with pytest.raises(pynn.InputError, match="choose from avx2, reference"):
-        _targets.backend_of("NEON")
+        compute_library_names.backend_of("NEON")
 
 
 def test_json_is_the_report_however_the_options_are_spelt(tool):

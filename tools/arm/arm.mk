@@ -20,7 +20,7 @@ test-neon: build-neon
 	    $(addprefix test-neon-as-,$(ARM_CPUS))
 
 lint-neon: configure-neon $(VENV)/lint.ready
-	printf '%s\n' $(NEON_KERNELS) csrc/base/cpu.c | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet \
+	printf '%s\n' $(NEON_KERNELS) csrc/base/os/cpu.c | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet \
 	    -p $(ARM)/cmake
 
 else # NEON is native here, and it is the x86 kernels that need emulation.

@@ -3,11 +3,11 @@
 
 #include "base/integers.h"
 #include "formats/armnn/filters.h"
-#include "formats/flatbuffer_writer.h"
-#include "layers/concat.h"
-#include "layers/convolution.h"
-#include "layers/lstm.h"
-#include "layers/split.h"
+#include "formats/flatbuffer/writer.h"
+#include "layers/matrix/convolution.h"
+#include "layers/movement/concat.h"
+#include "layers/movement/split.h"
+#include "layers/recurrent/lstm.h"
 
 typedef struct {
     pynn_fb_writer out;

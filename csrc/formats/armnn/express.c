@@ -3,10 +3,10 @@
 #include "base/integers.h"
 #include "formats/armnn/support.h"
 #include "graph/network.h"
-#include "layers/activation.h"
 #include "layers/common/parameter.h"
-#include "layers/reshape.h"
-#include "layers/transpose.h"
+#include "layers/elementwise/activation.h"
+#include "layers/movement/transpose.h"
+#include "layers/shape/reshape.h"
 #include "tensor/elements.h"
 
 const pynn_armnn_rule *pynn_armnn_rule_of(const pynn_layer_type *type)

@@ -2,15 +2,15 @@
 #include "formats/armnn/express.h"
 
 #include "base/integers.h"
-#include "layers/activation.h"
-#include "layers/arg_min_max.h"
-#include "layers/binary.h"
-#include "layers/cast.h"
 #include "layers/common/parameter.h"
+#include "layers/conversion/cast.h"
+#include "layers/elementwise/activation.h"
+#include "layers/elementwise/binary.h"
+#include "layers/elementwise/unary.h"
 #include "layers/list.h"
-#include "layers/reduce.h"
-#include "layers/softmax.h"
-#include "layers/unary.h"
+#include "layers/reduction/arg_min_max.h"
+#include "layers/reduction/reduce.h"
+#include "layers/reduction/softmax.h"
 
 /* Arm NN's narrow integers are all quantized: they round and saturate where plain ones truncate
  * and wrap. */

@@ -2,16 +2,16 @@
 #include "formats/armnn/express.h"
 
 #include "base/integers.h"
-#include "layers/batch_matmul.h"
-#include "layers/convolution.h"
-#include "layers/convolution3d.h"
-#include "layers/fully_connected.h"
-#include "layers/lstm.h"
-#include "layers/pad.h"
-#include "layers/pooling.h"
-#include "layers/resize.h"
-#include "layers/slice.h"
-#include "layers/transpose_convolution.h"
+#include "layers/matrix/batch_matmul.h"
+#include "layers/matrix/convolution.h"
+#include "layers/matrix/convolution3d.h"
+#include "layers/matrix/fully_connected.h"
+#include "layers/matrix/transpose_convolution.h"
+#include "layers/movement/pad.h"
+#include "layers/movement/slice.h"
+#include "layers/recurrent/lstm.h"
+#include "layers/spatial/pooling.h"
+#include "layers/spatial/resize.h"
 
 #include <string.h>
 

@@ -4,10 +4,10 @@
 
 #include "base/integers.h"
 #include "formats/armnn/reader.h"
-#include "layers/common/weighted_sum.h"
-#include "layers/custom.h"
-#include "layers/reshape.h"
-#include "layers/scatter.h"
+#include "layers/control/custom.h"
+#include "layers/indexing/scatter.h"
+#include "layers/matrix/weighted_sum.h"
+#include "layers/shape/reshape.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,11 @@
 /* A layer's descriptor: the fields that its mapping lists, then what takes more than a list. */
 #include "formats/armnn/reader.h"
 
-#include "layers/activation.h"
-#include "layers/cast.h"
-#include "layers/concat.h"
-#include "layers/reshape.h"
-#include "layers/split.h"
+#include "layers/conversion/cast.h"
+#include "layers/elementwise/activation.h"
+#include "layers/movement/concat.h"
+#include "layers/movement/split.h"
+#include "layers/shape/reshape.h"
 
 #include <string.h>
 

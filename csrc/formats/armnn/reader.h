@@ -3,7 +3,7 @@
 #define PYNN_FORMATS_ARMNN_READER_H
 
 #include "formats/armnn/mapping.h"
-#include "formats/flatbuffer_reader.h"
+#include "formats/flatbuffer/reader.h"
 #include "graph/network.h"
 
 /* One of the file's layers. */

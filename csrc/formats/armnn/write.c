@@ -3,9 +3,9 @@
 #include "formats/armnn/express.h"
 
 #include "graph/network.h"
-#include "layers/custom.h"
+#include "layers/control/custom.h"
 #include "layers/list.h"
-#include "layers/split.h"
+#include "layers/movement/split.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,14 +1,14 @@
 /* What each operator of the format becomes. */
 #include "formats/tflite/mappers.h"
 #include "formats/tflite/read.h"
-#include "layers/activation.h"
-#include "layers/arg_min_max.h"
-#include "layers/binary.h"
-#include "layers/comparison.h"
-#include "layers/pooling.h"
-#include "layers/reduce.h"
-#include "layers/segment_reduce.h"
-#include "layers/unary.h"
+#include "layers/elementwise/activation.h"
+#include "layers/elementwise/binary.h"
+#include "layers/elementwise/comparison.h"
+#include "layers/elementwise/unary.h"
+#include "layers/reduction/arg_min_max.h"
+#include "layers/reduction/reduce.h"
+#include "layers/reduction/segment_reduce.h"
+#include "layers/spatial/pooling.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Adding an operator's layers, and connecting them to its tensors. */
 #include "formats/tflite/operator.h"
-#include "layers/custom.h"
+#include "layers/control/custom.h"
 
 pynn_status pynn_tflite_source(pynn_tflite_operator *op, int32_t position, pynn_slot **slot)
 {

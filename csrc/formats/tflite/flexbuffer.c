@@ -3,7 +3,7 @@
 #include "formats/tflite/flexbuffer.h"
 
 #include "base/half.h"
-#include "formats/flatbuffer_reader.h"
+#include "formats/flatbuffer/reader.h"
 
 enum { FLEX_INT = 1, FLEX_UINT, FLEX_FLOAT, FLEX_MAP = 9, FLEX_BOOL = 26 };
 

@@ -1,10 +1,10 @@
 /* BUCKETIZE has no layer of its own. A value's bucket is the number of boundaries that it is not
  * below, which for NaN is all of them. */
 #include "formats/tflite/mappers.h"
-#include "layers/comparison.h"
-#include "layers/reduce.h"
-#include "layers/reshape.h"
-#include "layers/unary.h"
+#include "layers/elementwise/comparison.h"
+#include "layers/elementwise/unary.h"
+#include "layers/reduction/reduce.h"
+#include "layers/shape/reshape.h"
 
 enum { BUCKETIZE_BOUNDARIES };
 

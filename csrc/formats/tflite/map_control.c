@@ -1,7 +1,7 @@
 /* The operators that call subgraphs. A handle is not passed at run time: the subgraph is read with
  * its parameter bound to the variable. */
 #include "formats/tflite/mappers.h"
-#include "layers/control.h"
+#include "layers/control/control.h"
 
 enum { IF_THEN, IF_ELSE };
 enum { WHILE_CONDITION, WHILE_BODY };

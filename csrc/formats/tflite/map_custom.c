@@ -1,8 +1,8 @@
 /* The custom operators of common models, and why others cannot run. */
 #include "formats/tflite/flexbuffer.h"
 #include "formats/tflite/mappers.h"
-#include "layers/detection.h"
-#include "layers/transpose_convolution.h"
+#include "layers/detection/detection.h"
+#include "layers/matrix/transpose_convolution.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* Recurrent operators. They change their state operands in place, where a layer gives new values.
  * A bidirectional operator is two layers. */
 #include "formats/tflite/mappers.h"
-#include "layers/concat.h"
-#include "layers/lstm.h"
-#include "layers/rnn.h"
-#include "layers/split.h"
+#include "layers/movement/concat.h"
+#include "layers/movement/split.h"
+#include "layers/recurrent/lstm.h"
+#include "layers/recurrent/rnn.h"
 
 enum { SVDF_RANK, SVDF_ACTIVATION };
 enum { RNN_ACTIVATION };

@@ -1,13 +1,13 @@
 /* Convolutions, matrix products, pooling, resizing and normalization. */
 #include "formats/tflite/mappers.h"
-#include "layers/batch_matmul.h"
-#include "layers/convolution.h"
-#include "layers/convolution3d.h"
-#include "layers/fully_connected.h"
-#include "layers/normalization.h"
-#include "layers/pooling.h"
-#include "layers/resize.h"
-#include "layers/transpose_convolution.h"
+#include "layers/matrix/batch_matmul.h"
+#include "layers/matrix/convolution.h"
+#include "layers/matrix/convolution3d.h"
+#include "layers/matrix/fully_connected.h"
+#include "layers/matrix/transpose_convolution.h"
+#include "layers/normalization/normalization.h"
+#include "layers/spatial/pooling.h"
+#include "layers/spatial/resize.h"
 
 /* The options of every 2-D window start alike. */
 enum { WINDOW_PADDING, WINDOW_STRIDE_W, WINDOW_STRIDE_H };

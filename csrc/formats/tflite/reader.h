@@ -3,7 +3,7 @@
 #define PYNN_FORMATS_TFLITE_READER_H
 
 #include "base/integers.h"
-#include "formats/flatbuffer_reader.h"
+#include "formats/flatbuffer/reader.h"
 #include "formats/tflite/schema.h"
 #include "graph/network.h"
 

@@ -2,7 +2,7 @@
  * variable has a name, and is reached from any subgraph through a handle, which is resolved
  * here. */
 #include "formats/tflite/mappers.h"
-#include "layers/control.h"
+#include "layers/control/control.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Runs a chain's steps, strip by strip. */
 #include "operators/elementwise/chain.h"
-#include "operators/elementwise/tile.h"
+#include "operators/elementwise/map_apply.h"
 
 /* A part of the matrix whose rows differ only along the innermost of the layout's axes. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "operators/elementwise/fold.h"
 
-#include "layers/reduce.h"
+#include "layers/reduction/reduce.h"
 
 pynn_axis_view pynn_axis_view_of(const pynn_shape *shape, int32_t first, int32_t end)
 {

@@ -3,9 +3,9 @@
  * sum. */
 #include "operators/elementwise/local_response.h"
 
-#include "layers/normalization.h"
+#include "layers/normalization/normalization.h"
 #include "operators/elementwise/fold.h"
-#include "operators/elementwise/tile.h"
+#include "operators/elementwise/map_apply.h"
 #include "operators/share.h"
 
 #include <math.h>

@@ -1,11 +1,11 @@
 #include "operators/elementwise/map.h"
 
-#include "layers/activation.h"
-#include "layers/binary.h"
 #include "layers/common/values.h"
-#include "layers/prelu.h"
-#include "layers/quantize.h"
-#include "layers/unary.h"
+#include "layers/conversion/quantize.h"
+#include "layers/elementwise/activation.h"
+#include "layers/elementwise/binary.h"
+#include "layers/elementwise/prelu.h"
+#include "layers/elementwise/unary.h"
 
 #include <math.h>
 

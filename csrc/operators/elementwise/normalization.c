@@ -1,9 +1,9 @@
 /* The operator for batch, instance and L2 normalization of float32. Each works on parts of the
  * tensor that stay in cache, and scales whole lines: rows of a part, or else its columns. */
-#include "layers/normalization.h"
+#include "layers/normalization/normalization.h"
 #include "operators/elementwise/fold.h"
 #include "operators/elementwise/local_response.h"
-#include "operators/elementwise/tile.h"
+#include "operators/elementwise/map_apply.h"
 #include "operators/share.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The operator for sums, means and extremes along neighbouring axes, and for ArgMinMax. */
-#include "layers/arg_min_max.h"
 #include "layers/common/parameter.h"
+#include "layers/reduction/arg_min_max.h"
 #include "operators/elementwise/fold.h"
 #include "operators/share.h"
 

@@ -1,8 +1,8 @@
 /* The operator for Softmax and LogSoftmax of float32, and for quantized Softmax along the last
  * axis. */
-#include "layers/softmax.h"
+#include "layers/reduction/softmax.h"
 #include "operators/elementwise/fold.h"
-#include "operators/elementwise/tile.h"
+#include "operators/elementwise/map_apply.h"
 #include "operators/share.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* BatchMatMul treats each matrix of x as an image, and the matrices of y as weights. */
-#include "layers/batch_matmul.h"
+#include "layers/matrix/batch_matmul.h"
 
 #include "operators/matrix/gemm.h"
 #include "operators/matrix/word_matmul.h"

@@ -1,7 +1,7 @@
 /* Chooses how a Convolution2d or a Convolution3d runs. */
-#include "layers/convolution.h"
+#include "layers/matrix/convolution.h"
 
-#include "layers/convolution3d.h"
+#include "layers/matrix/convolution3d.h"
 #include "operators/matrix/gemm.h"
 #include "operators/matrix/pipeline.h"
 #include "operators/matrix/winograd.h"

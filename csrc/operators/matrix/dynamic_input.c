@@ -1,6 +1,6 @@
 #include "operators/matrix/dynamic_input.h"
 
-#include "layers/common/dynamic_range.h"
+#include "layers/matrix/dynamic_range.h"
 #include "operators/share.h"
 
 #include <math.h>

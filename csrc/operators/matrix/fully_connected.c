@@ -1,5 +1,5 @@
 /* FullyConnected is one matrix product. */
-#include "layers/fully_connected.h"
+#include "layers/matrix/fully_connected.h"
 
 #include "operators/matrix/gemm.h"
 

@@ -1,6 +1,6 @@
 #include "operators/matrix/gemm.h"
 
-#include "layers/convolution.h"
+#include "layers/matrix/convolution.h"
 #include "operators/matrix/pack.h"
 
 /* Sizes that suit the caches of most cores. */

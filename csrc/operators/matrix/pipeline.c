@@ -3,7 +3,7 @@
  * again the few rows that its windows share with the rows above. */
 #include "operators/matrix/pipeline.h"
 
-#include "layers/common/dynamic_range.h"
+#include "layers/matrix/dynamic_range.h"
 #include "operators/matrix/gemm.h"
 #include "operators/producer.h"
 #include "operators/spatial/depthwise.h"

@@ -1,7 +1,7 @@
 /* Describes a product: its arithmetic, its kernel and the layout of its weights. */
 #include "operators/matrix/product.h"
 
-#include "layers/common/dynamic_range.h"
+#include "layers/matrix/dynamic_range.h"
 
 static void size_integers(pynn_product *p)
 {

@@ -1,4 +1,4 @@
-/* Rows times packed weights, in any of the arithmetics of layers/common/weighted_sum.h. This hides
+/* Rows times packed weights, in any of the arithmetics of layers/matrix/weighted_sum.h. This hides
  * the data types from the operators above it, and the back end's layout of weights.
  *
  * Integers all run on the 8-bit kernels. A uint8 is an int8 with another zero point, and an int16

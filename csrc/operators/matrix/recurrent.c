@@ -2,7 +2,7 @@
  * on the state, so they are computed for a block of steps at once. Samples are independent tasks.
  */
 #include "kernels/elementwise.h"
-#include "layers/lstm_cell.h"
+#include "layers/recurrent/lstm_cell.h"
 #include "operators/matrix/pack.h"
 
 #include <math.h>

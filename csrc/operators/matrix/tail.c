@@ -1,6 +1,6 @@
 #include "operators/matrix/tail.h"
 
-#include "layers/binary.h"
+#include "layers/elementwise/binary.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
  * Along an axis, output o has o + before = place * stride + phase, and takes tap phase + i * stride
  * from input place - i. So each phase slides its own taps, in reverse, over the same windows, and
  * no product with an inserted zero is ever computed. */
-#include "layers/transpose_convolution.h"
+#include "layers/matrix/transpose_convolution.h"
 
 #include "operators/epilogue.h"
 #include "operators/matrix/pack.h"

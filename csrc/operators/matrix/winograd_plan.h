@@ -2,7 +2,7 @@
 #ifndef PYNN_OPERATORS_MATRIX_WINOGRAD_PLAN_H
 #define PYNN_OPERATORS_MATRIX_WINOGRAD_PLAN_H
 
-#include "layers/convolution.h"
+#include "layers/matrix/convolution.h"
 #include "operators/matrix/strips.h"
 #include "operators/matrix/tail.h"
 

@@ -3,7 +3,7 @@
 #include "operators/matrix/word_matmul.h"
 
 #include "base/integers.h"
-#include "layers/batch_matmul.h"
+#include "layers/matrix/batch_matmul.h"
 #include "operators/share.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* Gather by indices that arrive at run time, as in an embedding. Each pick is one slice of
  * consecutive elements, which is copied, or dequantized from 8 bits. */
-#include "layers/gather.h"
+#include "layers/indexing/gather.h"
 #include "base/integers.h"
-#include "operators/movement/grid.h"
+#include "operators/movement/copy_loops.h"
 #include "operators/share.h"
 
 enum { PICKS_AT_ONCE = 256, BLOCK = 16 };

@@ -1,8 +1,8 @@
-/* The layers of layers/moves.h. Planning records their copies and arranges each one's loops as a
- * stack of grids, whose bands of rows the threads share. */
+/* The layers of layers/movement/moves.h. Planning records their copies and arranges each one's
+ * loops as a stack of grids, whose bands of rows the threads share. */
 #include "base/integers.h"
-#include "layers/moves.h"
-#include "operators/movement/grid.h"
+#include "layers/movement/moves.h"
+#include "operators/movement/copy_loops.h"
 #include "operators/share.h"
 
 #include <string.h>

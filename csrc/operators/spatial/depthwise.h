@@ -3,7 +3,7 @@
 #define PYNN_OPERATORS_SPATIAL_DEPTHWISE_H
 
 #include "kernels/spatial.h"
-#include "layers/convolution.h"
+#include "layers/matrix/convolution.h"
 #include "operators/operator.h"
 
 typedef struct pynn_depthwise pynn_depthwise;

@@ -1,6 +1,6 @@
 /* Max and average pooling. The output is cut into blocks of pixels whose windows are alike. Where
  * large windows overlap much, the rows are first reduced to one, and then the columns of that. */
-#include "layers/pooling.h"
+#include "layers/spatial/pooling.h"
 #include "base/integers.h"
 #include "kernels/spatial.h"
 #include "operators/share.h"

@@ -1,5 +1,5 @@
 /* Nearest and bilinear resizing, from tables of each row's and column's sources. */
-#include "layers/resize.h"
+#include "layers/spatial/resize.h"
 #include "kernels/spatial.h"
 #include "operators/epilogue.h"
 #include "operators/share.h"

@@ -1,6 +1,6 @@
 /* Living pieces of an arena never overlap, even with more holes than it can remember. */
 #include "base/memory.h"
-#include "compiler/arena.h"
+#include "compiler/plan/arena.h"
 #include "support/check.h"
 
 enum { PIECES = 8 * PYNN_ARENA_HOLES };

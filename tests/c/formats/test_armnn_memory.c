@@ -1,8 +1,8 @@
 /* Saving and reading an .armnn file fail cleanly at whichever allocation fails. */
 #include "formats/armnn/read.h"
 #include "graph/network.h"
-#include "layers/convolution.h"
-#include "layers/split.h"
+#include "layers/matrix/convolution.h"
+#include "layers/movement/split.h"
 #include "support/allocator.h"
 #include "support/check.h"
 

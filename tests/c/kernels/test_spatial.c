@@ -1,9 +1,9 @@
 /* The depthwise, pooling and resizing kernels of every back end against the reference kernels, as
  * one-layer models on guarded buffers. Sizes lie at, below and above every set's tile edges. */
 #include "graph/network.h"
-#include "layers/convolution.h"
-#include "layers/pooling.h"
-#include "layers/resize.h"
+#include "layers/matrix/convolution.h"
+#include "layers/spatial/pooling.h"
+#include "layers/spatial/resize.h"
 #include "support/check.h"
 #include "tensor/elements.h"
 

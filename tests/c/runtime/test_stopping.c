@@ -1,6 +1,6 @@
 /* A call can be stopped wherever it asks, and then runs as before. */
-#include "layers/convolution.h"
-#include "layers/pooling.h"
+#include "layers/matrix/convolution.h"
+#include "layers/spatial/pooling.h"
 #include "support/allocator.h"
 #include "support/check.h"
 #include "support/networks.h"

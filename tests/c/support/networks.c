@@ -1,10 +1,10 @@
 #include "support/networks.h"
 
-#include "layers/activation.h"
-#include "layers/comparison.h"
-#include "layers/control.h"
-#include "layers/convolution.h"
-#include "layers/pooling.h"
+#include "layers/control/control.h"
+#include "layers/elementwise/activation.h"
+#include "layers/elementwise/comparison.h"
+#include "layers/matrix/convolution.h"
+#include "layers/spatial/pooling.h"
 #include "support/check.h"
 
 #include <stdio.h>

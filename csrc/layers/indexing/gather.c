@@ -1,0 +1,148 @@
+/* Gather picks slices along one axis, separately for each element of the leading `batch_dims` axes.
+ * GatherNd picks them by coordinates along the leading axes. */
+#include "layers/indexing/gather.h"
+
+#include "layers/common/rearrange.h"
+#include "layers/indexing/coordinates.h"
+#include "layers/movement/moves.h"
+#include "tensor/elements.h"
+
+static const pynn_input inputs[] = {{"input"}, {"indices"}, {0}};
+
+/* Slices with a scale each have no quantization in common, so they are dequantized. */
+static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
+{
+    (void)output;
+    if (node->inputs[PYNN_GATHER_DATA]->quantization.count > 1) {
+        pynn_take_type(info, NULL, PYNN_FLOAT32);
+    }
+}
+
+static pynn_status check(const pynn_node *node, pynn_error *error)
+{
+    const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
+    if (node->outputs[0]->quantization.count > 1) {
+        return pynn_node_unsupported(node, error, "the output is quantized per axis");
+    }
+    pynn_dtypes allowed = pynn_is_quantized(data) ? PYNN_FLOATS : 0;
+    allowed |= data->quantization.count > 1 ? 0 : PYNN_DTYPE(data->dtype);
+    PYNN_TRY(pynn_expect_output_dtype(node, 0, allowed, error));
+    return pynn_expect_dtype(node, PYNN_GATHER_INDICES, PYNN_INTEGERS, error);
+}
+
+/* ---- Gather ---- */
+
+static const pynn_field gather_fields[] = {
+    PYNN_FIELD(pynn_gather, axis, INT),
+    PYNN_FIELD(pynn_gather, batch_dims, INT),
+    PYNN_FIELD(pynn_gather, negative_indices, BOOL),
+    {0},
+};
+
+pynn_status pynn_resolve_gather(const pynn_node *node, pynn_gather *g, pynn_error *error)
+{
+    const pynn_gather *d = node->descriptor;
+    int32_t index_rank = node->inputs[PYNN_GATHER_INDICES]->shape.rank;
+    *g = *d;
+    PYNN_TRY(pynn_resolve_axis(node, d->axis, node->inputs[0]->shape.rank, &g->axis, error));
+    g->batch_dims += d->batch_dims < 0 ? index_rank : 0;
+    if (g->batch_dims < 0 || g->batch_dims > g->axis || g->batch_dims > index_rank) {
+        return pynn_node_invalid(node, error,
+                                 "batch_dims %d does not fit axis %d and indices of rank %d",
+                                 d->batch_dims, g->axis, index_rank);
+    }
+    return PYNN_OK;
+}
+
+static pynn_status infer_gather(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    pynn_gather g;
+    PYNN_TRY(pynn_resolve_gather(node, &g, error));
+    pynn_shape data = node->inputs[PYNN_GATHER_DATA]->shape;
+    const pynn_shape *indices = &node->inputs[PYNN_GATHER_INDICES]->shape;
+    pynn_shape batched = pynn_shape_of_rank(indices->rank);
+    for (int32_t axis = 0; axis < g.batch_dims; axis++) {
+        batched.dims[axis] = data.dims[axis];
+        data.dims[axis] = data.dims[axis] == PYNN_UNKNOWN ? indices->dims[axis] : data.dims[axis];
+    }
+    PYNN_TRY(pynn_expect_shape(node, PYNN_GATHER_INDICES, batched, error));
+    outputs[0] = (pynn_shape){0};
+    PYNN_TRY(pynn_append_axes(node, &outputs[0], &data, 0, g.axis, error));
+    PYNN_TRY(pynn_append_axes(node, &outputs[0], indices, g.batch_dims, indices->rank, error));
+    return pynn_append_axes(node, &outputs[0], &data, g.axis + 1, data.rank, error);
+}
+
+pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_error *error)
+{
+    pynn_gather g;
+    PYNN_TRY(pynn_resolve_gather(node, &g, error));
+    const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
+    const pynn_tensor *indices = node->inputs[PYNN_GATHER_INDICES];
+    int32_t outer = pynn_shape_product(&data->shape, g.batch_dims, g.axis);
+    int64_t size = data->shape.dims[g.axis];
+    int32_t inner = pynn_shape_product(&data->shape, g.axis + 1, data->shape.rank);
+    int64_t picks = pynn_shape_product(&indices->shape, g.batch_dims, indices->shape.rank);
+    int32_t count = pynn_elements(indices);
+    for (int32_t i = 0; i < count; i++) {
+        int64_t index = pynn_load_integer(indices, i);
+        index += g.negative_indices && index < 0 && index >= -size ? size : 0;
+        PYNN_TRY(pynn_expect_index(node, index, &data->shape, g.axis, error));
+        int64_t first_row = i / picks * outer;
+        pynn_walk walk = {(first_row * size + index) * inner,
+                          (first_row * picks + i % picks) * inner};
+        pynn_walk_add(&walk, outer, size * inner, picks * inner);
+        pynn_walk_add(&walk, inner, 1, 1);
+        pynn_move(mover, data, node->outputs[0], &walk);
+    }
+    return PYNN_OK;
+}
+
+const pynn_layer_type pynn_type_gather = {
+    .name = "Gather",
+    .flags = PYNN_PER_AXIS,
+    .dtypes = PYNN_ANY_DTYPE,
+    .fields = gather_fields,
+    .descriptor_size = sizeof(pynn_gather),
+    .inputs = inputs,
+    .output_count = 1,
+    .infer = infer_gather,
+    .infer_type = infer_type,
+    .check = check,
+    .run = pynn_run_moves,
+};
+
+/* ---- GatherNd ---- */
+
+static pynn_status infer_gather_nd(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    return pynn_picked_shape(node, &node->inputs[PYNN_GATHER_INDICES]->shape,
+                             &node->inputs[PYNN_GATHER_DATA]->shape, &outputs[0], error);
+}
+
+static pynn_status run_gather_nd(const pynn_node *node, pynn_context *context, pynn_error *error)
+{
+    (void)context;
+    const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
+    const pynn_tensor *indices = node->inputs[PYNN_GATHER_INDICES];
+    int32_t depth = indices->shape.dims[indices->shape.rank - 1];
+    int32_t rows = pynn_shape_product(&indices->shape, 0, indices->shape.rank - 1);
+    int32_t length = pynn_shape_product(&data->shape, depth, data->shape.rank);
+    for (int32_t row = 0; row < rows; row++) {
+        int64_t first;
+        PYNN_TRY(pynn_locate_row(node, indices, row, depth, &data->shape, &first, error));
+        pynn_copy_run(data, first, node->outputs[0], (int64_t)row * length, length);
+    }
+    return PYNN_OK;
+}
+
+const pynn_layer_type pynn_type_gather_nd = {
+    .name = "GatherNd",
+    .flags = PYNN_PER_AXIS,
+    .dtypes = PYNN_ANY_DTYPE,
+    .inputs = inputs,
+    .output_count = 1,
+    .infer = infer_gather_nd,
+    .infer_type = infer_type,
+    .check = check,
+    .run = run_gather_nd,
+};

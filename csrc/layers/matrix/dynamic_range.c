@@ -1,0 +1,60 @@
+#include "layers/matrix/dynamic_range.h"
+
+#include "layers/matrix/convolution.h"
+#include "layers/matrix/fully_connected.h"
+
+#include <math.h>
+
+bool *pynn_dynamic_range_flag(const pynn_node *node)
+{
+    if (node->type == &pynn_type_convolution2d) {
+        return &((pynn_convolution *)node->descriptor)->dynamic_range;
+    }
+    if (node->type == &pynn_type_fully_connected) {
+        return &((pynn_fully_connected *)node->descriptor)->dynamic_range;
+    }
+    return NULL;
+}
+
+pynn_dynamic_steps pynn_dynamic_steps_of(float least, float most)
+{
+    double low = least < 0 ? least : 0;
+    double range = (most > 0 ? most : 0) - low;
+    if (range < 0x1p-112) {
+        return (pynn_dynamic_steps){0};
+    }
+    double inverse = UINT8_MAX / range;
+    return (pynn_dynamic_steps){(float)(range * (1.0 / UINT8_MAX)), (float)inverse,
+                                INT8_MIN + (int32_t)(0.5 - low * inverse)};
+}
+
+static void round_group(const float *from, int32_t length, float *to)
+{
+    float least = 0;
+    float most = 0;
+    bool finite = true;
+    for (int32_t i = 0; i < length; i++) {
+        least = fminf(least, from[i]);
+        most = fmaxf(most, from[i]);
+        finite = finite && isfinite(from[i]);
+    }
+    pynn_dynamic_steps steps =
+        finite ? pynn_dynamic_steps_of(least, most) : (pynn_dynamic_steps){NAN};
+    float zero = (float)steps.zero_point;
+    for (int32_t i = 0; i < length; i++) {
+        float stored = fminf(fmaxf(rintf(from[i] * steps.inverse) + zero, INT8_MIN), INT8_MAX);
+        to[i] = (stored - zero) * steps.scale;
+    }
+}
+
+pynn_status pynn_round_to_steps(const float **values, int32_t groups, int32_t length,
+                                pynn_context *context, pynn_error *error)
+{
+    float *rounded = pynn_scratch(context, (size_t)groups * length, sizeof *rounded, error);
+    PYNN_TRY_POINTER(rounded, error);
+    for (size_t first = 0; first < (size_t)groups * length; first += length) {
+        round_group(*values + first, length, rounded + first);
+    }
+    *values = rounded;
+    return PYNN_OK;
+}

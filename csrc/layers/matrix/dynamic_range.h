@@ -1,0 +1,33 @@
+/* The option quantize_activations. A layer with float data and int8 weights then rounds each image,
+ * or each row, to the 256 even steps that span its values and 0, and sums products of integers. */
+#ifndef PYNN_LAYERS_MATRIX_DYNAMIC_RANGE_H
+#define PYNN_LAYERS_MATRIX_DYNAMIC_RANGE_H
+
+#include "graph/layer_type.h"
+
+/* Where a layer's descriptor says that it does so, or NULL for a type that cannot. */
+bool *pynn_dynamic_range_flag(const pynn_node *node);
+
+static inline bool pynn_is_dynamic_range(const pynn_node *node)
+{
+    const bool *flag = pynn_dynamic_range_flag(node);
+    return flag != NULL && *flag;
+}
+
+/* The int8 of x is x * inverse in float32, rounded with ties to even, plus the zero point, and
+ * saturated. */
+typedef struct {
+    float scale;
+    float inverse;
+    int32_t zero_point;
+} pynn_dynamic_steps;
+
+/* For finite values from `least` to `most`. A range too small to divide by stands for zeros. */
+pynn_dynamic_steps pynn_dynamic_steps_of(float least, float most);
+
+/* Replaces `*values`, which are `groups` runs of `length`, with what their integers stand for. A
+ * run that holds an infinity or a NaN has no steps, and becomes all NaN. */
+pynn_status pynn_round_to_steps(const float **values, int32_t groups, int32_t length,
+                                pynn_context *context, pynn_error *error);
+
+#endif

@@ -1,0 +1,15 @@
+/* Tile and BroadcastTo repeat their input. Input 1 overrides the one field. */
+#ifndef PYNN_LAYERS_MOVEMENT_TILE_H
+#define PYNN_LAYERS_MOVEMENT_TILE_H
+
+#include "layers/list.h"
+
+typedef struct {
+    pynn_ints multiples;
+} pynn_tile;
+
+typedef struct {
+    pynn_ints shape;
+} pynn_broadcast_to;
+
+#endif

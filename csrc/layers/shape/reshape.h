@@ -1,0 +1,20 @@
+/* Reshape, Squeeze and ExpandDims, whose output has the very bytes of input 0. Input 1 of Reshape
+ * or ExpandDims overrides its one field. MemCopy, MemImport and Debug have no descriptor. */
+#ifndef PYNN_LAYERS_SHAPE_RESHAPE_H
+#define PYNN_LAYERS_SHAPE_RESHAPE_H
+
+#include "layers/list.h"
+
+typedef struct {
+    pynn_ints shape; /* one size may be -1; empty for a scalar */
+} pynn_reshape;
+
+typedef struct {
+    pynn_ints axes; /* empty: every axis of size 1 */
+} pynn_squeeze;
+
+typedef struct {
+    int32_t axis;
+} pynn_expand_dims;
+
+#endif

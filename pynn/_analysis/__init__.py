@@ -1,0 +1,1 @@
+"""Measuring models: summaries, accuracy, and comparisons with other engines."""

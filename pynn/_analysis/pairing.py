@@ -1,0 +1,70 @@
+"""Which tensor of a float network each tensor of its quantized form stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pynn._analysis.probe import activations, is_real
+from pynn._graph.network import Network
+from pynn._graph.order import sources_of
+from pynn._graph.views import OutputSlot
+
+CONVERSIONS = ("Quantize", "Dequantize")
+
+
+class Partner(NamedTuple):
+    """A float tensor, and whether it was found by "name" or by "position"."""
+
+    slot: OutputSlot
+    by: str
+
+
+def _form(slot: OutputSlot) -> tuple[object, ...]:
+    """What partners have in common. Converters differ on whether a batch is dynamic or 1."""
+    shape = slot._known_info().shape
+    sizes = shape and tuple(1 if size is None else size for size in shape)
+    return slot.layer.type, slot.index, sizes
+
+
+def _closest(
+    slot: OutputSlot, candidates: Sequence[OutputSlot], known: dict[OutputSlot, Partner]
+) -> OutputSlot | None:
+    """Of the candidates that read the partners of the slot's sources, the first that is most alike.
+
+    If none of its sources has a partner, any candidate will do.
+    """
+    sources = {known[source].slot for source in sources_of(slot.layer) if source in known}
+    fed_alike = [other for other in candidates if sources <= set(sources_of(other.layer))]
+    descriptor = slot.layer.descriptor
+    return min(fed_alike, key=lambda other: other.layer.descriptor != descriptor, default=None)
+
+
+def pair_tensors(floats: Network, quantized: Network) -> dict[OutputSlot, Partner]:
+    """Partners for the quantized network's real-valued tensors, in running order.
+
+    Inputs pair by order. The result of a conversion has the partner of what was converted.
+    """
+    free = [slot for slot in activations(floats) if is_real(slot) and slot.layer.type != "Input"]
+    wanted = list(filter(is_real, activations(quantized)))
+    ends = zip(quantized.inputs, floats.inputs, strict=True)
+    known = {ours: Partner(theirs, "position") for ours, theirs in ends}
+    by_name = {(slot.name, _form(slot)[2]): slot for slot in free if slot.name}
+    for slot in wanted:
+        key = slot.name, _form(slot)[2]
+        if slot.layer.type not in ("Input", *CONVERSIONS) and key in by_name:
+            known[slot] = Partner(by_name.pop(key), "name")
+
+    taken = {partner.slot for partner in known.values()}
+    by_form: dict[tuple[object, ...], list[OutputSlot]] = {}
+    for slot in (slot for slot in free if slot not in taken):
+        by_form.setdefault(_form(slot), []).append(slot)
+    for slot in (slot for slot in wanted if slot not in known):
+        candidates = by_form.get(_form(slot), [])
+        if slot.layer.type in CONVERSIONS:
+            if (source := sources_of(slot.layer)[0]) in known:
+                known[slot] = Partner(known[source].slot, "position")
+        elif found := _closest(slot, candidates, known):
+            candidates.remove(found)
+            known[slot] = Partner(found, "position")
+    return {slot: known[slot] for slot in wanted if slot in known}

@@ -1,0 +1,1 @@
+"""What every other module builds on: errors, types, tensors, text and files."""

@@ -1,0 +1,1 @@
+"""What surrounds a model: pictures, labels and metadata."""

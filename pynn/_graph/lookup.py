@@ -1,0 +1,78 @@
+"""Collections whose layers and slots are found by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from pynn._base.text import listing
+
+if TYPE_CHECKING:
+    from pynn._graph.views import Layer, OutputSlot
+
+
+class _HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+_Item = TypeVar("_Item", bound=_HasName)
+
+
+class Named(tuple[_Item, ...]):
+    """A tuple whose items can also be found by name. Of several with one name, the first."""
+
+    def __init__(self, items: Iterable[_Item]) -> None:
+        self._by_name: dict[str, _Item] | None = None
+
+    def _names(self) -> dict[str, _Item]:
+        if self._by_name is None:
+            self._by_name = {}
+            for item in self:
+                self._by_name.setdefault(item.name, item)
+        return self._by_name
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        if key not in self._names():
+            raise KeyError(f"nothing is named {key!r}; the names are {listing(self._names())}")
+        return self._names()[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._names() if isinstance(key, str) else super().__contains__(key)
+
+
+class Tensors(Mapping[str, "OutputSlot"]):
+    """A network's output slots by name.
+
+    A tensor's number in its file, and the name of a network input or output, find it too.
+    """
+
+    def __init__(self, layers: Iterable[Layer]) -> None:
+        self._by_name: dict[str, OutputSlot] = {}
+        self._aliases: dict[str | int | None, OutputSlot] = {}
+        for layer in layers:
+            for slot in layer.outputs:
+                self._by_name.setdefault(slot.name, slot)
+                if slot.number is not None:
+                    self._aliases.setdefault(slot.number, slot)
+            if layer.type == "Input":
+                self._aliases.setdefault(layer.name, layer.outputs[0])
+            elif layer.type == "Output" and layer.inputs[0].source is not None:
+                self._aliases.setdefault(layer.name, layer.inputs[0].source)
+
+    def __getitem__(self, key: Any) -> OutputSlot:
+        slot = self._by_name.get(key) or self._aliases.get(key)
+        if slot is None:
+            raise KeyError(f"there is no tensor {key!r}; the names are {listing(self)}")
+        return slot
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def __repr__(self) -> str:
+        return f"<tensors {listing(self)}>"

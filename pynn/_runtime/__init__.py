@@ -1,0 +1,1 @@
+"""Compiled models: their options, ports, calls and profiles."""

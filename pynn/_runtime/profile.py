@@ -1,0 +1,156 @@
+"""The time and work of each step of a model."""
+
+from __future__ import annotations
+
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pynn._base.dtypes import Array
+from pynn._base.errors import InputError
+from pynn._base.text import format_bytes, format_seconds, printable
+from pynn._display.report import Bar, Report, Table, json_ready
+
+if TYPE_CHECKING:
+    from pynn._core import _Step
+    from pynn._runtime.model import Model
+
+
+class Step(NamedTuple):
+    """One executed layer, or several that were fused.
+
+    Attributes
+    ----------
+    layers, types
+        The layers' names and their types.
+    kernel
+        What computed them; "reference" for a reference kernel.
+    seconds
+        The median over the runs.
+    macs
+        Multiply-accumulates, by the layers' definitions.
+    bytes
+        The size of the tensors read and written.
+    """
+
+    layers: tuple[str, ...]
+    types: tuple[str, ...]
+    kernel: str
+    seconds: float
+    macs: int
+    bytes: int
+
+
+class Profile(Report):
+    """What `Model.profile` measured.
+
+    Attributes
+    ----------
+    steps
+        In the order that they ran, each with `layers`, `types`, `kernel`, `seconds`, `macs` and
+        `bytes`.
+    backend, threads
+        Those of the model.
+    """
+
+    __module__ = "pynn"
+
+    def __init__(self, steps: Sequence[Step], backend: str, threads: int) -> None:
+        self.steps = tuple(steps)
+        self.backend = backend
+        self.threads = threads
+
+    @property
+    def seconds(self) -> float:
+        """The time of all steps together."""
+        return sum(step.seconds for step in self.steps)
+
+    @property
+    def macs(self) -> int:
+        """The multiply-accumulates of all steps together."""
+        return sum(step.macs for step in self.steps)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "backend": self.backend,
+            "threads": self.threads,
+            "seconds": self.seconds,
+            "macs": self.macs,
+            "steps": [json_ready(step._asdict()) for step in self.steps],
+        }
+
+    def to_chrome_trace(self) -> dict[str, Any]:
+        """The steps laid end to end, in Chrome's Trace Event Format.
+
+        Saved with `json.dump`, it opens in Perfetto and at chrome://tracing.
+        """
+        events, start = [], 0.0
+        for step in self.steps:
+            names, duration = [printable(name) for name in step.layers], step.seconds * 1e6
+            facts = {"layers": names, "kernel": step.kernel, "macs": step.macs, "bytes": step.bytes}
+            place = {"ph": "X", "pid": 1, "tid": 1, "ts": start, "dur": duration}
+            events.append({"name": " + ".join(step.types), "cat": "step", **place, "args": facts})
+            start += duration
+        about = {"backend": self.backend, "threads": self.threads}
+        return {"traceEvents": events, "displayTimeUnit": "ns", "otherData": about}
+
+    def _shares(self, times: Sequence[float]) -> list[Bar]:
+        """Each time's part of the whole. The longest fills its bar."""
+        total, longest = self.seconds or 1.0, max(times, default=0.0) or 1.0
+        return [Bar(time / longest, f"{time / total:.1%}") for time in times]
+
+    def _by_type(self) -> Table:
+        """The steps under the type of their first layer, slowest first."""
+        groups = defaultdict(list)
+        for step in self.steps:
+            groups[step.types[0] if step.types else step.kernel].append(step.seconds)
+        totals = sorted(((sum(times), name) for name, times in groups.items()), reverse=True)
+        shares = self._shares([time for time, _ in totals])
+        rows = [
+            (name, len(groups[name]), format_seconds(time), share)
+            for (time, name), share in zip(totals, shares, strict=True)
+        ]
+        return Table(("type", ">steps", ">time", ">share"), rows)
+
+    def _blocks(self) -> list[str | Table]:
+        total = self.seconds
+        shares = self._shares([step.seconds for step in self.steps])
+        rows = [
+            (
+                step.layers[0] if step.layers else "",
+                " + ".join(step.types),
+                step.kernel,
+                format_seconds(step.seconds),
+                share,
+                f"{step.macs:,}" if step.macs else "",
+                f"{step.macs / step.seconds / 1e9:.1f}" if step.macs and step.seconds else "",
+                format_bytes(step.bytes),
+            )
+            for step, share in zip(self.steps, shares, strict=True)
+        ]
+        headers = ("layer", "type", "kernel", ">time", ">share", ">MACs", ">GMAC/s", ">memory")
+        return [
+            Table(headers, rows),
+            self._by_type(),
+            f"{len(rows)} steps, {self.macs:,} MACs in {format_seconds(total)} "
+            f"on {self.backend} with {self.threads} thread(s)",
+        ]
+
+
+def measure(model: Model, inputs: tuple[Array, ...], runs: int) -> Profile:
+    """Profile `runs` calls, each from the model's present state, on a stream of their own."""
+    if runs < 1:
+        raise InputError(f"runs must be at least 1, not {runs}")
+    stream, state = model.stream(), model.state
+    records: list[list[_Step]] = [[] for _ in range(runs)]
+    for record in records:
+        stream.state = state
+        stream._execute(inputs, None, record)
+    steps = []
+    for samples in zip(*records, strict=False):
+        layers, kernel, _, macs, size = samples[0]
+        names, types = tuple(name for name, _ in layers), tuple(kind for _, kind in layers)
+        seconds = statistics.median(sample[2] for sample in samples)
+        steps.append(Step(names, types, kernel, seconds, macs, size))
+    return Profile(steps, model.backend, model.threads)
