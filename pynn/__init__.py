@@ -59,7 +59,7 @@ _MODULES = {
     "pynn._graph.views": ("InputSlot", "Layer", "OutputSlot"),
     "pynn._data.metadata": ("Metadata",),
     "pynn._runtime.model": ("Model", "Stream", "backends", "load"),
-    "pynn._graph.network": ("Network", "read"),
+    "pynn._network": ("Network", "read"),
     "pynn._runtime.ports": ("Port",),
     "pynn._data.preprocess": ("preprocess",),
     "pynn._runtime.profile": ("Profile",),
@@ -74,8 +74,8 @@ if _TYPE_CHECKING:
     from pynn._base.tensor import Tensor, TensorInfo
     from pynn._data.metadata import Metadata
     from pynn._data.preprocess import preprocess
-    from pynn._graph.network import Network, read
     from pynn._graph.views import InputSlot, Layer, OutputSlot
+    from pynn._network import Network, read
     from pynn._runtime.custom import CustomOp
     from pynn._runtime.model import Model, Stream, backends, load
     from pynn._runtime.ports import Port

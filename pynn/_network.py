@@ -1,5 +1,116 @@
-"""Pickles of loaded networks that version 0.1 wrote name this module."""
+"""Networks: graphs that can also be read, saved, drawn, pickled and compiled.
 
-from pynn._graph.network import read
+Pickles that version 0.1 wrote name this module's `read`.
+"""
 
-__all__ = ["read"]
+from __future__ import annotations
+
+import os
+from typing import Any, Self, Unpack
+
+from pynn import _core
+from pynn._base.errors import InputError
+from pynn._base.files import Path, Source, read_source, replacing
+from pynn._graph import snapshot
+from pynn._graph.graph import Graph
+from pynn._graph.views import ShapeInference, Shared, validates_only
+from pynn._runtime.model import Model
+from pynn._runtime.options import Options, resolve
+
+
+class Network(Graph):
+    """A graph of layers, to build, inspect, edit, save and compile.
+
+    Parameters
+    ----------
+    shape_inference
+        "infer_and_validate" infers the shapes that are not declared. "validate_only" requires
+        them all, and checks them.
+    """
+
+    __module__ = "pynn"
+
+    def __init__(self, shape_inference: ShapeInference = "infer_and_validate") -> None:
+        super().__init__(_core.create_network(validates_only(shape_inference)), Shared(self._view))
+        self._lookups = {}
+
+    def compile(self, **options: Unpack[Options]) -> Model:
+        """Prepare the network to run, with the options of `pynn.load`.
+
+        Later edits of the network do not change the model.
+        """
+        self._require_main("compile")
+        resolved = resolve(self._handle, lambda: self, options)
+        return Model._compile(self._handle.copy(), self._shared.file, resolved)
+
+    def save(self, path: Path, release: str | None = None) -> None:
+        """Write an .armnn file. A failure leaves any file that is already there whole.
+
+        Parameters
+        ----------
+        path
+            It must end in ".armnn".
+        release
+            "20.08" writes the form that this release of Arm NN reads. By default, the current one.
+
+        Raises
+        ------
+        UnsupportedError
+            Listing the layers that the format cannot express.
+        """
+        self._require_main("save")
+        if not os.fsdecode(path).lower().endswith(".armnn"):
+            raise InputError(f"pynn writes only .armnn files, so {os.fspath(path)!r} is refused")
+        data = self._handle.write_armnn(release)
+        with replacing(path) as file:
+            file.write(memoryview(data))
+
+    def to_svg(self) -> str:
+        """The graph as a notebook shows it: each layer's type, name, and output type and shape.
+
+        A box's tooltip has its descriptor, constants and quantization. Only the first 1,000 layers
+        are drawn.
+        """
+        from pynn._display.svg import to_svg
+
+        return to_svg(self)
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language, whatever its size."""
+        from pynn._display.dot import to_dot
+
+        return to_dot(self)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def _repr_html_(self) -> str:
+        from pynn._display.report import scrolling
+
+        return scrolling(self.to_svg().replace("<svg ", '<svg style="max-width:none" ', 1))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._require_main("pickle")
+        return Network._unpickle, (snapshot.take(self._handle, self._shared.file),)
+
+    @classmethod
+    def _unpickle(cls, stored: snapshot.Snapshot) -> Self:
+        """Pickles name this method, so its name and arguments stay."""
+        return cls._whole(*snapshot.restore(stored))
+
+
+def read(source: Source) -> Network:
+    """Read a .tflite or .armnn model as a network.
+
+    Parameters
+    ----------
+    source
+        A path, bytes or a binary file. The format is told from the content, which is copied.
+
+    Raises
+    ------
+    FormatError
+        If the file is damaged or of another kind.
+    """
+    file = read_source(source)
+    return Network._whole(_core.read_network(file), file)

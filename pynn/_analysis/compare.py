@@ -19,9 +19,9 @@ from pynn._base.tensor import Tensor, as_array
 from pynn._base.text import listing
 from pynn._display.plots import BLUE, GREY, ORANGE, RED, PlottedReport, add_legend, row_panels
 from pynn._display.report import Bar, Table, json_ready
-from pynn._graph.network import Network
 from pynn._graph.order import sources_of
 from pynn._graph.views import OutputSlot
+from pynn._network import Network
 from pynn._runtime.options import entry_point
 from pynn._runtime.ports import Port
 

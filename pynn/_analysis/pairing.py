@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pynn._analysis.probe import activations, is_real
-from pynn._graph.network import Network
 from pynn._graph.order import sources_of
 from pynn._graph.views import OutputSlot
+from pynn._network import Network
 
 CONVERSIONS = ("Quantize", "Dequantize")
 

@@ -8,9 +8,9 @@ from typing import Any
 from pynn._base.dtypes import FLOATS, Array
 from pynn._base.files import Source
 from pynn._base.tensor import Tensor
-from pynn._graph.network import Network, read
 from pynn._graph.order import in_running_order, sources_of
 from pynn._graph.views import OutputSlot
+from pynn._network import Network, read
 from pynn._runtime.model import Model
 from pynn._runtime.options import entry_point
 

@@ -11,11 +11,11 @@ from pynn._base.errors import Error
 from pynn._base.tensor import TensorInfo
 from pynn._base.text import format_bytes
 from pynn._display.report import Report, Table, json_ready
-from pynn._graph.network import Network
+from pynn._graph.graph import Graph
 from pynn._graph.views import Layer, OutputSlot
 
 if TYPE_CHECKING:
-    from pynn._runtime.model import Model
+    from pynn import Model
 
 _BOUNDARY = ("Input", "Output", "Constant")
 
@@ -68,7 +68,7 @@ class Summary(Report):
         Whether to show each layer, not only how many there are of each type.
     """
 
-    def __init__(self, network: Network, model: Model | None, every_layer: bool = False) -> None:
+    def __init__(self, network: Graph, model: Model | None, every_layer: bool = False) -> None:
         self._network = network
         self._model = model
         self._every_layer = every_layer

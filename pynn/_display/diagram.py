@@ -8,7 +8,8 @@ from pynn._base.text import printable
 from pynn._graph.order import in_running_order, sources_of
 
 if TYPE_CHECKING:
-    from pynn import Layer, Network, OutputSlot
+    from pynn._graph.graph import Graph
+    from pynn._graph.views import Layer, OutputSlot
 
 _LONGEST_LINE = 34
 _LONGEST_NOTE = 400
@@ -50,7 +51,7 @@ class Box(NamedTuple):
     sources: tuple[int, ...]
 
 
-def shown_layers(network: Network) -> dict[Layer, list[Layer]]:
+def shown_layers(network: Graph) -> dict[Layer, list[Layer]]:
     """The layers that get a box, in order, each with those of them that feed it."""
     ordered = {
         layer: list(dict.fromkeys(slot.layer for slot in sources_of(layer)))

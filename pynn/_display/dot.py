@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pynn._display.diagram import LINE_COLOUR, TEXT_COLOUR, boxes, shown_layers
 
 if TYPE_CHECKING:
-    from pynn import Network
+    from pynn._graph.graph import Graph
 
 # Graphviz expands both backslash sequences and HTML's entities in a string.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -18,7 +18,7 @@ def _string(lines: Iterable[str]) -> str:
     return '"' + "\\n".join(line.translate(_ESCAPES) for line in lines if line) + '"'
 
 
-def to_dot(network: Network) -> str:
+def to_dot(network: Graph) -> str:
     """Every layer but the constants, however many there are."""
     shown = shown_layers(network)
     lines = [

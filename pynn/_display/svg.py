@@ -11,7 +11,7 @@ from pynn._display.diagram import LINE_COLOUR, TEXT_COLOUR, Box, boxes, shown_la
 from pynn._display.layout import Point, lay_out
 
 if TYPE_CHECKING:
-    from pynn import Network
+    from pynn._graph.graph import Graph
 
 _MOST_BOXES = 1000
 _MOST_ARROWS = 3000
@@ -65,7 +65,7 @@ def _draw_arrow(points: list[Point], widths: dict[Point, float]) -> str:
     return f'<path d="{path}" fill="none" stroke="{LINE_COLOUR}"/><path d="{head}"/>'
 
 
-def to_svg(network: Network) -> str:
+def to_svg(network: Graph) -> str:
     """The drawing, as a whole document with no script, style sheet or id."""
     shown = shown_layers(network)
     arrows = accumulate(len(sources) for sources in shown.values())

@@ -6,7 +6,8 @@ import heapq
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pynn import Layer, Network, OutputSlot
+    from pynn._graph.graph import Graph
+    from pynn._graph.views import Layer, OutputSlot
 
 
 def sources_of(layer: Layer) -> list[OutputSlot]:
@@ -14,7 +15,7 @@ def sources_of(layer: Layer) -> list[OutputSlot]:
     return [source for slot in layer.inputs if (source := slot.source) is not None]
 
 
-def in_running_order(network: Network) -> list[Layer]:
+def in_running_order(network: Graph) -> list[Layer]:
     """Each layer after those that feed it, and otherwise in the order of their adding.
 
     The layers of a cycle, and those that it feeds, come last.

@@ -1,16 +1,18 @@
-"""A network as plain Python values, for pickling one that no file describes."""
+"""A network as plain Python values, for pickling."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from pynn import _core
 from pynn._base.dtypes import Array, dense, numpy_dtype
+from pynn._base.files import read_source
 from pynn._base.text import encode_name
-from pynn._graph.network import Network
-from pynn._graph.views import Shared
+
+# The file that the network was read from, or else a description of all its parts.
+Snapshot: TypeAlias = bytes | dict[str, Any]
 
 
 class _Layer(NamedTuple):
@@ -36,7 +38,8 @@ def _array(data: bytes | None, info: _core._Info) -> Array | None:
     return dense(np.frombuffer(data, numpy_dtype(name)).reshape(sizes))
 
 
-def _take_layers(network: _core.Network) -> list[_Layer]:
+def _take_layers(network: _core.Network) -> list[tuple[Any, ...]]:
+    """Plain tuples, so that a pickle names no private class."""
     positions = {layer: position for position, layer in enumerate(network.layers())}
     records = []
     for layer in positions:
@@ -52,11 +55,13 @@ def _take_layers(network: _core.Network) -> list[_Layer]:
                 _stored(outputs[0].value()) if layer.type() == "Constant" else None,
             )
         )
-    return records
+    return list(map(tuple, records))
 
 
-def take(network: _core.Network) -> dict[str, Any]:
-    """Everything that `restore` needs."""
+def take(network: _core.Network, file: _core.Buffer | None) -> Snapshot:
+    """Everything that `restore` needs. `file` is the one that the network still equals."""
+    if file is not None:
+        return bytes(file)
     attachments = enumerate(network.attachment_names())
     return {
         "validates_only": network.validates_only(),
@@ -79,10 +84,14 @@ def _restore_layer(network: _core.Network, record: _Layer) -> _core.Layer:
     return layer
 
 
-def restore(snapshot: dict[str, Any]) -> Network:
-    """The network that a snapshot was taken of."""
+def restore(snapshot: Snapshot) -> tuple[_core.Network, _core.Buffer | None]:
+    """The network that a snapshot was taken of, and its file."""
+    if isinstance(snapshot, bytes):
+        file = read_source(snapshot)
+        return _core.read_network(file), file
     main = _core.create_network(snapshot["validates_only"])
-    for number, records in enumerate(snapshot["subgraphs"]):
+    for number, rows in enumerate(snapshot["subgraphs"]):
+        records = list(map(_Layer._make, rows))
         network = main.add_subgraph() if number else main
         layers = [_restore_layer(network, record) for record in records]
         outputs = [layer.outputs() for layer in layers]
@@ -96,4 +105,4 @@ def restore(snapshot: dict[str, Any]) -> Network:
         main.add_signature(encode_name(name), number)
     for name, data in snapshot["attachments"]:
         main.attach(encode_name(name), data)
-    return Network._view(main, Shared())
+    return main, None

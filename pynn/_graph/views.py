@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
@@ -14,8 +15,8 @@ from pynn._graph.lookup import Named
 if TYPE_CHECKING:
     import numpy as np
 
+    from pynn import Network
     from pynn._base.quantization import Quantization
-    from pynn._graph.network import Network
     from pynn.layers import Descriptor
 
 ShapeInference: TypeAlias = Literal["infer_and_validate", "validate_only"]
@@ -39,7 +40,10 @@ def input_names(layer_type: str) -> list[str]:
 class Shared:
     """What all the views of one network and its subgraphs have in common."""
 
-    def __init__(self, file: _core.Buffer | None = None) -> None:
+    def __init__(
+        self, view: Callable[[_core.Network, Shared], Any], file: _core.Buffer | None = None
+    ) -> None:
+        self.view = view  # makes the view of a subgraph
         self.file = file  # the bytes that the network was read from, until it is edited
         self.revision = 0
         self.name_counts: dict[str, int] = {}
@@ -98,10 +102,8 @@ class Layer(View[_core.Layer]):
     @property
     def network(self) -> Network | None:
         """The network or subgraph that holds the layer; None once it has been removed."""
-        from pynn._graph.network import Network
-
         handle = self._handle.network()
-        return None if handle is None else Network._view(handle, self._shared)
+        return None if handle is None else self._shared.view(handle, self._shared)
 
     @property
     def inputs(self) -> Named[InputSlot]:

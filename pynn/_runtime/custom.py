@@ -38,6 +38,9 @@ class CustomOp(NamedTuple):
     takes_options: bool = False
 
 
+CustomOp.__module__ = "pynn"
+
+
 class Adapter:
     """A `CustomOp` behind the two functions that the binding calls."""
 

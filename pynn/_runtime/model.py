@@ -22,7 +22,8 @@ from pynn._runtime.ports import Port, by_position, make_ports
 
 if TYPE_CHECKING:
     from pynn._data.metadata import Metadata
-    from pynn._graph.network import Network
+    from pynn._graph.graph import Graph
+    from pynn._graph.snapshot import Snapshot
     from pynn._runtime.profile import Profile
 
 
@@ -184,11 +185,11 @@ class Model(_Callable):
         return self
 
     @cached_property
-    def _network(self) -> Network:
+    def _network(self) -> Graph:
         return _view(self._handle, self._file)
 
     @property
-    def _graph(self) -> Network:
+    def _graph(self) -> Graph:
         """The subgraph that a call runs, as it was written. It must not be edited."""
         return entry_point(self._network, self._options["signature"])
 
@@ -256,9 +257,22 @@ class Model(_Callable):
         return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import pickle
+        from pynn._graph.snapshot import take
 
-        return _unpickle, (self._token, pickle.dumps(self._network), self._options)
+        return Model._unpickle, (self._token, take(self._handle, self._file), self._options)
+
+    @classmethod
+    def _unpickle(cls, token: bytes, network: Snapshot, options: dict[str, Any]) -> Model:
+        """Pickles name this method, so its name and arguments stay."""
+        from pynn._graph.snapshot import restore
+
+        model = _unpickled.pop(token, None) or cls._compile(*restore(network), options)
+        model._token = token
+        if not model.stateful and not options["custom_ops"]:
+            _unpickled[token] = model
+            for old in list(_unpickled)[:-_UNPICKLED_LIMIT]:
+                _unpickled.pop(old, None)
+        return model
 
     def _repr_html_(self) -> str:
         from pynn._analysis.summary import Summary
@@ -274,29 +288,15 @@ class Model(_Callable):
         return f"<pynn.Model on {self.backend}, {self.threads} thread(s): {inputs} -> {outputs}>"
 
 
-def _view(handle: _core.Network, file: _core.Buffer | None) -> Network:
-    from pynn._graph.network import Network
-    from pynn._graph.views import Shared
+def _view(handle: _core.Network, file: _core.Buffer | None) -> Graph:
+    from pynn._graph.graph import Graph
 
-    return Network._view(handle, Shared(file))
+    return Graph._whole(handle, file)
 
 
 # Task queues unpickle a model for every task, so a worker keeps the latest few.
 _UNPICKLED_LIMIT = 4
 _unpickled: dict[bytes, Model] = {}
-
-
-def _unpickle(token: bytes, network: bytes, options: dict[str, Any]) -> Model:
-    import pickle
-
-    kept = _unpickled.pop(token, None)
-    model: Model = kept or pickle.loads(network)._compile(options)
-    model._token = token
-    if not model.stateful and not options["custom_ops"]:
-        _unpickled[token] = model
-        for old in list(_unpickled)[:-_UNPICKLED_LIMIT]:
-            _unpickled.pop(old, None)
-    return model
 
 
 def backends() -> tuple[str, ...]:

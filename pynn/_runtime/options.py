@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 from pynn import _core
 from pynn._base.errors import InputError
@@ -14,7 +14,9 @@ from pynn._base.text import encode_name, listing
 from pynn._runtime.ports import by_position, make_ports, names_of
 
 if TYPE_CHECKING:
-    from pynn._graph.network import Network, TensorKey
+    from pynn._graph.graph import Graph, TensorKey
+
+_Graph = TypeVar("_Graph", bound="Graph")
 
 # In the order of pynn_convolution_method.
 ConvolutionMethod: TypeAlias = Literal[
@@ -64,14 +66,14 @@ def _entry_number(network: _core.Network, signature: str | None) -> int:
     return 0 if signature is None else signatures[signature]
 
 
-def entry_point(network: Network, signature: str | None) -> Network:
+def entry_point(network: _Graph, signature: str | None) -> _Graph:
     """The subgraph that the `signature` option selects."""
     if signature is None:
         return network
     return network.subgraphs[_entry_number(network._handle, signature)]
 
 
-def _output_places(entry: Network, outputs: Any) -> list[tuple[int, int]]:
+def _output_places(entry: Graph, outputs: Any) -> list[tuple[int, int]]:
     """The position of each wanted tensor's layer, and of the slot in it."""
     if isinstance(outputs, str) and outputs == "all":
         computed = (layer for layer in entry.layers if layer.type not in ("Input", "Constant"))
@@ -100,9 +102,7 @@ def _input_shapes(entry: _core.Network, shapes: Any) -> tuple[Shape, ...]:
     return tuple(map(as_shape, shapes))
 
 
-def resolve(
-    network: _core.Network, view: Callable[[], Network], options: Options
-) -> dict[str, Any]:
+def resolve(network: _core.Network, view: Callable[[], Graph], options: Options) -> dict[str, Any]:
     """Every option's value, with no reference to `network`. Only `outputs` needs its `view`."""
     for name in options:
         if name not in Options.__annotations__:

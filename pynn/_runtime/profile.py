@@ -13,8 +13,8 @@ from pynn._base.text import format_bytes, format_seconds, printable
 from pynn._display.report import Bar, Report, Table, json_ready
 
 if TYPE_CHECKING:
+    from pynn import Model
     from pynn._core import _Step
-    from pynn._runtime.model import Model
 
 
 class Step(NamedTuple):

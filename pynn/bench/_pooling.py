@@ -20,7 +20,7 @@ from pynn._base.errors import InputError
 from pynn._base.quantization import Quantization
 from pynn._display.plots import BLUE, GREY, ORANGE, RED, PlottedReport, add_legend, row_panels
 from pynn._display.report import Table
-from pynn._graph.network import Network
+from pynn._network import Network
 from pynn._runtime.model import Model
 from pynn.bench._pooling_file import as_tflite, can_express
 from pynn.bench._pooling_layers import LAYERS, PoolingLayer

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import pynn
 from pynn._base.dtypes import Array
+from pynn._display.dot import to_dot
 from pynn._display.report import Table
 from pynn.compat._armnn_parsers import NO_BUILDING, INetwork
 from pynn.compat._armnn_tensors import ConstTensor, Tensor, TensorInfo, describe
@@ -73,7 +74,7 @@ class IOptimizedNetwork:
 
     def SerializeToDot(self) -> str:
         """The graph in Graphviz's language."""
-        return self._network._model._graph.to_dot()
+        return to_dot(self._network._model._graph)
 
 
 def Optimize(

@@ -15,7 +15,7 @@ from pynn._base.dtypes import Array
 from pynn._base.quantization import Quantization, integer_range
 from pynn._base.tensor import Tensor
 from pynn._display.report import Report, json_ready
-from pynn._graph.network import Network
+from pynn._network import Network
 from pynn.validate._data import (
     Operands,
     as_tensor,

@@ -24,8 +24,8 @@ from pynn._base.errors import InputError
 from pynn._base.files import Source
 from pynn._display.plots import BLUE, GREY, RED, PlottedReport, add_legend, row_panels
 from pynn._display.report import Bar, Table, json_ready
-from pynn._graph.network import Network
 from pynn._graph.views import OutputSlot
+from pynn._network import Network
 from pynn._runtime.options import entry_point
 from pynn._runtime.ports import Port
 from pynn.validate._oracles import Oracle, litert_oracle, reference_oracle

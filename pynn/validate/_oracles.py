@@ -10,9 +10,9 @@ from pynn._analysis.engines import PEERS, Call, Inputs
 from pynn._analysis.probe import activations
 from pynn._base.dtypes import FLOATS, Array
 from pynn._base.errors import InputError, UnsupportedError
-from pynn._graph.network import Network
 from pynn._graph.order import sources_of
 from pynn._graph.views import Layer, OutputSlot
+from pynn._network import Network
 from pynn._runtime.model import Model
 
 

@@ -28,8 +28,10 @@ class HeapUse(ctypes.Structure):
 
 
 def heap_bytes():
-    """What malloc has handed out, to the core among others; 0 where the C library does not say."""
-    report = getattr(ctypes.CDLL(None), "mallinfo2", HeapUse)
+    """What malloc has handed out, to the core among others. Without glibc, the resident size."""
+    report = getattr(ctypes.CDLL(None), "mallinfo2", None)
+    if report is None:
+        return pytest.importorskip("psutil").Process().memory_info().rss
     report.restype = HeapUse
     use = report()
     return use.uordblks + use.hblkhd
@@ -51,7 +53,13 @@ def assert_flat(action, times, *watched):
     later_counts, later_blocks, later_heap = after(times)
     assert later_counts == counts
     assert later_blocks - blocks < 200
-    assert later_heap - heap < 32_000
+    assert later_heap - heap < 32_000, "the heap grew"
+
+
+def test_the_heap_check_sees_a_leak():
+    leaked = []
+    with pytest.raises(AssertionError, match="the heap grew"):
+        assert_flat(lambda i: leaked.append(bytes([i]) * 100_000), 20)
 
 
 def test_100_000_runs():

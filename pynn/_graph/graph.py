@@ -1,25 +1,22 @@
-"""Networks: building, inspecting, editing and saving them."""
+"""Building, inspecting and editing networks."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 
 from pynn import _core
 from pynn._base.dtypes import dense
 from pynn._base.errors import InputError, ValidationError
-from pynn._base.files import Path, Source, read_source, replacing
 from pynn._base.quantization import Quantization
 from pynn._base.tensor import ShapeLike, Tensor, TensorInfo
 from pynn._base.text import encode_name, listing
-from pynn._graph.lookup import Named, Tensors
+from pynn._graph.lookup import Named
 from pynn._graph.operands import as_constant, in_order, prepare
-from pynn._graph.views import Layer, OutputSlot, ShapeInference, Shared, View, validates_only
+from pynn._graph.tensors import Tensors
+from pynn._graph.views import Layer, OutputSlot, ShapeInference, Shared, View
 
 if TYPE_CHECKING:
-    from pynn._runtime.model import Model
-    from pynn._runtime.options import Options
     from pynn.layers import Descriptor
 
 TensorKey: TypeAlias = str | int | OutputSlot
@@ -34,21 +31,10 @@ class Variable(NamedTuple):
     initial: Tensor | None
 
 
-class Network(View[_core.Network]):
-    """A graph of layers, to build, inspect, edit, save and compile.
+class Graph(View[_core.Network]):
+    """The part of `Network` that knows nothing of models, so that a model can look at its own."""
 
-    Parameters
-    ----------
-    shape_inference
-        "infer_and_validate" infers the shapes that are not declared. "validate_only" requires
-        them all, and checks them.
-    """
-
-    __module__ = "pynn"
-
-    def __init__(self, shape_inference: ShapeInference = "infer_and_validate") -> None:
-        super().__init__(_core.create_network(validates_only(shape_inference)), Shared())
-        self._lookups: dict[str, tuple[int, Any]] = {}
+    _lookups: dict[str, tuple[int, Any]]
 
     @classmethod
     def _view(cls, handle: _core.Network, shared: Shared) -> Self:
@@ -56,6 +42,11 @@ class Network(View[_core.Network]):
         View.__init__(self, handle, shared)
         self._lookups = {}
         return self
+
+    @classmethod
+    def _whole(cls, handle: _core.Network, file: _core.Buffer | None = None) -> Self:
+        """The first view of a main network, which may still equal `file`."""
+        return cls._view(handle, Shared(cls._view, file))
 
     # ---- Building ----
 
@@ -174,7 +165,7 @@ class Network(View[_core.Network]):
         outputs = layer.outputs
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def add_subgraph(self) -> Network:
+    def add_subgraph(self) -> Self:
         """Add an empty subgraph. Descriptors refer to it by its position in `subgraphs`."""
         self._shared.edited()
         return self._view(self._handle.add_subgraph(), self._shared)
@@ -199,7 +190,7 @@ class Network(View[_core.Network]):
             )
         return self._handle.variable_count() - 1
 
-    def add_signature(self, name: str, subgraph: Network) -> None:
+    def add_signature(self, name: str, subgraph: Graph) -> None:
         """Name one of `subgraphs` as an entry point, for the `signature` option."""
         if subgraph not in self.subgraphs:
             raise ValidationError(f"signature {name!r} needs one of this network's subgraphs")
@@ -244,12 +235,12 @@ class Network(View[_core.Network]):
         return tuple(source for source in sources if source is not None)
 
     @property
-    def subgraphs(self) -> tuple[Network, ...]:
+    def subgraphs(self) -> tuple[Self, ...]:
         """The main network, then the bodies of its control flow and its further signatures."""
         return tuple(self._view(handle, self._shared) for handle in self._handle.subgraphs())
 
     @property
-    def signatures(self) -> dict[str, Network]:
+    def signatures(self) -> dict[str, Self]:
         """The subgraph of each named entry point."""
         subgraphs = self.subgraphs
         return {name: subgraphs[number] for name, number in self._handle.signatures()}
@@ -285,7 +276,7 @@ class Network(View[_core.Network]):
         self,
         inputs: TensorKey | Iterable[TensorKey] = (),
         outputs: TensorKey | Iterable[TensorKey] | None = None,
-    ) -> Network:
+    ) -> Self:
         """A new network of the layers that compute `outputs` from `inputs`.
 
         Parameters
@@ -299,95 +290,26 @@ class Network(View[_core.Network]):
         part = self._handle.extract(
             tuple(slot._handle for slot in self._find(inputs)), tuple(end._handle for end in ends)
         )
-        return self._view(part, Shared())
+        return self._whole(part)
 
-    # ---- Using ----
+    # ---- Copying ----
 
     def _require_main(self, action: str) -> None:
         if self._handle != self._handle.subgraphs()[0]:
             raise InputError(f"cannot {action} a subgraph alone; extract() makes it a network")
 
-    def copy(self) -> Network:
+    def copy(self) -> Self:
         """An independent network that shares only the data of the constants."""
         self._require_main("copy")
-        shared = Shared(self._shared.file)
-        shared.name_counts.update(self._shared.name_counts)
-        return self._view(self._handle.copy(), shared)
+        twin = self._whole(self._handle.copy(), self._shared.file)
+        twin._shared.name_counts.update(self._shared.name_counts)
+        return twin
 
-    def compile(self, **options: Unpack[Options]) -> Model:
-        """Prepare the network to run, with the options of `pynn.load`.
-
-        Later edits of the network do not change the model.
-        """
-        from pynn._runtime.options import resolve
-
-        self._require_main("compile")
-        return self._compile(resolve(self._handle, lambda: self, options))
-
-    def _compile(self, resolved: dict[str, Any]) -> Model:
-        from pynn._runtime.model import Model
-
-        return Model._compile(self._handle.copy(), self._shared.file, resolved)
-
-    def save(self, path: Path, release: str | None = None) -> None:
-        """Write an .armnn file. A failure leaves any file that is already there whole.
-
-        Parameters
-        ----------
-        path
-            It must end in ".armnn".
-        release
-            "20.08" writes the form that this release of Arm NN reads. By default, the current one.
-
-        Raises
-        ------
-        UnsupportedError
-            Listing the layers that the format cannot express.
-        """
-        self._require_main("save")
-        if not os.fsdecode(path).lower().endswith(".armnn"):
-            raise InputError(f"pynn writes only .armnn files, so {os.fspath(path)!r} is refused")
-        data = self._handle.write_armnn(release)
-        with replacing(path) as file:
-            file.write(memoryview(data))
-
-    def to_svg(self) -> str:
-        """The graph as a notebook shows it: each layer's type, name, and output type and shape.
-
-        A box's tooltip has its descriptor, constants and quantization. Only the first 1,000 layers
-        are drawn.
-        """
-        from pynn._display.svg import to_svg
-
-        return to_svg(self)
-
-    def to_dot(self) -> str:
-        """The graph in Graphviz's language, whatever its size."""
-        from pynn._display.dot import to_dot
-
-        return to_dot(self)
-
-    def _repr_svg_(self) -> str:
-        return self.to_svg()
-
-    def _repr_html_(self) -> str:
-        from pynn._display.report import scrolling
-
-        return scrolling(self.to_svg().replace("<svg ", '<svg style="max-width:none" ', 1))
-
-    def __copy__(self) -> Network:
+    def __copy__(self) -> Self:
         return self.copy()
 
-    def __deepcopy__(self, memo: object) -> Network:
+    def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from pynn._graph import snapshot
-
-        self._require_main("pickle")
-        if self._shared.file is not None:
-            return read, (bytes(self._shared.file),)
-        return snapshot.restore, (snapshot.take(self._handle),)
 
     def __repr__(self) -> str:
         inputs, outputs = (
@@ -413,20 +335,3 @@ def _declare(layer: Layer, shape: ShapeLike, dtype: Any, quantization: Quantizat
         source = layer.inputs[0].source if layer.inputs else None
         dtype = slot.info.dtype_name or (source and source.info.dtype_name)
     slot.info = TensorInfo(shape, dtype, quantization)
-
-
-def read(source: Source) -> Network:
-    """Read a .tflite or .armnn model as a network.
-
-    Parameters
-    ----------
-    source
-        A path, bytes or a binary file. The format is told from the content, which is copied.
-
-    Raises
-    ------
-    FormatError
-        If the file is damaged or of another kind.
-    """
-    file = read_source(source)
-    return Network._view(_core.read_network(file), Shared(file))
