@@ -27,11 +27,11 @@ pynn_status pynn_convert_to_nhwc(pynn_layer *layer, pynn_pass_state *state, pynn
     const pynn_node *node = &layer->node;
     int32_t images =
         pynn_node_among(node, with_filters) ? 2 : pynn_node_among(node, without_filters);
-    pynn_layout *layout = images > 0 ? pynn_member(layer, "layout") : NULL;
+    pynn_layout *layout = images > 0 ? pynn_named_member(layer, "layout") : NULL;
     if (layout == NULL || *layout != PYNN_NCHW || node->inputs[0]->shape.rank != 4) {
         return PYNN_OK;
     }
-    const pynn_ints *output_shape = pynn_member(layer, "output_shape");
+    const pynn_ints *output_shape = pynn_named_member(layer, "output_shape");
     if (output_shape != NULL && node->inputs[PYNN_TRANSPOSE_CONVOLUTION_OUTPUT_SHAPE] != NULL) {
         return PYNN_OK;
     }

@@ -12,7 +12,7 @@ bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types)
     return *types != NULL;
 }
 
-void *pynn_member(pynn_layer *layer, const char *name)
+void *pynn_named_member(pynn_layer *layer, const char *name)
 {
     const pynn_field *field = pynn_find_field(layer->node.type, name);
     return field != NULL ? (char *)layer->node.descriptor + field->offset : NULL;

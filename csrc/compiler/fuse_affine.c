@@ -31,12 +31,12 @@ static int32_t channel_axis(pynn_layer *layer)
     if (node->type == &pynn_type_fully_connected) {
         axis = ((const pynn_fully_connected *)node->descriptor)->transpose_weights ? 0 : 1;
     } else if ((node->type != &pynn_type_convolution2d && !depthwise) ||
-               *(pynn_layout *)pynn_member(layer, "layout") != PYNN_NHWC) {
+               *(pynn_layout *)pynn_named_member(layer, "layout") != PYNN_NHWC) {
         return -1;
     }
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
     bool scalable =
-        *(pynn_clamp_kind *)pynn_member(layer, "activation") == PYNN_CLAMP_NONE &&
+        *(pynn_clamp_kind *)pynn_named_member(layer, "activation") == PYNN_CLAMP_NONE &&
         node->outputs[0]->dtype == PYNN_FLOAT32 && is_float_constant(node->inputs[PYNN_WEIGHTS]) &&
         axis < node->inputs[PYNN_WEIGHTS]->shape.rank && (bias == NULL || is_float_constant(bias));
     return scalable ? axis : -1;
@@ -153,7 +153,7 @@ static pynn_status fuse(pynn_layer *layer, int32_t data, pynn_pass_state *state,
     }
     PYNN_TRY(map_bias(producer, channels, maps, state, error));
     if (node->type != &pynn_type_batch_normalization) {
-        *(pynn_clamp_kind *)pynn_member(producer, "activation") =
+        *(pynn_clamp_kind *)pynn_named_member(producer, "activation") =
             ((const pynn_binary *)node->descriptor)->activation;
     }
     pynn_absorb(producer, layer);

@@ -19,7 +19,7 @@ static pynn_clamp_kind *clamp_of(pynn_layer *layer)
         pynn_binary *d = (pynn_binary *)layer->node.descriptor;
         return d->function <= PYNN_BINARY_MUL ? &d->activation : NULL;
     }
-    return pynn_node_among(&layer->node, clamping) ? pynn_member(layer, "activation") : NULL;
+    return pynn_node_among(&layer->node, clamping) ? pynn_named_member(layer, "activation") : NULL;
 }
 
 pynn_status pynn_fuse_clamp(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)

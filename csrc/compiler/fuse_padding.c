@@ -44,8 +44,9 @@ static bool pooling_can_pad(const pynn_layer *pool, pynn_layer *pad, const int32
     if (producer->node.type != &pynn_type_convolution2d) {
         return false;
     }
-    bool fits = d->kind == PYNN_POOL_MAX && d->rounding == PYNN_POOL_FLOOR &&
-                pynn_clamp_bounds(*(pynn_clamp_kind *)pynn_member(producer, "activation")).low == 0;
+    bool fits =
+        d->kind == PYNN_POOL_MAX && d->rounding == PYNN_POOL_FLOOR &&
+        pynn_clamp_bounds(*(pynn_clamp_kind *)pynn_named_member(producer, "activation")).low == 0;
     for (int32_t i = 0; i < 4; i++) {
         fits = fits && d->stride[i / 2] > 0 && d->padding.amounts[i / 2][i % 2] == 0 &&
                amounts[i] < d->size[i / 2];
@@ -69,9 +70,9 @@ pynn_status pynn_fuse_padding(pynn_layer *layer, pynn_pass_state *state, pynn_er
     }
     pynn_layer *pad = layer->inputs[0].source->layer;
     const int32_t *amounts = zero_border(&pad->node);
-    pynn_padding *padding = pynn_member(layer, "padding");
+    pynn_padding *padding = pynn_named_member(layer, "padding");
     if (amounts == NULL || padding->same ||
-        *(pynn_layout *)pynn_member(layer, "layout") != PYNN_NHWC ||
+        *(pynn_layout *)pynn_named_member(layer, "layout") != PYNN_NHWC ||
         !(type == &pynn_type_pooling2d ? pooling_can_pad(layer, pad, amounts)
                                        : convolution_can_pad(layer, state))) {
         return PYNN_OK;

@@ -40,7 +40,7 @@ size_t pynn_fold_cost(const pynn_node *node);
 bool pynn_node_among(const pynn_node *node, const pynn_layer_type *const *types);
 
 /* The member of a layer's descriptor that has this name, or NULL. */
-void *pynn_member(pynn_layer *layer, const char *name);
+void *pynn_named_member(pynn_layer *layer, const char *name);
 
 /* Takes `bytes` from the allowance, if it has them. */
 bool pynn_afford(pynn_pass_state *state, size_t bytes);

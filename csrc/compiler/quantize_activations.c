@@ -24,11 +24,11 @@ pynn_status pynn_quantize_activations(pynn_layer *layer, pynn_pass_state *state,
     }
     const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
-    const bool *transposed = pynn_member(layer, "transpose_weights");
+    const bool *transposed = pynn_named_member(layer, "transpose_weights");
     int32_t terms = transposed != NULL && !*transposed
                         ? weights->shape.dims[0]
                         : pynn_shape_product(&weights->shape, 1, weights->shape.rank);
-    const pynn_layout *layout = pynn_member(layer, "layout");
+    const pynn_layout *layout = pynn_named_member(layer, "layout");
     bool filters_channels = layout != NULL && pynn_image_of(&weights->shape, *layout).channels == 1;
     *flag = !filters_channels && node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 &&
             node->outputs[0]->dtype == PYNN_FLOAT32 && pynn_weights_are_constant(node) &&

@@ -114,10 +114,10 @@ static bool can_sink_past(const pynn_node *node)
 static void renumber_axes(pynn_layer *layer, const int32_t *order, int32_t rank)
 {
     if (layer->node.type == &pynn_type_concat) {
-        int32_t *axis = pynn_member(layer, "axis");
+        int32_t *axis = pynn_named_member(layer, "axis");
         *axis = order[*axis < 0 ? *axis + rank : *axis];
     } else if (layer->node.type == &pynn_type_pad) {
-        int32_t (*padding)[2] = (void *)((pynn_ints *)pynn_member(layer, "padding"))->values;
+        int32_t (*padding)[2] = (void *)((pynn_ints *)pynn_named_member(layer, "padding"))->values;
         int32_t before[PYNN_MAX_RANK][2];
         memcpy(before, padding, rank * sizeof *before);
         for (int32_t axis = 0; axis < rank; axis++) {

@@ -5,6 +5,7 @@
 
 #include "graph/context.h"
 #include "graph/descriptor.h"
+#include "graph/traits.h"
 #include "tensor/tensor.h"
 
 /* A layer bound to tensors: a network's, a plan's or a running call's. Two nodes that share a
@@ -26,6 +27,8 @@ typedef enum {
     PYNN_OPTIONAL,
 } pynn_need;
 
+/* An optional input with the name of a field stands for that field while it is connected. If it is
+ * a constant of one or more integers, the compiler moves it into the descriptor. */
 typedef struct {
     const char *name;
     pynn_need need;
@@ -87,7 +90,21 @@ struct pynn_layer_type {
 
     /* Multiply-accumulates, or the like, of a layer that does much more than touch its tensors. */
     uint64_t (*macs)(const pynn_node *node);
+
+    /* What passes may assume. `adjust_traits` sets those that depend on the layer; it may be called
+     * before the check. */
+    pynn_traits traits;
+    void (*adjust_traits)(const pynn_node *node, pynn_traits *traits);
 };
+
+static inline pynn_traits pynn_traits_of(const pynn_node *node)
+{
+    pynn_traits traits = node->type->traits;
+    if (node->type->adjust_traits != NULL) {
+        node->type->adjust_traits(node, &traits);
+    }
+    return traits;
+}
 
 static inline bool pynn_node_is(const pynn_node *node, const pynn_layer_type *type)
 {
@@ -103,6 +120,9 @@ static inline const pynn_tensor *pynn_node_operand(const pynn_node *node, int32_
 
 /* The row that describes an input slot. */
 const pynn_input *pynn_node_input(const pynn_node *node, int32_t input);
+
+/* The field that an input stands for, or NULL. */
+const pynn_field *pynn_node_input_field(const pynn_node *node, int32_t input);
 
 /* Whether the shape of every connected input, or of every output, is known. */
 bool pynn_node_inputs_known(const pynn_node *node);

@@ -24,6 +24,12 @@ const pynn_input *pynn_node_input(const pynn_node *node, int32_t input)
     return row;
 }
 
+const pynn_field *pynn_node_input_field(const pynn_node *node, int32_t input)
+{
+    const pynn_input *row = pynn_node_input(node, input);
+    return row->need == PYNN_OPTIONAL ? pynn_find_field(node->type, row->name) : NULL;
+}
+
 pynn_status pynn_node_blame(const pynn_node *node, pynn_error *error)
 {
     return pynn_error_prefix(error, "%s layer '%.200s': ", node->type->name, node->name);

@@ -83,6 +83,7 @@ const pynn_layer_type pynn_type_cast = {
     .output_count = 1,
     .infer = pynn_infer_same_shape,
     .run = cast,
+    .traits = {.elementwise = true},
 };
 
 /* ---- The Convert layers ---- */
@@ -118,6 +119,7 @@ static pynn_status check_converted(const pynn_node *node, pynn_error *error)
         .infer_type = infer_converted,                                                             \
         .check = check_converted,                                                                  \
         .run = cast,                                                                               \
+        .traits = {.elementwise = true},                                                           \
     }
 
 const pynn_layer_type pynn_type_convert_fp16_to_fp32 =

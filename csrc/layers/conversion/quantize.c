@@ -56,6 +56,7 @@ const pynn_layer_type pynn_type_quantize = {
     .infer = pynn_infer_same_shape,
     .check = check_quantize,
     .run = quantize,
+    .traits = {.elementwise = true},
 };
 
 /* ---- Dequantize ---- */
@@ -75,6 +76,7 @@ const pynn_layer_type pynn_type_dequantize = {
     .infer_type = pynn_infer_float32,
     .check = check_dequantize,
     .run = convert,
+    .traits = {.elementwise = true},
 };
 
 /* ---- FakeQuantization ---- */
@@ -142,4 +144,5 @@ const pynn_layer_type pynn_type_fake_quantization = {
     .infer = pynn_infer_same_shape,
     .check = check_fake,
     .run = run_fake,
+    .traits = {.elementwise = true},
 };

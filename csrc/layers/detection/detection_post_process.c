@@ -343,4 +343,5 @@ const pynn_layer_type pynn_type_detection_post_process = {
     .infer_type = pynn_infer_float32,
     .check = check,
     .run = run,
+    .traits = {.quadratic = true},
 };

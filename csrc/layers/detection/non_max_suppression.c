@@ -181,4 +181,5 @@ const pynn_layer_type pynn_type_non_max_suppression = {
     .infer_type = infer_type,
     .check = check,
     .run = run,
+    .traits = {.quadratic = true},
 };

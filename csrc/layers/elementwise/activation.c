@@ -259,4 +259,5 @@ const pynn_layer_type pynn_type_activation = {
     .infer_type = infer_type,
     .check = check,
     .run = run,
+    .traits = {.elementwise = true, .widens = true},
 };

@@ -63,4 +63,5 @@ const pynn_layer_type pynn_type_add_n = {
     .infer = infer,
     .check = check,
     .run = run,
+    .traits = {.elementwise = true},
 };

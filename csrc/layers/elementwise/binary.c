@@ -194,6 +194,15 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     return PYNN_OK;
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    pynn_binary_function function = ((const pynn_binary *)node->descriptor)->function;
+    traits->commutative = function == PYNN_BINARY_ADD || function == PYNN_BINARY_MUL ||
+                          function == PYNN_BINARY_MAXIMUM || function == PYNN_BINARY_MINIMUM ||
+                          function == PYNN_BINARY_SQUARED_DIFFERENCE;
+    traits->clamp = function <= PYNN_BINARY_MUL ? PYNN_MEMBER(pynn_binary, activation) : 0;
+}
+
 #define BINARY_TYPE(type_name, ...)                                                                \
     {.name = (type_name),                                                                          \
      .descriptor_size = sizeof(pynn_binary),                                                       \
@@ -202,6 +211,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
      .infer = pynn_infer_broadcast,                                                                \
      .check = check,                                                                               \
      .run = run,                                                                                   \
+     .traits = {.elementwise = true, .widens = true},                                              \
+     .adjust_traits = adjust_traits,                                                               \
      __VA_ARGS__}
 
 #define SPECIAL_CASE(type_name, function, types)                                                   \

@@ -111,6 +111,13 @@ static pynn_status combine(const pynn_node *node, pynn_context *context, pynn_er
     return PYNN_OK;
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    const pynn_comparison *d = node->descriptor;
+    traits->commutative =
+        d->function == PYNN_COMPARE_EQUAL || d->function == PYNN_COMPARE_NOT_EQUAL;
+}
+
 const pynn_layer_type pynn_type_comparison = {
     .name = "Comparison",
     .dtypes = PYNN_NUMBERS | PYNN_BOOLS,
@@ -122,6 +129,8 @@ const pynn_layer_type pynn_type_comparison = {
     .infer_type = infer_type,
     .check = check,
     .run = compare,
+    .traits = {.elementwise = true},
+    .adjust_traits = adjust_traits,
 };
 
 const pynn_layer_type pynn_type_logical_binary = {
@@ -134,4 +143,5 @@ const pynn_layer_type pynn_type_logical_binary = {
     .infer = pynn_infer_broadcast,
     .check = check,
     .run = combine,
+    .traits = {.elementwise = true, .commutative = true},
 };

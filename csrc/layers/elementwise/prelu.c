@@ -61,4 +61,5 @@ const pynn_layer_type pynn_type_prelu = {
     .infer = pynn_infer_broadcast,
     .check = check,
     .run = run,
+    .traits = {.elementwise = true, .widens = true},
 };

@@ -61,6 +61,11 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     return PYNN_OK;
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    traits->elementwise = !((const pynn_select *)node->descriptor)->by_row;
+}
+
 const pynn_layer_type pynn_type_select = {
     .name = "Select",
     .dtypes = PYNN_BOOLS,
@@ -72,4 +77,5 @@ const pynn_layer_type pynn_type_select = {
     .infer_type = infer_type,
     .check = check,
     .run = run,
+    .adjust_traits = adjust_traits,
 };

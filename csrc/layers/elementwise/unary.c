@@ -225,6 +225,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
      .infer_type = infer_type,                                                                     \
      .check = check,                                                                               \
      .run = run,                                                                                   \
+     .traits = {.elementwise = true, .widens = true},                                              \
      __VA_ARGS__}
 
 const pynn_layer_type pynn_type_elementwise_unary =

@@ -97,6 +97,14 @@ pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_erro
     return PYNN_OK;
 }
 
+static void adjust_gather_traits(const pynn_node *node, pynn_traits *traits)
+{
+    const pynn_tensor *indices = node->inputs[PYNN_GATHER_INDICES];
+    traits->any_axis_order = ((const pynn_gather *)node->descriptor)->batch_dims == 0 &&
+                             indices != NULL &&
+                             (indices->shape.rank == 0 || indices->shape.rank == 1);
+}
+
 const pynn_layer_type pynn_type_gather = {
     .name = "Gather",
     .flags = PYNN_PER_AXIS,
@@ -109,6 +117,8 @@ const pynn_layer_type pynn_type_gather = {
     .infer_type = infer_type,
     .check = check,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true, .axis = PYNN_MEMBER(pynn_gather, axis)},
+    .adjust_traits = adjust_gather_traits,
 };
 
 /* ---- GatherNd ---- */

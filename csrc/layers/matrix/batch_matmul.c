@@ -243,5 +243,6 @@ const pynn_layer_type pynn_type_batch_matmul = {
     .infer = infer,
     .check = check,
     .run = run,
+    .traits = {.widens = true, .weighted = true},
     .macs = macs,
 };

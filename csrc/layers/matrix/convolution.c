@@ -164,6 +164,13 @@ static uint64_t macs(const pynn_node *node)
            group_size(node);
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    bool depthwise = node->type == &pynn_type_depthwise_convolution2d;
+    traits->weights_follow_layout = !depthwise;
+    traits->weights_channel_axis = depthwise ? 3 : 0;
+}
+
 #define CONVOLUTION_TYPE(type_name)                                                                \
     {                                                                                              \
         .name = (type_name),                                                                       \
@@ -177,6 +184,14 @@ static uint64_t macs(const pynn_node *node)
         .infer = infer,                                                                            \
         .check = check,                                                                            \
         .run = run,                                                                                \
+        .traits = {.layout = PYNN_MEMBER(pynn_convolution, layout),                                \
+                   .needs_channels_last = true,                                                    \
+                   .clamp = PYNN_MEMBER(pynn_convolution, activation),                             \
+                   .widens = true,                                                                 \
+                   .weighted = true,                                                               \
+                   .linear = true,                                                                 \
+                   .zero_padding = PYNN_MEMBER(pynn_convolution, padding)},                        \
+        .adjust_traits = adjust_traits,                                                            \
         .macs = macs,                                                                              \
     }
 

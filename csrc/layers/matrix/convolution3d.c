@@ -78,5 +78,10 @@ const pynn_layer_type pynn_type_convolution3d = {
     .infer = infer,
     .check = check,
     .run = run,
+    .traits = {.layout = PYNN_MEMBER(pynn_convolution3d, layout),
+               .needs_channels_last = true,
+               .clamp = PYNN_MEMBER(pynn_convolution3d, activation),
+               .linear = true,
+               .weights_channel_axis = 4},
     .macs = macs,
 };

@@ -105,6 +105,12 @@ static uint64_t macs(const pynn_node *node)
            pynn_fully_connected_geometry_of(node).inputs;
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    const pynn_fully_connected *d = node->descriptor;
+    traits->weights_channel_axis = d->transpose_weights ? 0 : 1;
+}
+
 const pynn_layer_type pynn_type_fully_connected = {
     .name = "FullyConnected",
     .flags = PYNN_PER_AXIS,
@@ -116,5 +122,10 @@ const pynn_layer_type pynn_type_fully_connected = {
     .infer = infer,
     .check = check,
     .run = run,
+    .traits = {.widens = true,
+               .weighted = true,
+               .linear = true,
+               .clamp = PYNN_MEMBER(pynn_fully_connected, activation)},
+    .adjust_traits = adjust_traits,
     .macs = macs,
 };

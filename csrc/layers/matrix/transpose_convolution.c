@@ -183,6 +183,14 @@ static uint64_t macs(const pynn_node *node)
     return pynn_volume_filter_macs(node, &g.input);
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    bool planar = node->type == &pynn_type_transpose_convolution2d;
+    traits->weights_follow_layout = traits->needs_channels_last = planar;
+    traits->widens = traits->weighted = planar;
+    traits->weights_channel_axis = planar ? 0 : 3;
+}
+
 #define TRANSPOSE_CONVOLUTION_TYPE(type_name, type_fields)                                         \
     {                                                                                              \
         .name = (type_name),                                                                       \
@@ -196,6 +204,13 @@ static uint64_t macs(const pynn_node *node)
         .infer = infer,                                                                            \
         .check = check,                                                                            \
         .run = run,                                                                                \
+        .traits = {.layout = PYNN_MEMBER(pynn_transpose_convolution, layout),                      \
+                   .needs_channels_last = true,                                                    \
+                   .clamp = PYNN_MEMBER(pynn_transpose_convolution, activation),                   \
+                   .axis_lists = {PYNN_MEMBER(pynn_transpose_convolution, output_shape)},          \
+                   .linear = true,                                                                 \
+                   .quadratic = true},                                                             \
+        .adjust_traits = adjust_traits,                                                            \
         .macs = macs,                                                                              \
     }
 

@@ -102,6 +102,7 @@ pynn_status pynn_list_depth_blocks(const pynn_node *node, pynn_mover *mover, pyn
         .infer = infer_depth,                                                                      \
         .check = pynn_check_same_dtype,                                                            \
         .run = pynn_run_moves,                                                                     \
+        .traits = {.layout = PYNN_MEMBER(pynn_depth_blocks, layout)},                              \
     }
 
 const pynn_layer_type pynn_type_space_to_depth = DEPTH_TYPE("SpaceToDepth");
@@ -229,6 +230,7 @@ pynn_status pynn_list_batch_blocks(const pynn_node *node, pynn_mover *mover, pyn
         .infer = infer_batch,                                                                      \
         .check = pynn_check_rearrangement,                                                         \
         .run = pynn_run_moves,                                                                     \
+        .traits = {.layout = PYNN_MEMBER(pynn_batch_blocks, layout)},                              \
     }
 
 const pynn_layer_type pynn_type_space_to_batch_nd = BATCH_TYPE("SpaceToBatchNd", "padding");

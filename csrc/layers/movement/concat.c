@@ -141,6 +141,12 @@ pynn_status pynn_list_concat(const pynn_node *node, pynn_mover *mover, pynn_erro
     return PYNN_OK;
 }
 
+static void adjust_concat_traits(const pynn_node *node, pynn_traits *traits)
+{
+    bool along_axis = ((const pynn_concat *)node->descriptor)->origins.count == 0;
+    traits->any_axis_order = traits->moves_elements = along_axis;
+}
+
 const pynn_layer_type pynn_type_concat = {
     .name = "Concat",
     .flags = PYNN_VARIADIC,
@@ -152,6 +158,8 @@ const pynn_layer_type pynn_type_concat = {
     .infer = infer_concat,
     .check = check_concat,
     .run = pynn_run_moves,
+    .traits = {.axis = PYNN_MEMBER(pynn_concat, axis)},
+    .adjust_traits = adjust_concat_traits,
 };
 
 /* ---- Stack ---- */
@@ -184,4 +192,5 @@ const pynn_layer_type pynn_type_stack = {
     .infer = infer_stack,
     .check = check_dtypes,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true},
 };

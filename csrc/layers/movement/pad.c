@@ -157,4 +157,5 @@ const pynn_layer_type pynn_type_pad = {
     .infer = infer,
     .check = check,
     .run = pynn_run_moves,
+    .traits = {.any_axis_order = true, .axis_lists = {PYNN_MEMBER(pynn_pad, padding)}},
 };

@@ -72,6 +72,9 @@ const pynn_layer_type pynn_type_reverse_v2 = {
     .infer = pynn_infer_same_shape,
     .check = check_reverse,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true,
+               .any_axis_order = true,
+               .axes = PYNN_MEMBER(pynn_reverse_v2, axes)},
 };
 
 /* ---- ReverseSequence ---- */
@@ -202,4 +205,7 @@ const pynn_layer_type pynn_type_channel_shuffle = {
     .infer = pynn_infer_same_shape,
     .check = check_shuffle,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true,
+               .any_axis_order = true,
+               .axis = PYNN_MEMBER(pynn_channel_shuffle, axis)},
 };

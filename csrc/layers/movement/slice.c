@@ -81,6 +81,9 @@ const pynn_layer_type pynn_type_slice = {
     .infer = infer_slice,
     .check = check_slice,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true,
+               .any_axis_order = true,
+               .axis_lists = {PYNN_MEMBER(pynn_slice, begin), PYNN_MEMBER(pynn_slice, size)}},
 };
 
 /* ---- UpdateSlice ---- */

@@ -104,6 +104,7 @@ const pynn_layer_type pynn_type_splitter = {
     .infer = infer_splitter,
     .check = check_splitter,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true},
 };
 
 /* ---- Split ---- */
@@ -201,6 +202,9 @@ const pynn_layer_type pynn_type_split = {
     .infer = infer_split,
     .check = pynn_check_rearrangement,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true,
+               .any_axis_order = true,
+               .axis = PYNN_MEMBER(pynn_split, axis)},
 };
 
 /* ---- Unstack ---- */
@@ -259,4 +263,7 @@ const pynn_layer_type pynn_type_unstack = {
     .infer = infer_unstack,
     .check = check_unstack,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true,
+               .any_axis_order = true,
+               .axis = PYNN_MEMBER(pynn_unstack, axis)},
 };

@@ -186,6 +186,12 @@ pynn_status pynn_list_strided_slice(const pynn_node *node, pynn_mover *mover, py
     return PYNN_OK;
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    const pynn_strided_slice *d = node->descriptor;
+    traits->any_axis_order = (d->shrink_axis_mask | d->ellipsis_mask | d->new_axis_mask) == 0;
+}
+
 const pynn_layer_type pynn_type_strided_slice = {
     .name = "StridedSlice",
     .dtypes = PYNN_ANY_DTYPE,
@@ -196,4 +202,11 @@ const pynn_layer_type pynn_type_strided_slice = {
     .infer = infer,
     .check = pynn_check_rearrangement,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true,
+               .axis_lists = {PYNN_MEMBER(pynn_strided_slice, begin),
+                              PYNN_MEMBER(pynn_strided_slice, end),
+                              PYNN_MEMBER(pynn_strided_slice, stride)},
+               .axis_masks = {PYNN_MEMBER(pynn_strided_slice, begin_mask),
+                              PYNN_MEMBER(pynn_strided_slice, end_mask)}},
+    .adjust_traits = adjust_traits,
 };

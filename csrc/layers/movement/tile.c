@@ -55,6 +55,9 @@ const pynn_layer_type pynn_type_tile = {
     .infer = infer_tile,
     .check = pynn_check_rearrangement,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true,
+               .any_axis_order = true,
+               .axis_lists = {PYNN_MEMBER(pynn_tile, multiples)}},
 };
 
 /* ---- BroadcastTo ---- */
@@ -92,4 +95,5 @@ const pynn_layer_type pynn_type_broadcast_to = {
     .infer = infer_broadcast,
     .check = check_broadcast,
     .run = pynn_run_moves,
+    .traits = {.moves_elements = true},
 };

@@ -87,6 +87,7 @@ pynn_status pynn_list_transpose(const pynn_node *node, pynn_mover *mover, pynn_e
         .infer = infer,                                                                            \
         .check = pynn_check_rearrangement,                                                         \
         .run = pynn_run_moves,                                                                     \
+        .traits = {.moves_elements = true},                                                        \
     }
 
 const pynn_layer_type pynn_type_transpose = TRANSPOSE_TYPE("Transpose");

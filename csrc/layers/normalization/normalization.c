@@ -86,6 +86,9 @@ const pynn_layer_type pynn_type_batch_normalization = {
     .infer = pynn_infer_same_shape,
     .check = check_batch,
     .run = run_batch,
+    .traits = {.layout = PYNN_MEMBER(pynn_batch_normalization, layout),
+               .needs_channels_last = true,
+               .widens = true},
 };
 
 /* ---- InstanceNormalization: the same, with the statistics of each channel of each image ---- */
@@ -145,6 +148,8 @@ const pynn_layer_type pynn_type_instance_normalization = {
     .infer = pynn_infer_same_shape,
     .check = check_image,
     .run = run_instance,
+    .traits = {.layout = PYNN_MEMBER(pynn_instance_normalization, layout),
+               .needs_channels_last = true},
 };
 
 /* ---- L2Normalization: each vector of channels over its length ---- */
@@ -231,6 +236,7 @@ const pynn_layer_type pynn_type_l2_normalization = {
     .infer = pynn_infer_same_shape,
     .check = pynn_reals_check,
     .run = run_l2,
+    .traits = {.layout = PYNN_MEMBER(pynn_l2_normalization, layout)},
 };
 
 /* ---- Normalization: local response, across channels or within a square of one channel ---- */
@@ -316,4 +322,5 @@ const pynn_layer_type pynn_type_normalization = {
     .infer = pynn_infer_same_shape,
     .check = check_local,
     .run = run_local,
+    .traits = {.layout = PYNN_MEMBER(pynn_normalization, layout), .quadratic = true},
 };

@@ -275,6 +275,7 @@ const pynn_layer_type pynn_type_lstm = {
     .inputs = cell_inputs,
     .output_count = 4,
     CELL,
+    .traits = {.widens = true, .weighted = true},
 };
 
 const pynn_layer_type pynn_type_qlstm = {
@@ -294,6 +295,7 @@ const pynn_layer_type pynn_type_unidirectional_sequence_lstm = {
     .inputs = sequence_inputs,
     .output_count = 3,
     CELL,
+    .traits = {.widens = true, .weighted = true},
 };
 
 const pynn_layer_type pynn_type_quantized_lstm = {

@@ -80,4 +80,5 @@ const pynn_layer_type pynn_type_arg_min_max = {
     .infer_type = pynn_infer_int32,
     .check = check,
     .run = run,
+    .traits = {.any_axis_order = true, .axis = PYNN_MEMBER(pynn_arg_min_max, axis)},
 };

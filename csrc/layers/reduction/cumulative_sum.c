@@ -70,4 +70,5 @@ const pynn_layer_type pynn_type_cumulative_sum = {
     .infer = pynn_infer_same_shape,
     .check = check,
     .run = run,
+    .traits = {.any_axis_order = true, .axis = PYNN_MEMBER(pynn_cumulative_sum, axis)},
 };

@@ -227,6 +227,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
      .infer = infer,                                                                               \
      .check = check,                                                                               \
      .run = run,                                                                                   \
+     .traits = {.any_axis_order = true, .axes = PYNN_MEMBER(pynn_reduce, axes), .widens = true},   \
      __VA_ARGS__}
 
 const pynn_layer_type pynn_type_reduce =

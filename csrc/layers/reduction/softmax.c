@@ -261,6 +261,11 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     return PYNN_OK;
 }
 
+static void adjust_traits(const pynn_node *node, pynn_traits *traits)
+{
+    traits->widens = node->type == &pynn_type_softmax;
+}
+
 #define SOFTMAX_TYPE(type_name)                                                                    \
     {                                                                                              \
         .name = (type_name),                                                                       \
@@ -274,6 +279,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         .infer_type = infer_type,                                                                  \
         .check = check,                                                                            \
         .run = run,                                                                                \
+        .traits = {.any_axis_order = true, .axis = PYNN_MEMBER(pynn_softmax, axis)},               \
+        .adjust_traits = adjust_traits,                                                            \
     }
 
 const pynn_layer_type pynn_type_softmax = SOFTMAX_TYPE("Softmax");

@@ -103,6 +103,7 @@ const pynn_layer_type pynn_type_reshape = {
     .infer = infer_reshape,
     .check = check_view,
     .run = run_view,
+    .traits = {.moves_elements = true},
 };
 
 /* ---- Squeeze ---- */
@@ -146,6 +147,7 @@ const pynn_layer_type pynn_type_squeeze = {
     .infer = infer_squeeze,
     .check = check_view,
     .run = run_view,
+    .traits = {.moves_elements = true},
 };
 
 /* ---- ExpandDims ---- */
@@ -178,6 +180,7 @@ const pynn_layer_type pynn_type_expand_dims = {
     .infer = infer_expand_dims,
     .check = check_view,
     .run = run_view,
+    .traits = {.moves_elements = true},
 };
 
 /* ---- MemCopy, MemImport and Debug ---- */
@@ -192,6 +195,7 @@ const pynn_layer_type pynn_type_expand_dims = {
         .infer = pynn_infer_same_shape,                                                            \
         .check = check_view,                                                                       \
         .run = run_view,                                                                           \
+        .traits = {.elementwise = true, .moves_elements = true},                                   \
     }
 
 const pynn_layer_type pynn_type_mem_copy = IDENTITY_TYPE("MemCopy");

@@ -220,6 +220,10 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         .infer = infer,                                                                            \
         .check = check,                                                                            \
         .run = run,                                                                                \
+        .traits = {.layout = PYNN_MEMBER(pynn_pooling, layout),                                    \
+                   .needs_channels_last = true,                                                    \
+                   .clamp = PYNN_MEMBER(pynn_pooling, activation),                                 \
+                   .quadratic = true},                                                             \
     }
 
 const pynn_layer_type pynn_type_pooling2d = POOLING_TYPE("Pooling2d", fields2d);

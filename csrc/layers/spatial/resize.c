@@ -187,4 +187,7 @@ const pynn_layer_type pynn_type_resize = {
     .infer = infer,
     .check = check,
     .run = run,
+    .traits = {.layout = PYNN_MEMBER(pynn_resize, layout),
+               .needs_channels_last = true,
+               .widens = true},
 };

@@ -1,0 +1,56 @@
+/* Traits: what passes may assume about a layer, so that none of them keeps a list of types. Every
+ * trait is optional. A layer without any is correct, and is left alone. */
+#ifndef PYNN_GRAPH_TRAITS_H
+#define PYNN_GRAPH_TRAITS_H
+
+#include "graph/descriptor.h"
+
+/* A member of a descriptor, or 0 for none: PYNN_MEMBER(pynn_concat, axis). */
+typedef uint16_t pynn_member;
+
+#define PYNN_MEMBER(descriptor, member) (offsetof(descriptor, member) + 1)
+
+typedef struct {
+    /* The inputs broadcast, and an output element depends only on those at its own position. */
+    bool elementwise;
+    /* Swapping inputs 0 and 1 gives the same real-valued function. */
+    bool commutative;
+    /* Every output element is a copy of one of the data: input 0, or all inputs if variadic. */
+    bool moves_elements;
+
+    /* The layer treats all axes of its data alike, apart from what the next four members say of
+     * them. Its outputs have the data's axes, or those that `axis` or `axes` does not name. */
+    bool any_axis_order;
+    pynn_member axis;          /* int32_t: one axis, which may count from the end */
+    pynn_member axes;          /* pynn_ints: any number of them */
+    pynn_member axis_lists[3]; /* pynn_ints: a number or a pair for each axis, or empty */
+    pynn_member axis_masks[2]; /* int32_t: a bit for each axis */
+
+    /* pynn_layout: where input 0 and the output have their channels. `axis_lists` follow it. */
+    pynn_member layout;
+    bool weights_follow_layout; /* so does input 1 */
+    bool needs_channels_last;   /* its fast operator does, which is worth two Transposes */
+
+    /* Its fast operator computes in float32, which is worth converting 16-bit floats for. */
+    bool widens;
+    /* The inputs after the first hold weights, unless they stand for a field. */
+    bool weighted;
+    /* Each output is a sum of input 0 times input 1, plus the optional input 2. The output's
+     * channels lie along `weights_channel_axis` of input 1. */
+    bool linear;
+    int32_t weights_channel_axis;
+
+    pynn_member clamp;        /* pynn_clamp_kind: applied to the result */
+    pynn_member zero_padding; /* pynn_padding: zeros around the spatial axes of input 0 */
+
+    /* Each output element may take a pass over the whole input. */
+    bool quadratic;
+} pynn_traits;
+
+/* Where a descriptor holds a member; NULL for none. */
+static inline void *pynn_member_of(const void *descriptor, pynn_member member)
+{
+    return member != 0 ? (char *)descriptor + member - 1 : NULL;
+}
+
+#endif
