@@ -1,5 +1,6 @@
 """Descriptors: one class for each type of layer, holding its parameters."""
 
+from pynn.layers._attention import *  # noqa: F403
 from pynn.layers._boundary import *  # noqa: F403
 from pynn.layers._control import *  # noqa: F403
 from pynn.layers._conversion import *  # noqa: F403

@@ -4,7 +4,15 @@ from typing import Literal
 
 from pynn.layers._descriptor import Descriptor, Layout
 
-__all__ = ["BatchNormalization", "InstanceNormalization", "L2Normalization", "Normalization"]
+__all__ = [
+    "BatchNormalization",
+    "GroupNormalization",
+    "InstanceNormalization",
+    "L2Normalization",
+    "LayerNormalization",
+    "Normalization",
+    "RmsNormalization",
+]
 
 
 class BatchNormalization(Descriptor):
@@ -60,4 +68,37 @@ class Normalization(Descriptor):
     k: float = 1.0
     channels: Literal["across", "within"] = "across"
     method: Literal["local_brightness", "local_contrast"] = "local_brightness"
+    layout: Layout = "NHWC"
+
+
+class LayerNormalization(Descriptor):
+    """``(x - mean) / sqrt(variance + epsilon) * gamma + beta`` over the axes from `axis` on.
+
+    The inputs are x and, both optional, gamma and beta, which broadcast to it.
+    """
+
+    axis: int = -1
+    epsilon: float = 1e-5
+
+
+class RmsNormalization(Descriptor):
+    """``x / sqrt(mean(x**2) + epsilon) * gamma + beta``, otherwise as `LayerNormalization`."""
+
+    axis: int = -1
+    epsilon: float = 1e-5
+
+
+class GroupNormalization(Descriptor):
+    """`LayerNormalization` over each group of consecutive channels of each batch.
+
+    The inputs are x, of any rank from 2, and optionally the gamma and beta of each channel.
+
+    Parameters
+    ----------
+    groups
+        0 stands for as many as there are channels.
+    """
+
+    groups: int = 1
+    epsilon: float = 1e-5
     layout: Layout = "NHWC"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.neural import assert_close, channels_first, integers, normal
 from support.one_layer import assert_steps, real, run
+from support.transformer import standardize
 
 import pynn
 from pynn import layers
@@ -77,3 +78,30 @@ def test_local_contrast_is_refused_by_name():
 def test_statistics_must_match_the_channels():
     with pytest.raises(pynn.ValidationError, match=r"\(mean\).*expected 3 element"):
         run(layers.BatchNormalization(), normal(1, 2, 2, 3), MEAN, VARIANCE, BETA, GAMMA)
+
+
+@pytest.mark.parametrize("kind", [layers.LayerNormalization, layers.RmsNormalization])
+@pytest.mark.parametrize("axis", [-1, 1, 0])
+def test_layer_and_rms_normalization_span_the_axes_from_one_on(kind, axis):
+    x, gamma, beta = normal(2, 4, 6) + 3, normal(6), normal(2, 4, 1)
+    plain = standardize(x, tuple(range(axis % 3, 3)), 0.1, kind is layers.LayerNormalization)
+    assert_close(run(kind(axis, 0.1), x), plain)
+    assert_close(run(kind(axis, 0.1), x, gamma, beta), plain * gamma + beta)
+
+
+@pytest.mark.parametrize("groups", [0, 1, 3])
+@pytest.mark.parametrize("shape", [(2, 6), (2, 5, 6), (2, 3, 4, 6)])
+def test_group_normalization_spans_a_group_in_both_layouts(groups, shape):
+    x = normal(*shape)
+    grouped = x.reshape(2, -1, groups or 6, 6 // (groups or 6))
+    expected = standardize(grouped, (1, 3), 0.1).reshape(shape) * GAMMA + BETA
+    assert_close(run(layers.GroupNormalization(groups, 0.1), x, GAMMA, BETA), expected)
+    planar = run(layers.GroupNormalization(groups, 0.1, "NCHW"), channels_first(x), GAMMA, BETA)
+    assert_close(planar, channels_first(expected))
+
+
+def test_gamma_and_the_groups_must_fit_the_input():
+    with pytest.raises(pynn.ValidationError, match=r"\(gamma\).*expected \(2, 5\) or one that"):
+        run(layers.LayerNormalization(), normal(2, 5), GAMMA)
+    with pytest.raises(pynn.ValidationError, match="4 groups, expected a divisor of the 6"):
+        run(layers.GroupNormalization(4), normal(2, 6))
