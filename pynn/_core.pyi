@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 _Runner = TypeVar("_Runner", bound=Runner)
 _Shape: TypeAlias = tuple[int | None, ...] | None
 # Type name, shape, float32 scales, int32 zero points, quantized axis.
-_Info: TypeAlias = tuple[str | None, _Shape, bytes, bytes, int]
+_Info: TypeAlias = tuple[str | None, _Shape, bytes, bytes, int, *tuple[int, ...]]
 # Field name, number, text, int32 values.
 _Setting: TypeAlias = tuple[str, float, bytes | None, bytes | None]
 # Name, kind, spatial axes, choices.

@@ -30,17 +30,22 @@ const pynn_layer_type pynn_type_output = {
 
 const pynn_layer_type pynn_type_constant = {
     .name = "Constant",
-    .flags = PYNN_PER_AXIS,
+    .flags = PYNN_PER_AXIS | PYNN_COMPACT_WEIGHTS,
     .output_count = 1,
     .infer = infer_declared,
     .check = check_constant,
 };
 
 static pynn_status add_source(pynn_network *network, const pynn_layer_type *type, const char *name,
-                              const pynn_tensor *info, pynn_slot **slot, pynn_error *error)
+                              const pynn_tensor *info, pynn_buffer *owner, pynn_slot **slot,
+                              pynn_error *error)
 {
     pynn_layer *layer;
     PYNN_TRY(pynn_network_add(network, type, NULL, NULL, 0, name, &layer, error));
+    if (pynn_tensor_blocks(info) != NULL) {
+        layer->block_buffers[0] = pynn_buffer_retain(owner);
+        layer->block_buffers[1] = pynn_buffer_retain(owner);
+    }
     if (pynn_slot_declare(layer->outputs, info, error) != PYNN_OK) {
         pynn_layer_remove(layer);
         return pynn_failure(error);
@@ -52,7 +57,7 @@ static pynn_status add_source(pynn_network *network, const pynn_layer_type *type
 pynn_status pynn_network_add_input(pynn_network *network, const char *name, const pynn_tensor *info,
                                    pynn_slot **slot, pynn_error *error)
 {
-    return add_source(network, &pynn_type_input, name, info, slot, error);
+    return add_source(network, &pynn_type_input, name, info, NULL, slot, error);
 }
 
 pynn_status pynn_network_add_output(pynn_network *network, const char *name, pynn_slot *source,
@@ -66,7 +71,7 @@ pynn_status pynn_network_add_constant(pynn_network *network, const char *name,
                                       const pynn_tensor *value, pynn_buffer *owner,
                                       pynn_slot **slot, pynn_error *error)
 {
-    PYNN_TRY(add_source(network, &pynn_type_constant, name, value, slot, error));
+    PYNN_TRY(add_source(network, &pynn_type_constant, name, value, owner, slot, error));
     pynn_layer *layer = (*slot)->layer;
     size_t bytes = pynn_tensor_bytes(value);
     const void *data = NULL;

@@ -8,6 +8,8 @@ static pynn_status copy_layer(const pynn_layer *layer, pynn_network *target, pyn
     target->id_count = layer->id;
     PYNN_TRY(pynn_network_add(target, node->type, node->descriptor, NULL, node->input_count,
                               node->name, copy, error));
+    (*copy)->block_buffers[0] = pynn_buffer_retain(layer->block_buffers[0]);
+    (*copy)->block_buffers[1] = pynn_buffer_retain(layer->block_buffers[1]);
     for (int32_t i = 0; i < node->output_count; i++) {
         const pynn_slot *from = &layer->outputs[i];
         pynn_slot *to = &(*copy)->outputs[i];

@@ -217,7 +217,11 @@ void pynn_layer_remove(pynn_layer *layer)
     }
     for (int32_t i = 0; i < layer->node.output_count; i++) {
         pynn_slot_redirect(&layer->outputs[i], NULL);
-        layer->outputs[i].tensor.data = layer->outputs[i].declared.data = NULL;
+        pynn_slot *slot = &layer->outputs[i];
+        slot->tensor.data = slot->declared.data = NULL;
+        if (pynn_tensor_blocks(&slot->declared) != NULL) {
+            slot->tensor.quantization = slot->declared.quantization = (pynn_quantization){0};
+        }
     }
     pynn_layers *list = boundary(network, layer->node.type);
     if (list != NULL) {
@@ -231,8 +235,7 @@ void pynn_layer_remove(pynn_layer *layer)
     *(layer->previous != NULL ? &layer->previous->next : &network->first_layer) = layer->next;
     *(layer->next != NULL ? &layer->next->previous : &network->last_layer) = layer->previous;
     network->root->layer_count--;
-    pynn_buffer_release(layer->buffer);
-    layer->buffer = NULL;
+    pynn_layer_release_buffers(layer);
     layer->network = NULL;
     layer->previous = layer->next = NULL;
 }

@@ -49,6 +49,8 @@ enum {
     PYNN_PER_AXIS = 1 << 5,
     /* Runs the caller's code, so it is never folded. */
     PYNN_CALLS_BACK = 1 << 6,
+    /* Inputs may be 4-bit or in blocks (tensor/blocks.h). Otherwise compiling refuses that. */
+    PYNN_COMPACT_WEIGHTS = 1 << 12,
 };
 
 struct pynn_layer_type {

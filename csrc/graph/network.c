@@ -23,6 +23,14 @@ pynn_status pynn_network_create(pynn_shape_inference method, pynn_network **netw
     return PYNN_OK;
 }
 
+void pynn_layer_release_buffers(pynn_layer *layer)
+{
+    pynn_buffer_release(layer->buffer);
+    pynn_buffer_release(layer->block_buffers[0]);
+    pynn_buffer_release(layer->block_buffers[1]);
+    layer->buffer = layer->block_buffers[0] = layer->block_buffers[1] = NULL;
+}
+
 void pynn_network_destroy(pynn_network *network)
 {
     if (network == NULL || network != network->root) {
@@ -30,7 +38,7 @@ void pynn_network_destroy(pynn_network *network)
     }
     for (size_t i = 0; i < network->subgraph_count; i++) {
         for (pynn_layer *layer = network->subgraphs[i]->first_layer; layer; layer = layer->next) {
-            pynn_buffer_release(layer->buffer);
+            pynn_layer_release_buffers(layer);
         }
     }
     for (size_t i = 0; i < network->buffer_count; i++) {

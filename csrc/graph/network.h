@@ -29,8 +29,9 @@ struct pynn_layer {
     pynn_layer *next;
     pynn_connection *inputs;
     pynn_slot *outputs;
-    pynn_buffer *buffer; /* keeps a constant's data alive */
-    int32_t id;          /* unique in its subgraph, and below that one's `id_count` */
+    pynn_buffer *buffer;           /* keeps a constant's data alive */
+    pynn_buffer *block_buffers[2]; /* and the scales and zero points of its blocks */
+    int32_t id;                    /* unique in its subgraph, and below that one's `id_count` */
 
     /* Whether the outputs are up to date. If not, neither are those of any layer downstream. */
     bool inferred;
@@ -122,6 +123,9 @@ pynn_status pynn_network_set_outputs(pynn_network *network, pynn_slot *const *sl
 
 /* Removes the layers that no output needs, apart from inputs and those with any `kept_flags`. */
 void pynn_network_prune(pynn_network *network, uint32_t kept_flags);
+
+/* Lets go of the buffers behind a constant. */
+void pynn_layer_release_buffers(pynn_layer *layer);
 
 /* For the graph's own files: `size` bytes that stay as they are while the result's `*keeper`, a
  * new reference, is held. They are `data` itself if that lies aligned within `owner`. */

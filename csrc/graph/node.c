@@ -1,5 +1,6 @@
 /* What is the same for every layer type: naming it in errors, and driving its rule and check. */
 #include "graph/layer_type.h"
+#include "tensor/blocks.h"
 
 const char *pynn_layer_type_name(const pynn_layer_type *type)
 {
@@ -145,6 +146,9 @@ void pynn_node_infer_types(const pynn_node *node)
         if (node->type->infer_type != NULL) {
             node->type->infer_type(node, i, info);
         }
+        if (pynn_tensor_blocks(info) != NULL) {
+            info->quantization = (pynn_quantization){0}; /* they belong to their constant */
+        }
     }
 }
 
@@ -153,6 +157,13 @@ static pynn_status check_tensor(const pynn_node *node, const pynn_tensor *tensor
 {
     if (tensor->dtype == PYNN_DTYPE_UNKNOWN) {
         return pynn_node_invalid(node, error, "%s %d has no data type", side, index);
+    }
+    if (pynn_is_compact(tensor) && (node->type->flags & PYNN_COMPACT_WEIGHTS) == 0) {
+        return pynn_node_unsupported(
+            node, error,
+            "%s %d is %s, which suits only a constant that a FullyConnected, "
+            "BatchMatMul, Gather or Dequantize reads",
+            side, index, pynn_tensor_blocks(tensor) != NULL ? "quantized in blocks" : "4-bit");
     }
     if (tensor->quantization.count <= 1) {
         return PYNN_OK;

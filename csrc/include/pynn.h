@@ -95,6 +95,8 @@ typedef enum {
     PYNN_UINT32,
     PYNN_INT64,
     PYNN_BOOL,
+    PYNN_INT4, /* for constants: two to a byte, the first in the low half, with no gap at a row */
+    PYNN_UINT4,
     PYNN_DTYPE_COUNT,
 } pynn_dtype;
 
@@ -105,7 +107,8 @@ typedef struct {
 } pynn_shape;
 
 /* real = scale * (stored - zero_point). `count` is 0 for plain numbers, 1 for one scale, or the
- * size of `axis` for a scale per index. Symmetric types are those whose zero points are 0. */
+ * size of `axis` for a scale per index. Symmetric types are those whose zero points are 0. If it
+ * is PYNN_IN_BLOCKS, the two arrays are private: see pynn_blocks. */
 typedef struct {
     int32_t count;
     int32_t axis;
@@ -122,10 +125,28 @@ typedef struct {
 } pynn_tensor;
 
 const char *pynn_dtype_name(pynn_dtype dtype); /* NumPy's name */
-size_t pynn_dtype_size(pynn_dtype dtype);
+size_t pynn_dtype_size(pynn_dtype dtype);      /* in bytes, rounded up */
 
 /* The size of a tensor whose shape is known. */
 size_t pynn_tensor_bytes(const pynn_tensor *tensor);
+
+/* A constant of 4-bit or 8-bit integers may have a scale and a zero point for each run of `size`
+ * elements along one axis, of which the last may be shorter. Both are in the row-major order of the
+ * constant's shape with that axis counting blocks; their own shapes only give their number. */
+typedef struct {
+    int32_t size;
+    pynn_tensor scales;      /* float32, float16 or bfloat16, of either sign */
+    pynn_tensor zero_points; /* of the constant's type, or the 8-bit one of the same sign */
+    int32_t zero_point;      /* of every block, if `zero_points` has no data */
+} pynn_blocks;
+
+#define PYNN_IN_BLOCKS (-1)
+
+/* The result points at `blocks`. A constant views or copies their data as it does its own. */
+pynn_quantization pynn_block_quantization(int32_t axis, const pynn_blocks *blocks);
+
+/* NULL unless the tensor is quantized in blocks. */
+const pynn_blocks *pynn_tensor_blocks(const pynn_tensor *tensor);
 
 /* ---- Layer types and their descriptors ---- */
 

@@ -85,6 +85,14 @@ void *py_alloc_for(PyObject *tuple, size_t size, pynn_region *region);
 int py_parse_shape(PyObject *object, void *shape);
 int py_parse_info(PyObject *object, void *tensor);
 
+/* The same for what may be a constant, and so be 4-bit or in blocks. */
+typedef struct {
+    pynn_tensor tensor;
+    pynn_blocks blocks;
+} py_constant;
+
+int py_parse_constant_info(PyObject *object, void *constant);
+
 PyObject *py_info(const pynn_tensor *tensor);
 
 /* A borrowed reference. */

@@ -2,6 +2,8 @@
  * network to one thread at a time. */
 #include "python/binding.h"
 
+#include "tensor/elements.h"
+
 /* The handle that owns a newly made network. */
 static PyObject *adopt(py_state *state, pynn_status status, pynn_network *network,
                        const pynn_error *error)
@@ -122,29 +124,41 @@ static PyObject *add_layer(PyObject *self, PyObject *arguments)
     return result;
 }
 
-/* Parses (name, description, array or None). */
-static bool parse_named_tensor(PyObject *self, PyObject *arguments, const char **name,
-                               pynn_tensor *tensor)
+/* NumPy gives a 4-bit element a byte. */
+static pynn_status add_nibbles(pynn_network *network, const char *name, pynn_tensor value,
+                               pynn_slot **slot, pynn_error *error)
 {
-    PyObject *array = Py_None;
-    return PyArg_ParseTuple(arguments, "yO&|O", name, py_parse_info, tensor, &array) &&
-           (array == Py_None || py_array_require(py_state_of(self), array, tensor));
+    PYNN_TRY(pynn_shape_check(&value.shape, error));
+    pynn_buffer *buffer;
+    PYNN_TRY(pynn_buffer_create(pynn_tensor_bytes(&value), &buffer, error));
+    pynn_pack_nibbles(value.data, (size_t)pynn_elements(&value), pynn_buffer_data(buffer));
+    value.data = pynn_buffer_data(buffer);
+    pynn_status status = pynn_network_add_constant(network, name, &value, buffer, slot, error);
+    pynn_buffer_release(buffer);
+    return status;
 }
 
 static PyObject *add_source(PyObject *self, PyObject *arguments)
 {
     const char *name = NULL;
-    pynn_tensor tensor;
-    if (!parse_named_tensor(self, arguments, &name, &tensor)) {
+    py_constant parsed;
+    pynn_tensor *tensor = &parsed.tensor;
+    PyObject *array = Py_None;
+    if (!PyArg_ParseTuple(arguments, "yO&|O", &name, py_parse_constant_info, &parsed, &array) ||
+        (array != Py_None && !py_array_require(py_state_of(self), array, tensor))) {
         return NULL;
     }
     pynn_error error;
     pynn_network *network = py_pointer(self);
     pynn_slot *slot = NULL;
-    pynn_status status =
-        tensor.data == NULL
-            ? pynn_network_add_input(network, name, &tensor, &slot, &error)
-            : pynn_network_add_constant(network, name, &tensor, NULL, &slot, &error);
+    pynn_status status;
+    if (tensor->data == NULL) {
+        status = pynn_network_add_input(network, name, tensor, &slot, &error);
+    } else if (pynn_dtype_in(tensor->dtype, PYNN_4_BIT)) {
+        status = add_nibbles(network, name, *tensor, &slot, &error);
+    } else {
+        status = pynn_network_add_constant(network, name, tensor, NULL, &slot, &error);
+    }
     return status == PYNN_OK ? py_part(self, TYPE_SLOT, slot) : py_raise(&error);
 }
 
@@ -171,7 +185,10 @@ static PyObject *add_subgraph(PyObject *self, PyObject *Py_UNUSED(unused))
 static PyObject *add_variable(PyObject *self, PyObject *arguments)
 {
     pynn_variable variable;
-    if (!parse_named_tensor(self, arguments, &variable.name, &variable.initial)) {
+    PyObject *array = Py_None;
+    if (!PyArg_ParseTuple(arguments, "yO&|O", &variable.name, py_parse_info, &variable.initial,
+                          &array) ||
+        (array != Py_None && !py_array_require(py_state_of(self), array, &variable.initial))) {
         return NULL;
     }
     pynn_error error;

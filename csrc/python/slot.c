@@ -46,12 +46,12 @@ static PyObject *identify(PyObject *self, PyObject *arguments)
 
 static PyObject *declare(PyObject *self, PyObject *description)
 {
-    pynn_tensor tensor;
-    if (!py_parse_info(description, &tensor)) {
+    py_constant parsed;
+    if (!py_parse_constant_info(description, &parsed)) {
         return NULL;
     }
     pynn_error error;
-    return py_result(pynn_slot_declare(py_pointer(self), &tensor, &error), &error);
+    return py_result(pynn_slot_declare(py_pointer(self), &parsed.tensor, &error), &error);
 }
 
 static PyObject *declared(PyObject *self, PyObject *Py_UNUSED(unused))

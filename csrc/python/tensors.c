@@ -1,6 +1,10 @@
 /* Tensors as NumPy arrays, and their descriptions as tuples of
- * (type name, shape, bytes of the scales, bytes of the zero points, axis). */
+ * (type name, shape, bytes of the scales, bytes of the zero points, axis), followed by the size of
+ * the blocks if there are any. An array gives each 4-bit element a byte. */
 #include "python/binding.h"
+
+#include "tensor/blocks.h"
+#include "tensor/elements.h"
 
 int py_parse_shape(PyObject *object, void *shape)
 {
@@ -47,19 +51,32 @@ static pynn_dtype find_dtype(const char *name)
     return PYNN_DTYPE_UNKNOWN;
 }
 
-int py_parse_info(PyObject *object, void *tensor)
+/* Makes blocks of the scales and zero points that have been parsed. Those have a byte each. */
+static void describe_blocks(py_constant *constant)
 {
-    pynn_tensor *info = tensor;
-    *info = (pynn_tensor){0};
+    pynn_quantization *q = &constant->tensor.quantization;
+    pynn_shape shape = {1, {q->count}};
+    constant->blocks.scales = (pynn_tensor){PYNN_FLOAT32, shape, .data = (void *)q->scales};
+    constant->blocks.zero_points = (pynn_tensor){pynn_byte_dtype(constant->tensor.dtype), shape,
+                                                 .data = (void *)q->zero_points};
+    *q = pynn_block_quantization(q->axis, &constant->blocks);
+}
+
+int py_parse_constant_info(PyObject *object, void *constant)
+{
+    py_constant *parsed = constant;
+    *parsed = (py_constant){0};
+    pynn_tensor *info = &parsed->tensor;
     const char *dtype = NULL;
     PyObject *scales = NULL;
     PyObject *zero_points = NULL;
-    if (!PyArg_ParseTuple(object, "zO&SSi", &dtype, py_parse_shape, &info->shape, &scales,
-                          &zero_points, &info->quantization.axis)) {
+    if (!PyArg_ParseTuple(object, "zO&SSi|i", &dtype, py_parse_shape, &info->shape, &scales,
+                          &zero_points, &info->quantization.axis, &parsed->blocks.size)) {
         return 0;
     }
     Py_ssize_t size = PyBytes_Size(scales);
-    if (size != PyBytes_Size(zero_points) || size > INT32_MAX) {
+    bool in_blocks = parsed->blocks.size != 0;
+    if (size != PyBytes_Size(zero_points) * (in_blocks ? 4 : 1) || size > INT32_MAX) {
         PyErr_SetString(PyExc_ValueError, "expected one zero point for each scale");
         return 0;
     }
@@ -67,6 +84,25 @@ int py_parse_info(PyObject *object, void *tensor)
     info->quantization.count = (int32_t)((size_t)size / sizeof(float));
     info->quantization.scales = (const void *)PyBytes_AsString(scales);
     info->quantization.zero_points = (const void *)PyBytes_AsString(zero_points);
+    if (in_blocks) {
+        describe_blocks(parsed);
+    }
+    return 1;
+}
+
+int py_parse_info(PyObject *object, void *tensor)
+{
+    py_constant parsed;
+    if (!py_parse_constant_info(object, &parsed)) {
+        return 0;
+    }
+    if (pynn_is_compact(&parsed.tensor)) {
+        pynn_error error;
+        pynn_fail(&error, PYNN_ERROR_INPUT, "only a constant can be 4-bit or quantized in blocks");
+        py_raise(&error);
+        return 0;
+    }
+    *(pynn_tensor *)tensor = parsed.tensor;
     return 1;
 }
 
@@ -83,8 +119,30 @@ static PyObject *shape_tuple(const pynn_shape *shape)
     return tuple;
 }
 
+static PyObject *info_of_blocks(const pynn_tensor *tensor, const pynn_blocks *blocks)
+{
+    Py_ssize_t count = pynn_block_count(tensor);
+    PyObject *scales = PyBytes_FromStringAndSize(NULL, count * (Py_ssize_t)sizeof(float));
+    PyObject *zero_points = scales != NULL ? PyBytes_FromStringAndSize(NULL, count) : NULL;
+    if (zero_points == NULL) {
+        Py_XDECREF(scales);
+        return NULL;
+    }
+    float *scale = (void *)PyBytes_AsString(scales);
+    char *zero_point = PyBytes_AsString(zero_points);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        scale[i] = pynn_block_scale(blocks, (size_t)i);
+        zero_point[i] = (char)pynn_block_zero_point(blocks, (size_t)i);
+    }
+    return Py_BuildValue("sNNNii", pynn_dtype_name(tensor->dtype), shape_tuple(&tensor->shape),
+                         scales, zero_points, tensor->quantization.axis, blocks->size);
+}
+
 PyObject *py_info(const pynn_tensor *tensor)
 {
+    if (pynn_tensor_blocks(tensor) != NULL) {
+        return info_of_blocks(tensor, pynn_tensor_blocks(tensor));
+    }
     const pynn_quantization *q = &tensor->quantization;
     Py_ssize_t size = q->count * (Py_ssize_t)sizeof(float);
     const char *dtype = tensor->dtype == PYNN_DTYPE_UNKNOWN ? NULL : pynn_dtype_name(tensor->dtype);
@@ -134,7 +192,10 @@ PyObject *py_array_copy(py_state *state, const pynn_tensor *tensor)
         Py_RETURN_NONE;
     }
     PyObject *array = py_array_new(state, tensor);
-    if (array != NULL) {
+    if (array != NULL && pynn_dtype_in(tensor->dtype, PYNN_4_BIT)) {
+        pynn_unpack_nibbles(tensor, 0, (size_t)pynn_elements(tensor),
+                            PyArray_DATA((PyArrayObject *)array));
+    } else if (array != NULL) {
         memcpy(PyArray_DATA((PyArrayObject *)array), tensor->data, pynn_tensor_bytes(tensor));
     }
     return array;

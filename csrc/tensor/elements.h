@@ -4,11 +4,30 @@
 
 #include "tensor/tensor.h"
 
+/* The bits of a 4-bit element. */
+static inline int32_t pynn_nibble(const uint8_t *bytes, size_t index)
+{
+    return bytes[index / 2] >> (index % 2 * 4) & 15;
+}
+
+/* Gives `count` 4-bit elements, from `first` on, a byte each, of pynn_byte_dtype; and the reverse.
+ */
+void pynn_unpack_nibbles(const pynn_tensor *tensor, size_t first, size_t count, uint8_t *bytes);
+void pynn_pack_nibbles(const uint8_t *bytes, size_t count, uint8_t *nibbles);
+
 /* The stored value of an integer or bool element. */
 int64_t pynn_load_integer(const pynn_tensor *tensor, size_t index);
 
 /* Saturates at the type's range. */
 void pynn_store_integer(const pynn_tensor *tensor, size_t index, int64_t value);
+
+typedef struct {
+    float scale;
+    int32_t zero_point;
+} pynn_encoding;
+
+/* What makes an integer element a real value, under any quantization. */
+pynn_encoding pynn_encoding_at(const pynn_tensor *tensor, size_t index);
 
 /* The real value of an element, dequantized if need be. Of a complex one, its real part. */
 double pynn_load_real(const pynn_tensor *tensor, size_t index);

@@ -32,7 +32,7 @@ static bool floats_are_finite(const float *values, size_t count)
 bool pynn_is_finite(const pynn_tensor *tensor)
 {
     if (!pynn_dtype_in(tensor->dtype, PYNN_FLOATS) || tensor->data == NULL) {
-        return pynn_dtype_in(tensor->dtype, PYNN_INTEGERS);
+        return pynn_dtype_in(tensor->dtype, PYNN_INTEGERS | PYNN_4_BIT);
     }
     size_t count = (size_t)pynn_elements(tensor);
     if (tensor->dtype == PYNN_FLOAT32) {

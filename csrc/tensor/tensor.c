@@ -1,5 +1,7 @@
 #include "tensor/tensor.h"
 
+#include "tensor/blocks.h"
+
 static const struct {
     const char *name;
     size_t size;
@@ -19,6 +21,8 @@ static const struct {
     [PYNN_UINT32] = {"uint32", 4, {0, UINT32_MAX}},
     [PYNN_INT64] = {"int64", 8, {INT64_MIN, INT64_MAX}},
     [PYNN_BOOL] = {"bool", 1, {0, 1}},
+    [PYNN_INT4] = {"int4", 1, {-8, 7}},
+    [PYNN_UINT4] = {"uint4", 1, {0, 15}},
 };
 
 static pynn_dtype listed(pynn_dtype dtype)
@@ -56,7 +60,8 @@ pynn_range pynn_dtype_range(pynn_dtype dtype)
 size_t pynn_tensor_bytes(const pynn_tensor *tensor)
 {
     int32_t elements = pynn_elements(tensor);
-    return elements > 0 ? (size_t)elements * pynn_dtype_size(tensor->dtype) : 0;
+    size_t bytes = elements > 0 ? (size_t)elements * pynn_dtype_size(tensor->dtype) : 0;
+    return pynn_dtype_in(listed(tensor->dtype), PYNN_4_BIT) ? (bytes + 1) / 2 : bytes;
 }
 
 bool pynn_has_one_zero_point(const pynn_tensor *tensor)
@@ -66,14 +71,14 @@ bool pynn_has_one_zero_point(const pynn_tensor *tensor)
             return false;
         }
     }
-    return true;
+    return tensor->quantization.count != PYNN_IN_BLOCKS;
 }
 
 bool pynn_same_encoding(const pynn_tensor *a, const pynn_tensor *b)
 {
     const pynn_quantization *p = &a->quantization;
     const pynn_quantization *q = &b->quantization;
-    if (a->dtype != b->dtype ||
+    if (a->dtype != b->dtype || p->count == PYNN_IN_BLOCKS || q->count == PYNN_IN_BLOCKS ||
         ((p->count > 1 || q->count > 1) && (p->count != q->count || p->axis != q->axis))) {
         return false;
     }
@@ -86,6 +91,16 @@ bool pynn_same_encoding(const pynn_tensor *a, const pynn_tensor *b)
     return true;
 }
 
+pynn_status pynn_zero_point_check(int32_t zero_point, pynn_dtype dtype, pynn_error *error)
+{
+    pynn_range range = pynn_dtype_range(dtype);
+    if (zero_point < range.low || zero_point > range.high) {
+        return pynn_fail(error, PYNN_ERROR_VALIDATION, "the zero point %d does not fit %s",
+                         zero_point, pynn_dtype_name(dtype));
+    }
+    return PYNN_OK;
+}
+
 static pynn_status check_quantization(const pynn_tensor *tensor, pynn_error *error)
 {
     const pynn_quantization *q = &tensor->quantization;
@@ -93,7 +108,7 @@ static pynn_status check_quantization(const pynn_tensor *tensor, pynn_error *err
     if (q->count < 0 || q->scales == NULL || q->zero_points == NULL) {
         return pynn_fail(error, PYNN_ERROR_VALIDATION, "a quantization lacks its values");
     }
-    if (!pynn_dtype_in(tensor->dtype, PYNN_INTEGERS)) {
+    if (!pynn_dtype_in(tensor->dtype, PYNN_INTEGERS | PYNN_4_BIT)) {
         return pynn_fail(error, PYNN_ERROR_VALIDATION,
                          "only integer types can be quantized, not %s",
                          pynn_dtype_name(tensor->dtype));
@@ -105,12 +120,8 @@ static pynn_status check_quantization(const pynn_tensor *tensor, pynn_error *err
                          "%d scales do not fit axis %d of the shape %s", q->count, q->axis,
                          pynn_shape_text(shape).text);
     }
-    pynn_range range = pynn_dtype_range(tensor->dtype);
     for (int32_t i = 0; i < q->count; i++) {
-        if (q->zero_points[i] < range.low || q->zero_points[i] > range.high) {
-            return pynn_fail(error, PYNN_ERROR_VALIDATION, "the zero point %d does not fit %s",
-                             q->zero_points[i], pynn_dtype_name(tensor->dtype));
-        }
+        PYNN_TRY(pynn_zero_point_check(q->zero_points[i], tensor->dtype, error));
     }
     return PYNN_OK;
 }
@@ -121,12 +132,19 @@ pynn_status pynn_tensor_check(const pynn_tensor *tensor, pynn_error *error)
         return pynn_fail(error, PYNN_ERROR_VALIDATION, "%d is not a data type", (int)tensor->dtype);
     }
     PYNN_TRY(pynn_shape_check(&tensor->shape, error));
+    if (tensor->quantization.count == PYNN_IN_BLOCKS) {
+        return pynn_blocks_check(tensor, error);
+    }
     return tensor->quantization.count == 0 ? PYNN_OK : check_quantization(tensor, error);
 }
 
 pynn_status pynn_quantization_own(pynn_quantization *quantization, pynn_region *region,
                                   pynn_error *error)
 {
+    if (quantization->count == PYNN_IN_BLOCKS) {
+        return pynn_fail(error, PYNN_ERROR_VALIDATION,
+                         "only a constant can be quantized in blocks");
+    }
     size_t count = (size_t)quantization->count;
     if (count == 0) {
         *quantization = (pynn_quantization){0};

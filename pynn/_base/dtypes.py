@@ -12,12 +12,15 @@ Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
 FLOATS = ("float32", "float16", "bfloat16", "float64")
 INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64")
-NAMES = (*FLOATS, "complex64", *INTEGERS, "bool")
+FOUR_BIT = {"int4": (-8, 7), "uint4": (0, 15)}  # for constants; with their ranges
+NAMES = (*FLOATS, "complex64", *INTEGERS, "bool", *FOUR_BIT)
 
 
 @cache
 def numpy_dtype(name: str) -> "np.dtype[Any]":
     """The type of the arrays for `name`. Without ml_dtypes, bfloat16 is uint16 bit patterns."""
+    if name in FOUR_BIT:
+        return np.dtype(name.replace("4", "8"))
     if name != "bfloat16":
         return np.dtype(name)
     try:

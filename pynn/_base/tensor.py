@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from pynn._base.dtypes import Array, dtype_name, from_bfloat16, numpy_dtype
+from pynn._base.dtypes import FOUR_BIT, Array, dtype_name, from_bfloat16, numpy_dtype
 from pynn._base.errors import InputError
-from pynn._base.quantization import Quantization, integer_range
+from pynn._base.quantization import Quantization, blocked_shape, integer_range
 
 if TYPE_CHECKING:
     from pynn._core import _Info
@@ -73,6 +73,29 @@ def as_array(value: Any) -> Array:
         raise InputError(f"the {type(value).__name__} is not an array: {error}") from None
 
 
+def _four_bit_values(array: Array, name: str) -> Array:
+    if array.dtype.name in FOUR_BIT:
+        array = array.astype(np.int8)
+    first, last = FOUR_BIT[name]
+    if array.dtype.kind not in "iu":
+        raise InputError(f"{name} holds integers, not {array.dtype}; use Tensor.quantize")
+    if array.min(initial=0) < first or array.max(initial=0) > last:
+        raise InputError(f"{name} holds {first} to {last}, not {array.min()} to {array.max()}")
+    return array.astype(numpy_dtype(name), copy=False)
+
+
+def _extremes(values: Array, axis: int | None, block_size: int | None) -> tuple[Array, Array]:
+    """The least and the greatest finite value: in all, at each index of `axis`, or per block."""
+    finite = np.where(np.isfinite(values), values, 0)
+    if block_size is None:
+        others = tuple(i for i in range(values.ndim) if i != axis)
+        return finite.min(others, initial=0), finite.max(others, initial=0)
+    if axis is None or operator.index(block_size) < 1:
+        raise InputError(f"blocks need an axis and a positive size, not {axis} and {block_size}")
+    starts = np.arange(0, values.shape[axis], block_size)
+    return np.minimum.reduceat(finite, starts, axis), np.maximum.reduceat(finite, starts, axis)
+
+
 class TensorInfo:
     """The shape, type and quantization of a tensor. Immutable and comparable.
 
@@ -81,7 +104,8 @@ class TensorInfo:
     shape
         A tuple in which None is an unknown size, or None for an unknown rank.
     dtype
-        Anything that NumPy takes for a type, or "bfloat16". None leaves it to be inferred.
+        Anything that NumPy takes for a type, "bfloat16", or for a constant "int4" or "uint4".
+        None leaves it to be inferred.
     quantization
         For an integer type whose values stand for real numbers.
     """
@@ -101,8 +125,12 @@ class TensorInfo:
                 raise InputError("a quantization needs the integer type that is stored")
             first, last = integer_range(dtype)
             points = quantization.zero_point
-            if np.min(points) < first or np.max(points) > last:
+            if np.any(points < first) or np.any(points > last):
                 raise InputError(f"zero point {points} is outside {self._dtype_name}'s range")
+            if quantization.block_size and (self._shape is None or last > 255):
+                raise InputError(
+                    f"blocks need 4-bit or 8-bit integers of a known shape, not {self}"
+                )
             if self._shape is not None:
                 quantization = quantization._fitted(self._shape)
         self._quantization = quantization
@@ -110,13 +138,24 @@ class TensorInfo:
     @classmethod
     def _from_core(cls, info: _Info) -> Self:
         self = cls.__new__(cls)
-        self._dtype_name, self._shape, scales, zero_points, axis = info
-        self._quantization = Quantization._from_core(scales, zero_points, axis) if scales else None
+        self._dtype_name, self._shape, scales, points, axis = info[:5]
+        blocks = None
+        for size in info[5:]:  # the zero points of blocks cross over as a byte each
+            points = np.frombuffer(points, self.dtype).astype(np.int32).tobytes()
+            blocks = size, blocked_shape(self._shape or (), axis, size)
+        quantized = scales or blocks
+        self._quantization = (
+            Quantization._from_core(scales, points, axis, blocks) if quantized else None
+        )
         return self
 
     def _to_core(self) -> _Info:
-        scales, points, axis = self._quantization._key() if self._quantization else (b"", b"", 0)
-        return self._dtype_name, self._shape, scales, points, axis or 0
+        rule = self._quantization
+        scales, points, axis, blocks = rule._key() if rule else (b"", b"", 0, None)
+        if blocks is None:
+            return self._dtype_name, self._shape, scales, points, axis or 0
+        points = np.frombuffer(points, np.int32).astype(self.dtype).tobytes()
+        return self._dtype_name, self._shape, scales, points, axis or 0, blocks[0]
 
     @property
     def shape(self) -> Shape:
@@ -125,7 +164,7 @@ class TensorInfo:
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
-        """The type of the tensor's arrays. Without ml_dtypes, that of bfloat16 is uint16."""
+        """The type of its arrays: 8 bits for 4, and without ml_dtypes uint16 for bfloat16."""
         return None if self._dtype_name is None else numpy_dtype(self._dtype_name)
 
     @property
@@ -167,17 +206,26 @@ class Tensor:
         The stored values, whose memory is shared.
     quantization
         How they stand for real numbers.
+    dtype
+        "int4" or "uint4" for integers that a network is to hold in 4 bits. Arrays give each a byte.
     """
 
     __module__ = "pynn"
     __slots__ = ("_array", "_info")
 
-    def __init__(self, array: Any, quantization: Quantization | None = None) -> None:
+    def __init__(
+        self, array: Any, quantization: Quantization | None = None, *, dtype: Any = None
+    ) -> None:
         self._array = as_array(array).view()
-        dtype: Any = self._array.dtype
+        name = dtype_name(self._array.dtype) if dtype is None else dtype_name(dtype)
         if isinstance(array, Tensor):
-            dtype, quantization = array.info.dtype_name, quantization or array.quantization
-        self._info = TensorInfo(self._array.shape, dtype, quantization)
+            quantization = quantization or array.quantization
+            name = (array.info.dtype_name or name) if dtype is None else name
+        if name in FOUR_BIT:
+            self._array = _four_bit_values(self._array, name)
+        elif dtype is not None and self._array.dtype != numpy_dtype(name):
+            raise InputError(f"the array is {self._array.dtype}, not {name}; convert it first")
+        self._info = TensorInfo(self._array.shape, name, quantization)
 
     @classmethod
     def _described(cls, array: Array, info: TensorInfo) -> Self:
@@ -192,6 +240,8 @@ class Tensor:
         dtype: Any,
         quantization: Quantization | None = None,
         axis: int | None = None,
+        *,
+        block_size: int | None = None,
     ) -> Self:
         """Quantize real values, rounding halves away from zero and saturating.
 
@@ -205,19 +255,23 @@ class Tensor:
             By default, `Quantization.from_range` of the finite values.
         axis
             With the default, gives each index of this axis its own scale.
+        block_size
+            With the default, gives each run of this many elements along `axis` its own instead.
         """
         values = Tensor(array).dequantize() if isinstance(array, Tensor) else as_array(array)
         if axis is not None and not -values.ndim <= axis < values.ndim:
             raise InputError(f"shape {values.shape} has no axis {axis}")
         axis = None if axis is None else axis % values.ndim
         if quantization is None:
-            others = tuple(i for i in range(values.ndim) if i != axis)
-            finite = np.where(np.isfinite(values), values, 0)
-            low, high = finite.min(others, initial=0), finite.max(others, initial=0)
-            quantization = Quantization.from_range(low, high, dtype, axis=axis)
+            low, high = _extremes(values, axis, block_size)
+            quantization = Quantization.from_range(
+                low, high, dtype, axis=axis, block_size=block_size
+            )
+        elif block_size not in (None, quantization.block_size):
+            raise InputError(f"block_size={block_size} contradicts {quantization}; leave it out")
         elif axis is not None and quantization._fitted(values.shape).axis != axis:
             raise InputError(f"axis={axis} contradicts {quantization!r}; leave it out")
-        return cls(quantization._quantize(values, dtype), quantization)
+        return cls(quantization._quantize(values, dtype), quantization, dtype=dtype)
 
     def dequantize(self) -> Array:
         """The real values, as a new float32 array."""
@@ -264,4 +318,6 @@ class Tensor:
 
     def __repr__(self) -> str:
         quantization = f", {self.quantization!r}" if self.quantization else ""
-        return f"Tensor({self._array!r}{quantization})"
+        name = self._info.dtype_name
+        dtype = f", dtype={name!r}" if name in FOUR_BIT else ""
+        return f"Tensor({self._array!r}{quantization}{dtype})"

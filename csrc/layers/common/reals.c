@@ -39,7 +39,8 @@ pynn_status pynn_reals_copy(const pynn_tensor *tensor, pynn_region *region, floa
     int32_t count = pynn_elements(tensor);
     *values = pynn_region_reserve(region, count, sizeof(float), error);
     PYNN_TRY_POINTER(*values, error);
-    if (pynn_dtype_in(tensor->dtype, PYNN_8_BIT) && tensor->quantization.count <= 1) {
+    if (pynn_dtype_in(tensor->dtype, PYNN_8_BIT) && pynn_tensor_blocks(tensor) == NULL &&
+        tensor->quantization.count <= 1) {
         dequantize_bytes(tensor, count, *values);
         return PYNN_OK;
     }

@@ -68,8 +68,8 @@ static pynn_status check_dequantize(const pynn_node *node, pynn_error *error)
 
 const pynn_layer_type pynn_type_dequantize = {
     .name = "Dequantize",
-    .flags = PYNN_PER_AXIS,
-    .dtypes = PYNN_FLOATS | STORED_TYPES,
+    .flags = PYNN_PER_AXIS | PYNN_COMPACT_WEIGHTS,
+    .dtypes = PYNN_FLOATS | STORED_TYPES | PYNN_4_BIT,
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = pynn_infer_same_shape,

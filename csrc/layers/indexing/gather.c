@@ -5,15 +5,22 @@
 #include "layers/common/rearrange.h"
 #include "layers/indexing/coordinates.h"
 #include "layers/movement/moves.h"
+#include "tensor/blocks.h"
 #include "tensor/elements.h"
 
 static const pynn_input inputs[] = {{"input"}, {"indices"}, {0}};
 
-/* Slices with a scale each have no quantization in common, so they are dequantized. */
+/* Slices with a scale each have no quantization in common, so they are dequantized, as are 4-bit
+ * ones. */
+static bool must_dequantize(const pynn_tensor *data)
+{
+    return data->quantization.count > 1 || pynn_is_compact(data);
+}
+
 static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     (void)output;
-    if (node->inputs[PYNN_GATHER_DATA]->quantization.count > 1) {
+    if (must_dequantize(node->inputs[PYNN_GATHER_DATA])) {
         pynn_take_type(info, NULL, PYNN_FLOAT32);
     }
 }
@@ -24,8 +31,8 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     if (node->outputs[0]->quantization.count > 1) {
         return pynn_node_unsupported(node, error, "the output is quantized per axis");
     }
-    pynn_dtypes allowed = pynn_is_quantized(data) ? PYNN_FLOATS : 0;
-    allowed |= data->quantization.count > 1 ? 0 : PYNN_DTYPE(data->dtype);
+    pynn_dtypes allowed = pynn_is_quantized(data) || must_dequantize(data) ? PYNN_FLOATS : 0;
+    allowed |= must_dequantize(data) ? 0 : PYNN_DTYPE(data->dtype);
     PYNN_TRY(pynn_expect_output_dtype(node, 0, allowed, error));
     return pynn_expect_dtype(node, PYNN_GATHER_INDICES, PYNN_INTEGERS, error);
 }
@@ -107,8 +114,8 @@ static void adjust_gather_traits(const pynn_node *node, pynn_traits *traits)
 
 const pynn_layer_type pynn_type_gather = {
     .name = "Gather",
-    .flags = PYNN_PER_AXIS,
-    .dtypes = PYNN_ANY_DTYPE,
+    .flags = PYNN_PER_AXIS | PYNN_COMPACT_WEIGHTS,
+    .dtypes = PYNN_ANY_DTYPE | PYNN_4_BIT,
     .fields = gather_fields,
     .descriptor_size = sizeof(pynn_gather),
     .inputs = inputs,

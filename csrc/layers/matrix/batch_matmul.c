@@ -112,7 +112,8 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
                                      operands[i].rows, operands[i].columns);
         }
     }
-    if (!keeps_sums(node)) {
+    if (!keeps_sums(node) || pynn_tensor_blocks(node->inputs[PYNN_DATA]) != NULL ||
+        pynn_tensor_blocks(node->inputs[PYNN_WEIGHTS]) != NULL) {
         return pynn_weighted_check(node, operands[1].column_axis, error);
     }
     if (node->inputs[PYNN_BIAS] != NULL || is_adjoint(node, 0) || is_adjoint(node, 1)) {
@@ -233,7 +234,7 @@ static uint64_t macs(const pynn_node *node)
 
 const pynn_layer_type pynn_type_batch_matmul = {
     .name = "BatchMatMul",
-    .flags = PYNN_PER_AXIS,
+    .flags = PYNN_PER_AXIS | PYNN_COMPACT_WEIGHTS,
     .dtypes = PYNN_FLOATS | PYNN_QUANTIZED,
     .fields = fields,
     .defaults = &defaults,

@@ -113,7 +113,7 @@ static void adjust_traits(const pynn_node *node, pynn_traits *traits)
 
 const pynn_layer_type pynn_type_fully_connected = {
     .name = "FullyConnected",
-    .flags = PYNN_PER_AXIS,
+    .flags = PYNN_PER_AXIS | PYNN_COMPACT_WEIGHTS,
     .dtypes = PYNN_FLOATS | PYNN_QUANTIZED,
     .fields = fields,
     .descriptor_size = sizeof(pynn_fully_connected),

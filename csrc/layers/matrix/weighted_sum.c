@@ -14,6 +14,13 @@ static pynn_status check_quantization(const pynn_node *node, int32_t channel_axi
     const pynn_tensor *data = node->inputs[PYNN_DATA];
     const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     const pynn_tensor *output = node->outputs[0];
+    if (pynn_tensor_blocks(data) != NULL ||
+        (pynn_tensor_blocks(weights) != NULL && !pynn_dtype_in(data->dtype, PYNN_FLOATS))) {
+        return pynn_node_unsupported(node, error,
+                                     "only the weights may be quantized in blocks, and the input "
+                                     "must then be float, not %s",
+                                     pynn_dtype_name(data->dtype));
+    }
     if (data->quantization.count > 1 || output->quantization.count > 1) {
         return pynn_node_unsupported(node, error,
                                      "only weights and bias may have a scale per axis");
@@ -49,7 +56,7 @@ pynn_status pynn_weighted_check(const pynn_node *node, int32_t channel_axis, pyn
         weights = PYNN_QUANTIZED;
         bias = PYNN_INDICES;
     }
-    PYNN_TRY(pynn_expect_dtype(node, PYNN_WEIGHTS, weights, error));
+    PYNN_TRY(pynn_expect_dtype(node, PYNN_WEIGHTS, weights | PYNN_4_BIT, error));
     PYNN_TRY(pynn_expect_dtype(node, PYNN_BIAS, bias, error));
     PYNN_TRY(pynn_expect_output_dtype(node, 0, output, error));
     int32_t channels = node->inputs[PYNN_WEIGHTS]->shape.dims[channel_axis];

@@ -128,7 +128,7 @@ pynn_status pynn_plan_gather(const pynn_offer *offer, pynn_operation *operation,
     }
     pynn_gather g;
     PYNN_TRY(pynn_resolve_gather(node, &g, error));
-    if (!suits(node, g.axis)) {
+    if (pynn_tensor_blocks(node->inputs[PYNN_GATHER_DATA]) != NULL || !suits(node, g.axis)) {
         return PYNN_OK;
     }
     const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
