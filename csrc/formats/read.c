@@ -2,6 +2,7 @@
 #include "formats/armnn/read.h"
 #include "base/error.h"
 #include "base/integers.h"
+#include "formats/onnx/read.h"
 #include "formats/tflite/read.h"
 
 #include <string.h>
@@ -20,7 +21,7 @@ typedef struct {
 } foreign_kind;
 
 #define KERAS_REMEDY "; convert it with tf.lite.TFLiteConverter.from_keras_model"
-#define PYTORCH "a PyTorch model; convert it to .tflite, for example with ai-edge-torch"
+#define PYTORCH "a PyTorch model; export it with torch.onnx.export"
 #define WEB_PAGE "an HTML page, which a failed download leaves; use the link to the raw file"
 
 /* The first that matches is the answer. */
@@ -32,8 +33,9 @@ static const foreign_kind foreign_kinds[] = {
     {0, "PK\x03\x04", "", "a zip archive; extract the model from it"},
     {2, "PK\x03\x04", "", "a zip archive, such as a MediaPipe task; extract the model from it"},
     {0, "\x80\x02\x8a\x0a", "", PYTORCH},
-    {4, "ET12", "", "an ExecuTorch program; convert the PyTorch model to .tflite instead"},
-    {4, "ORTM", "", "an ONNX Runtime model; convert the ONNX model to .tflite instead"},
+    {4, "ET12", "", "an ExecuTorch program; export the PyTorch model to .onnx instead"},
+    {4, "ORTM", "", "an ONNX Runtime model; load the .onnx file that it was made from"},
+    {0, "\x08\x01\x12", "", "a TensorFlow SavedModel; convert it with tf.lite.TFLiteConverter"},
     {0, "GGUF", "", "a GGUF model, which is for llama.cpp"},
     {0, "\x1f\x8b\x08", "", "compressed with gzip; decompress it"},
     {1, "7zXZ", "", "compressed with xz; decompress it"},
@@ -61,18 +63,6 @@ static bool mentions(const uint8_t *bytes, size_t size, const char *lower_case)
     return false;
 }
 
-/* Both are protocol buffers that open with field 1, a small version number. A SavedModel's is 1. */
-static const char *explain_protocol_buffer(const uint8_t *bytes, size_t size)
-{
-    enum { FIRST_NUMBER = 0x08, NEWEST_VERSION = 31, TYPE_BITS = 7, LENGTH_DELIMITED = 2 };
-    if (size < 3 || bytes[0] != FIRST_NUMBER || bytes[1] == 0 || bytes[1] > NEWEST_VERSION ||
-        (bytes[2] & TYPE_BITS) != LENGTH_DELIMITED) {
-        return NULL;
-    }
-    return bytes[1] == 1 ? "a TensorFlow SavedModel; convert it with tf.lite.TFLiteConverter"
-                         : "an ONNX model; convert it to .tflite, for example with onnx2tf";
-}
-
 /* NULL if the file is of no known kind. */
 static const char *explain_foreign(const uint8_t *bytes, size_t size)
 {
@@ -85,7 +75,7 @@ static const char *explain_foreign(const uint8_t *bytes, size_t size)
             return kind->explanation;
         }
     }
-    return explain_protocol_buffer(bytes, size);
+    return NULL;
 }
 
 pynn_status pynn_network_read_buffer(pynn_buffer *file, pynn_network **network, pynn_error *error)
@@ -100,21 +90,26 @@ pynn_status pynn_network_read_buffer(pynn_buffer *file, pynn_network **network, 
     if (pynn_tflite_recognize(bytes, size)) {
         return pynn_tflite_read(file, network, error);
     }
+    if (pynn_onnx_recognize(bytes, size)) {
+        return pynn_onnx_read(file, network, error);
+    }
     if (pynn_armnn_recognize(bytes, size)) {
         return pynn_armnn_read(file, network, error);
     }
     const char *explanation = explain_foreign(bytes, size);
     if (explanation != NULL) {
         return pynn_fail(error, PYNN_ERROR_FORMAT,
-                         "expected a .tflite or .armnn model, but the file is %s", explanation);
+                         "expected a .tflite, .onnx or .armnn model, but the file is %s",
+                         explanation);
     }
     if (size < SMALLEST_MODEL) {
         return pynn_fail(error, PYNN_ERROR_FORMAT,
                          "the file is truncated or not a model: it has only %zu byte(s)", size);
     }
-    return pynn_fail(error, PYNN_ERROR_FORMAT,
-                     "the file is not a .tflite or .armnn model: it has neither the identifier "
-                     "TFL3 nor the layout of an Arm NN graph");
+    return pynn_fail(
+        error, PYNN_ERROR_FORMAT,
+        "the file is not a .tflite, .onnx or .armnn model: it has neither the identifier "
+        "TFL3 nor the layout of an ONNX model or an Arm NN graph");
 }
 
 pynn_status pynn_network_read(const void *bytes, size_t size, pynn_network **network,

@@ -25,9 +25,12 @@ class Reshape(Descriptor):
     ----------
     shape
         One size may be -1, for whatever fits. A second input overrides it.
+    copy_zeros
+        A size of 0 stands for the input's along that axis, as in ONNX.
     """
 
     shape: Ints = ()
+    copy_zeros: bool = False
 
 
 class Squeeze(Descriptor):

@@ -22,7 +22,6 @@ def zipped(name, content=b"content"):
 FILES = {
     "empty": b"",
     "truncated": b"\x1c\0\0\0TF",
-    "ONNX": b"\x08\x07\x12\x07pytorch\x1a\x032.1:\x10" + bytes(16),
     "SavedModel": b"\x08\x01\x12\xa0\x10\n\x40" + b"graph" * 8,
     "HDF5": b"\x89HDF\r\n\x1a\n" + bytes(64),
     "Keras model": zipped("metadata.json", b'{"keras_version": "3.0"}'),
@@ -35,7 +34,7 @@ FILES = {
     "tar archive": tarfile.TarInfo("model.tflite").tobuf(),
     "HTML": b"\n\n<!DOCTYPE html>\n<html lang='en'></html>",
     "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n",
-    "not a .tflite or .armnn model": b"Just some ordinary text, of some length.",
+    "not a .tflite, .onnx or .armnn model": b"Just some ordinary text, of some length.",
 }
 
 

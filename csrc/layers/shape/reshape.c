@@ -31,7 +31,11 @@ static pynn_status run_view(const pynn_node *node, pynn_context *context, pynn_e
 
 /* ---- Reshape ---- */
 
-static const pynn_field reshape_fields[] = {PYNN_FIELD(pynn_reshape, shape, INTS), {0}};
+static const pynn_field reshape_fields[] = {
+    PYNN_FIELD(pynn_reshape, shape, INTS),
+    PYNN_FIELD(pynn_reshape, copy_zeros, BOOL),
+    {0},
+};
 static const pynn_input reshape_inputs[] = {{"input"}, {"shape", PYNN_OPTIONAL}, {0}};
 
 static int32_t product_without_zeros(const pynn_shape *shape)
@@ -45,18 +49,17 @@ static int32_t product_without_zeros(const pynn_shape *shape)
 
 /* Works out the size of `free_axis`, which is 1 so far. Where both shapes have a 0, any size would
  * do, and as in TFLite the other dimensions decide. */
-static pynn_status stretch(const pynn_node *node, pynn_shape *target, int32_t free_axis,
-                           pynn_error *error)
+static pynn_status stretch(const pynn_node *node, const pynn_shape *input, pynn_shape *target,
+                           int32_t free_axis, pynn_error *error)
 {
-    int32_t elements = pynn_elements(node->inputs[0]);
+    int32_t elements = pynn_shape_product(input, 0, input->rank);
     int32_t rest = pynn_shape_product(target, 0, target->rank);
     target->dims[free_axis] = PYNN_UNKNOWN;
     if (elements == PYNN_UNKNOWN) {
         return PYNN_OK;
     }
     if (elements == 0 && rest == 0) {
-        target->dims[free_axis] =
-            product_without_zeros(&node->inputs[0]->shape) / product_without_zeros(target);
+        target->dims[free_axis] = product_without_zeros(input) / product_without_zeros(target);
         return PYNN_OK;
     }
     if (rest == 0 || elements % rest != 0) {
@@ -77,9 +80,19 @@ static pynn_status infer_reshape(const pynn_node *node, pynn_shape *outputs, pyn
     if (!sizes.known || sizes.count > PYNN_MAX_RANK) {
         return PYNN_OK;
     }
+    /* A copied size counts as 1 on both sides, so that it need not be known. */
+    const pynn_shape *input = &node->inputs[0]->shape;
+    pynn_shape uncopied = *input;
     int32_t free_axis = -1;
     for (int32_t axis = 0; axis < sizes.count; axis++) {
         int32_t size = sizes.values[axis];
+        if (size == 0 && d->copy_zeros) {
+            if (input->rank != PYNN_UNKNOWN && axis >= input->rank) {
+                return pynn_node_invalid(node, error, "the input %s has no axis %d to copy",
+                                         pynn_shape_text(input).text, axis);
+            }
+            size = uncopied.dims[axis] = 1;
+        }
         if (size == -1 && free_axis >= 0) {
             return pynn_node_invalid(node, error, "only one size of the shape may be -1");
         }
@@ -89,7 +102,13 @@ static pynn_status infer_reshape(const pynn_node *node, pynn_shape *outputs, pyn
     if (pynn_shape_check(&outputs[0], error) != PYNN_OK) {
         return pynn_node_blame(node, error);
     }
-    return free_axis >= 0 ? stretch(node, &outputs[0], free_axis, error) : PYNN_OK;
+    PYNN_TRY(free_axis >= 0 ? stretch(node, &uncopied, &outputs[0], free_axis, error) : PYNN_OK);
+    for (int32_t axis = 0; d->copy_zeros && axis < sizes.count; axis++) {
+        if (sizes.values[axis] == 0) {
+            outputs[0].dims[axis] = input->rank != PYNN_UNKNOWN ? input->dims[axis] : PYNN_UNKNOWN;
+        }
+    }
+    return PYNN_OK;
 }
 
 const pynn_layer_type pynn_type_reshape = {

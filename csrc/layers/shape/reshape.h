@@ -1,5 +1,5 @@
 /* Reshape, Squeeze and ExpandDims, whose output has the very bytes of input 0. Input 1 of Reshape
- * or ExpandDims overrides its one field. MemCopy, MemImport and Debug have no descriptor. */
+ * or ExpandDims overrides its first field. MemCopy, MemImport and Debug have no descriptor. */
 #ifndef PYNN_LAYERS_SHAPE_RESHAPE_H
 #define PYNN_LAYERS_SHAPE_RESHAPE_H
 
@@ -7,6 +7,7 @@
 
 typedef struct {
     pynn_ints shape; /* one size may be -1; empty for a scalar */
+    bool copy_zeros; /* a size of 0 stands for the input's along that axis */
 } pynn_reshape;
 
 typedef struct {

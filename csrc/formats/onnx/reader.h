@@ -1,0 +1,158 @@
+/* What the parts of the ONNX reader share. A file is first parsed into the graphs below, in which
+ * names are resolved, calls of local functions are replaced by their bodies, and nodes are in
+ * running order. Then each node is translated into layers (op.h). */
+#ifndef PYNN_FORMATS_ONNX_READER_H
+#define PYNN_FORMATS_ONNX_READER_H
+
+#include "base/integers.h"
+#include "formats/onnx/schema.h"
+#include "formats/protobuf/reader.h"
+#include "graph/network.h"
+
+typedef struct pynn_onnx_value pynn_onnx_value;
+typedef struct pynn_onnx_node pynn_onnx_node;
+typedef struct pynn_onnx_graph pynn_onnx_graph;
+
+typedef struct {
+    pynn_onnx_value **items;
+    int32_t count;
+} pynn_onnx_values;
+
+struct pynn_onnx_value {
+    const char *name;
+    pynn_onnx_node *producer; /* NULL for an input, a stored tensor or a capture */
+    pynn_onnx_node *consumer; /* one of the nodes that read it, if any does */
+    int32_t uses;             /* by nodes, their subgraphs and the graph's outputs */
+    pynn_pb_message type;     /* as the file declares it, if it does */
+
+    pynn_pb_message stored; /* the tensor of an initializer or a Constant node */
+    bool sparse;
+    pynn_tensor constant; /* that tensor, once it is loaded */
+    pynn_buffer *owner;   /* of its data */
+
+    /* A subgraph sees a value of the graph around it through a capture. */
+    pynn_onnx_value *outer;   /* what a capture stands for */
+    pynn_onnx_value *capture; /* the latest that was made of this value */
+    pynn_onnx_node *captor;   /* and for which node */
+
+    pynn_slot *slot;     /* NULL until it is translated or, for a constant, first used */
+    const char *foreign; /* the name of its type, if pynn cannot hold that */
+};
+
+typedef struct {
+    const char *name;
+    pynn_onnx_attribute_kind kind;
+    pynn_pb_message message;
+    pynn_onnx_graph *graph;
+} pynn_onnx_attribute;
+
+struct pynn_onnx_node {
+    const char *type; /* with its domain, unless that is the default: "com.microsoft.Gelu" */
+    const char *name;
+    int32_t opset;           /* the version of its domain */
+    pynn_onnx_values inputs; /* NULL where one is omitted */
+    pynn_onnx_values outputs;
+    pynn_onnx_values captures; /* shared by its subgraphs */
+    pynn_onnx_attribute *attributes;
+    int32_t attribute_count;
+    pynn_pb_message message;
+
+    int32_t next_source; /* these three let it be put in order without recursion */
+    pynn_onnx_node *walked_from;
+    enum { PYNN_ONNX_UNSEEN, PYNN_ONNX_OPEN, PYNN_ONNX_PLACED } state;
+};
+
+struct pynn_onnx_graph {
+    pynn_onnx_node **nodes;
+    int32_t node_count;
+    pynn_onnx_values inputs; /* without those of the main graph that have an initializer */
+    pynn_onnx_values outputs;
+};
+
+/* Entries are added, sorted once, and then looked up. */
+typedef struct {
+    struct pynn_onnx_name {
+        const char *name;
+        void *item;
+    } *entries;
+    size_t count;
+} pynn_onnx_names;
+
+typedef struct {
+    pynn_buffer *buffer;
+    pynn_protobuf file;
+    pynn_network *network;
+    int32_t tensor_count; /* the slots that stand for values are numbered as they are added */
+    pynn_buffer **held;   /* released when the reading ends */
+    size_t held_count;
+    size_t expansion_left; /* in bytes, for tensors that are stored smaller than they are used */
+    pynn_region region;    /* ends with the reading */
+    pynn_error *error;
+} pynn_onnx_reader;
+
+/* ---- names.c ---- */
+
+pynn_status pynn_onnx_add_name(pynn_onnx_reader *reader, pynn_onnx_names *names, const char *name,
+                               void *item);
+
+/* Gives a name that occurs twice, or NULL. */
+const char *pynn_onnx_sort_names(pynn_onnx_names *names);
+
+/* NULL if there is none. */
+struct pynn_onnx_name *pynn_onnx_find_name(const pynn_onnx_names *names, const char *name);
+
+pynn_status pynn_onnx_append(pynn_onnx_reader *reader, pynn_onnx_values *values,
+                             pynn_onnx_value *value);
+
+/* ---- parse.c, order.c ---- */
+
+pynn_status pynn_onnx_parse(pynn_onnx_reader *reader, pynn_pb_message model,
+                            pynn_onnx_graph **graph);
+
+/* Puts each node after those that it reads, and counts the uses of values. Refuses a cycle. */
+pynn_status pynn_onnx_order(pynn_onnx_reader *reader, pynn_onnx_graph *graph);
+
+/* ---- tensors.c ---- */
+
+/* An element type. Those of under 8 bits are held one to a byte, and only as constants. */
+typedef struct {
+    const char *name;
+    pynn_dtype dtype; /* unknown if pynn cannot hold it */
+    int32_t bits;
+} pynn_onnx_element;
+
+pynn_onnx_element pynn_onnx_element_of(int64_t code);
+
+/* Reads a declared type. `foreign` becomes its name if it is not a tensor that pynn can hold. */
+pynn_status pynn_onnx_describe(pynn_onnx_reader *reader, pynn_pb_message type, pynn_tensor *info,
+                               const char **foreign);
+
+/* Fills `constant` and `owner`, or else `foreign`, if the value is stored and not yet loaded. */
+pynn_status pynn_onnx_load(pynn_onnx_reader *reader, pynn_onnx_value *value);
+
+/* A buffer that lasts at least as long as the reading. */
+pynn_status pynn_onnx_new_buffer(pynn_onnx_reader *reader, size_t size, pynn_buffer **buffer);
+
+/* Draws on the allowance for data that is larger than its form in the file. */
+pynn_status pynn_onnx_expand(pynn_onnx_reader *reader, size_t size);
+
+/* ---- translate.c ---- */
+
+/* Adds the layers of a graph whose inputs and captures have their values. */
+pynn_status pynn_onnx_translate(pynn_onnx_reader *reader, pynn_onnx_graph *graph,
+                                pynn_network *network);
+
+/* Gives a slot its value's name, and the next number. */
+pynn_status pynn_onnx_identify(pynn_onnx_reader *reader, pynn_slot *slot,
+                               const pynn_onnx_value *value);
+
+/* A translated value's slot. That of a constant is added to `network` on first use. */
+pynn_status pynn_onnx_slot(pynn_onnx_reader *reader, pynn_onnx_value *value, pynn_network *network,
+                           pynn_slot **slot);
+
+/* ---- operators/quantized.c ---- */
+
+/* Sees each graph before it is translated, and may change its nodes. */
+pynn_status pynn_onnx_group_quantized(pynn_onnx_reader *reader, pynn_onnx_graph *graph);
+
+#endif
