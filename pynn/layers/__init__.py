@@ -11,8 +11,10 @@ from pynn.layers._indexing import *  # noqa: F403
 from pynn.layers._matrix import *  # noqa: F403
 from pynn.layers._movement import *  # noqa: F403
 from pynn.layers._normalization import *  # noqa: F403
+from pynn.layers._random import *  # noqa: F403
 from pynn.layers._recurrent import *  # noqa: F403
 from pynn.layers._reduction import *  # noqa: F403
 from pynn.layers._shape import *  # noqa: F403
 from pynn.layers._signal import *  # noqa: F403
 from pynn.layers._spatial import *  # noqa: F403
+from pynn.layers._windows import *  # noqa: F403

@@ -4,7 +4,16 @@ from typing import Literal
 
 from pynn.layers._descriptor import Descriptor, Ints
 
-__all__ = ["Gather", "GatherNd", "ScatterNd", "SparseToDense", "Unique", "Where"]
+__all__ = [
+    "Gather",
+    "GatherNd",
+    "GatherSlices",
+    "ScatterNd",
+    "ScatterSlices",
+    "SparseToDense",
+    "Unique",
+    "Where",
+]
 
 
 class Gather(Descriptor):
@@ -74,3 +83,31 @@ class Where(Descriptor):
 
 class Unique(Descriptor):
     """A vector's distinct values in order of appearance, and each element's place among them."""
+
+
+class GatherSlices(Descriptor):
+    """StableHLO's gather: a box of `size` from the data for each vector of the indices.
+
+    The vectors lie along `vector_axis`, and give a box's start on the `indexed_axes`. A box is
+    moved as far as is needed for it to fit. It loses its `collapsed_axes`, and its others become
+    the `window_axes` of the output, whose remaining axes are those of the indices.
+    """
+
+    window_axes: Ints = ()
+    collapsed_axes: Ints = ()
+    indexed_axes: Ints = ()
+    vector_axis: int = 0
+    size: Ints = ()
+
+
+class ScatterSlices(Descriptor):
+    """StableHLO's scatter, from the data, the indices and the updates.
+
+    The updates are laid out as the output of `GatherSlices`. Those outside the data are left out.
+    """
+
+    function: Literal["update", "add", "sub", "max", "min", "mul"] = "update"
+    window_axes: Ints = ()
+    collapsed_axes: Ints = ()
+    indexed_axes: Ints = ()
+    vector_axis: int = 0

@@ -11,6 +11,7 @@ __all__ = [
     "Concat",
     "Debug",
     "DepthToSpace",
+    "Dilate",
     "MemCopy",
     "MemImport",
     "Pad",
@@ -332,3 +333,12 @@ class BatchToSpaceNd(Descriptor):
     block: Ints = ()
     crops: Pairs = ()
     layout: Layout = "NHWC"
+
+
+class Dilate(Descriptor):
+    """Spreads the elements apart, to `dilation` places from one another along each axis.
+
+    A second input overrides `dilation`. A third holds the value for the gaps, which is otherwise 0.
+    """
+
+    dilation: Ints = ()

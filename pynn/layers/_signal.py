@@ -1,8 +1,8 @@
-"""The Fourier transform."""
+"""Transforms of signals."""
 
 from pynn.layers._descriptor import Descriptor, Spatial
 
-__all__ = ["Rfft2d"]
+__all__ = ["AudioSpectrogram", "Hadamard", "Mfcc", "Rfft2d"]
 
 
 class Rfft2d(Descriptor):
@@ -12,3 +12,33 @@ class Rfft2d(Descriptor):
     """
 
     length: Spatial = 0
+
+
+class AudioSpectrogram(Descriptor):
+    """From float32 (samples, channels) to the magnitudes (channels, frames, bins) of its spectrum.
+
+    Each frame is weighted with a periodic Hann window and padded with zeros to a power of two.
+    """
+
+    window_size: int = 0
+    stride: int = 0
+    squared: bool = False
+
+
+class Mfcc(Descriptor):
+    """TensorFlow's mel-frequency cepstral coefficients, from a squared `AudioSpectrogram`.
+
+    Frequencies are in hertz. A second input overrides `sample_rate`.
+    """
+
+    sample_rate: int = 16000
+    lower_frequency: float = 20.0
+    upper_frequency: float = 4000.0
+    bands: int = 40
+    coefficients: int = 13
+
+
+class Hadamard(Descriptor):
+    """The orthonormal Walsh-Hadamard transform of each run of `size` elements on the last axis."""
+
+    size: int = 0

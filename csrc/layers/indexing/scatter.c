@@ -5,15 +5,16 @@
 #include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
 #include "layers/common/values.h"
-#include "layers/elementwise/binary.h"
+#include "layers/elementwise/combine.h"
 #include "layers/indexing/coordinates.h"
 
 /* ---- ScatterNd ---- */
 
-static const char *const function_names[] = {"update", "add", "sub", "max", "min", "mul", NULL};
+const char *const pynn_scatter_function_names[] = {"update", "add", "sub", "max",
+                                                   "min",    "mul", NULL};
 
 static const pynn_field scatter_fields[] = {
-    PYNN_FIELD(pynn_scatter_nd, function, CHOICE, .choices = function_names),
+    PYNN_FIELD(pynn_scatter_nd, function, CHOICE, .choices = pynn_scatter_function_names),
     PYNN_FIELD(pynn_scatter_nd, shape, INTS),
     PYNN_FIELD(pynn_scatter_nd, stored_values, BOOL),
     {0},
@@ -57,27 +58,21 @@ static pynn_status check_scatter(const pynn_node *node, pynn_error *error)
 
 /* Plain integers wrap around. Quantized ones are combined as real numbers and saturate, as does
  * bool, for which adding is therefore "or". */
-static void combine(const pynn_node *node, size_t from, const pynn_tensor *output, size_t to)
+void pynn_scatter_run(pynn_scatter_function function, const pynn_tensor *updates, int64_t from,
+                      const pynn_tensor *output, int64_t to, int32_t count)
 {
     static const pynn_binary_function steps[] = {
         [PYNN_SCATTER_ADD] = PYNN_BINARY_ADD,     [PYNN_SCATTER_SUB] = PYNN_BINARY_SUB,
         [PYNN_SCATTER_MAX] = PYNN_BINARY_MAXIMUM, [PYNN_SCATTER_MIN] = PYNN_BINARY_MINIMUM,
         [PYNN_SCATTER_MUL] = PYNN_BINARY_MUL,
     };
-    const pynn_scatter_nd *d = node->descriptor;
-    const pynn_tensor *updates = node->inputs[PYNN_SCATTER_UPDATES];
-    pynn_binary_function step = steps[d->function];
-    if (pynn_dtype_in(output->dtype, PYNN_INTEGERS) && !pynn_is_quantized(output)) {
-        int64_t result = pynn_binary_integer(step, pynn_load_integer(output, to),
-                                             pynn_load_integer(updates, from));
-        pynn_store_integer(output, to, pynn_wrap(result, output->dtype));
+    if (function == PYNN_SCATTER_UPDATE) {
+        pynn_copy_run(updates, from, output, to, count);
         return;
     }
-    double old = pynn_load_real(output, to);
-    double update = pynn_load_real(updates, from);
-    /* With the old value second, a maximum or a minimum passes over an update of NaN. */
-    pynn_store_real(output, to,
-                    step == PYNN_BINARY_SUB ? old - update : pynn_binary_real(step, update, old));
+    for (int32_t i = 0; i < count; i++) {
+        pynn_combine(steps[function], updates, (size_t)(from + i), output, (size_t)(to + i));
+    }
 }
 
 static pynn_status run_scatter(const pynn_node *node, pynn_context *context, pynn_error *error)
@@ -99,13 +94,7 @@ static pynn_status run_scatter(const pynn_node *node, pynn_context *context, pyn
         int64_t from = (int64_t)row * length;
         int64_t to;
         PYNN_TRY(pynn_locate_row(node, indices, row, depth, &output->shape, &to, error));
-        if (d->function == PYNN_SCATTER_UPDATE) {
-            pynn_copy_run(node->inputs[PYNN_SCATTER_UPDATES], from, output, to, length);
-            continue;
-        }
-        for (int32_t i = 0; i < length; i++) {
-            combine(node, (size_t)(from + i), output, (size_t)(to + i));
-        }
+        pynn_scatter_run(d->function, node->inputs[PYNN_SCATTER_UPDATES], from, output, to, length);
     }
     return PYNN_OK;
 }

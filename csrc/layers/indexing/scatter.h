@@ -17,6 +17,12 @@ typedef enum {
     PYNN_SCATTER_MUL,
 } pynn_scatter_function;
 
+extern const char *const pynn_scatter_function_names[];
+
+/* Applies `count` consecutive updates to as many elements of the output. */
+void pynn_scatter_run(pynn_scatter_function function, const pynn_tensor *updates, int64_t from,
+                      const pynn_tensor *output, int64_t to, int32_t count);
+
 typedef struct {
     pynn_scatter_function function;
     pynn_ints shape;
