@@ -2,10 +2,11 @@
 #include "base/memory.h"
 
 #include "base/integers.h"
+#include "base/lasting.h"
+#include "base/os/pages.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #ifdef PYNN_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
@@ -26,11 +27,9 @@ static void *system_allocate(size_t size)
     if (posix_memalign(&memory, huge ? PYNN_HUGE_PAGE : PYNN_ALIGNMENT, size) != 0) {
         return NULL;
     }
-#ifdef MADV_HUGEPAGE
     if (huge) {
-        madvise(memory, size / PYNN_HUGE_PAGE * PYNN_HUGE_PAGE, MADV_HUGEPAGE);
+        pynn_pages_prefer_huge(memory, size);
     }
-#endif
     return memory;
 }
 
@@ -115,5 +114,37 @@ void pynn_budget_free(pynn_budget *budget, void *memory, size_t bytes)
     if (memory != NULL) {
         pynn_budget_refund(budget, bytes);
         pynn_free(memory);
+    }
+}
+
+/* AddressSanitizer guards only what comes from the C library. */
+bool pynn_takes_pages(size_t bytes)
+{
+    return PYNN_RED_ZONE == 0 && bytes >= PYNN_SMALLEST_PAGED && hook.allocate == system_allocate;
+}
+
+void *pynn_lasting_alloc(pynn_budget *budget, size_t bytes, pynn_error *error)
+{
+    if (!pynn_takes_pages(bytes)) {
+        return pynn_budget_alloc(budget, bytes, error);
+    }
+    if (pynn_budget_charge(budget, bytes, error) != PYNN_OK) {
+        return NULL;
+    }
+    void *memory = pynn_pages_allocate(bytes);
+    if (memory == NULL) {
+        pynn_budget_refund(budget, bytes);
+        pynn_fail(error, PYNN_ERROR_MEMORY, "cannot allocate %zu bytes", bytes);
+    }
+    return memory;
+}
+
+void pynn_lasting_free(pynn_budget *budget, void *memory, size_t bytes)
+{
+    if (!pynn_takes_pages(bytes)) {
+        pynn_budget_free(budget, memory, bytes);
+    } else if (memory != NULL) {
+        pynn_budget_refund(budget, bytes);
+        pynn_pages_free(memory, bytes);
     }
 }

@@ -4,8 +4,6 @@
 #include "base/integers.h"
 #include "compiler/passes.h"
 
-#include <stdlib.h>
-
 /* Converting int8 weights to float32 touches 5 times their size, and may happen twice over. */
 enum { ALLOWANCE_PER_BYTE = 16, LEAST_ALLOWANCE = 16 << 20 };
 
@@ -16,36 +14,6 @@ static pynn_pass *const fast_passes[] = {
     pynn_convert_to_nhwc, pynn_make_depthwise, pynn_widen_to_float32, pynn_fold_constants,
     pynn_sink_transposes, pynn_fuse_affine,    pynn_fuse_clamp,       pynn_fuse_padding,
 };
-
-static int by_address(const void *a, const void *b)
-{
-    uintptr_t x = (uintptr_t)*(pynn_buffer *const *)a;
-    uintptr_t y = (uintptr_t)*(pynn_buffer *const *)b;
-    return (x > y) - (x < y);
-}
-
-/* The bytes behind the constants, of which many may view one buffer. */
-static pynn_status measure_buffers(const pynn_network *root, pynn_region *scratch, size_t *bytes,
-                                   pynn_error *error)
-{
-    pynn_buffer **buffers =
-        pynn_region_alloc(scratch, root->layer_count, sizeof(pynn_buffer *), error);
-    PYNN_TRY_POINTER(buffers, error);
-    size_t count = 0;
-    for (size_t i = 0; i < root->subgraph_count; i++) {
-        for (const pynn_layer *layer = root->subgraphs[i]->first_layer; layer;
-             layer = layer->next) {
-            if (layer->buffer != NULL) {
-                buffers[count++] = layer->buffer;
-            }
-        }
-    }
-    qsort(buffers, count, sizeof(pynn_buffer *), by_address);
-    for (size_t i = 0; i < count; i++) {
-        *bytes += i == 0 || buffers[i] != buffers[i - 1] ? pynn_buffer_size(buffers[i]) : 0;
-    }
-    return PYNN_OK;
-}
 
 /* A pass may change a layer's first input, which must not change the type of its outputs. */
 static void pin_types(pynn_network *network)
@@ -99,18 +67,18 @@ static pynn_status prepare_unit(pynn_prepared *prepared, pynn_network *network, 
     }
     PYNN_TRY(pynn_network_validate_shapes(network, error));
     PYNN_TRY(pynn_program_build(network, &prepared->region, &unit->program, error));
-    unit->weights.entries =
+    unit->packed =
         pynn_region_alloc(&prepared->region, unit->program.node_count, sizeof(void *), error);
-    PYNN_TRY_POINTER(unit->weights.entries, error);
-    unit->weights.budget = &prepared->budget;
+    PYNN_TRY_POINTER(unit->packed, error);
     return PYNN_OK;
 }
 
 static pynn_status optimize(pynn_prepared *prepared, pynn_pass_state *state, pynn_error *error)
 {
-    size_t bytes = 0;
-    PYNN_TRY(measure_buffers(prepared->network, &state->scratch, &bytes, error));
-    PYNN_TRY(pynn_budget_charge(&prepared->budget, bytes, error));
+    pynn_constants constants;
+    PYNN_TRY(pynn_list_constants(prepared->network, &state->scratch, &constants, error));
+    PYNN_TRY(pynn_budget_charge(state->budget, pynn_constants_held(constants), error));
+    size_t bytes = constants.bytes;
     state->allowance = ALLOWANCE_PER_BYTE * bytes + LEAST_ALLOWANCE;
     prepared->planning_allowance = PLANNING_PER_BYTE * bytes + LEAST_PLANNING;
     for (size_t i = 0; i < prepared->network->subgraph_count; i++) {
@@ -137,19 +105,18 @@ pynn_status pynn_prepare(const pynn_network *network, const pynn_options *option
     PYNN_TRY(options->float_outputs ? pynn_add_float_outputs(entry, error) : PYNN_OK);
     PYNN_TRY(options->float_inputs ? pynn_add_float_inputs(entry, error) : PYNN_OK);
 
-    pynn_pass_state state = {.budget = &prepared->budget,
-                             .scratch.budget = &prepared->budget,
-                             .method = prepared->method};
+    /* Passes make and drop constants. The model pays only for those that remain. */
+    pynn_budget passing = {prepared->budget.limit};
+    pynn_pass_state state = {
+        .budget = &passing, .scratch.budget = &passing, .method = prepared->method};
     pynn_status status = optimize(prepared, &state, error);
     pynn_region_release(&state.scratch);
-    return status;
+    return status == PYNN_OK ? pynn_adopt_constants(prepared, network, error) : status;
 }
 
 void pynn_prepared_release(pynn_prepared *prepared)
 {
-    for (size_t i = 0; prepared->units != NULL && i < prepared->network->subgraph_count; i++) {
-        pynn_weight_cache_clear(&prepared->units[i].weights);
-    }
+    pynn_weight_cache_clear(&prepared->weights);
     pynn_network_destroy(prepared->network);
     pynn_region_release(&prepared->region);
 }

@@ -2,6 +2,7 @@
 #ifndef PYNN_COMPILER_PREPARE_H
 #define PYNN_COMPILER_PREPARE_H
 
+#include "compiler/constants.h"
 #include "compiler/program.h"
 #include "operators/operator.h"
 #include "operators/weight_cache.h"
@@ -9,7 +10,7 @@
 typedef struct {
     bool reachable; /* from the entry point; otherwise the rest is empty */
     pynn_program program;
-    pynn_weight_cache weights;
+    pynn_packed_uses *packed; /* by node */
 } pynn_unit;
 
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
     pynn_convolution_method method;
     bool quantize_activations;
     pynn_budget budget;
+    pynn_constants constants;
+    pynn_weight_cache weights;
     size_t planning_allowance; /* in bytes, for the tables and packed weights of one plan */
     pynn_region region;
 } pynn_prepared;
@@ -35,5 +38,9 @@ void pynn_prepared_release(pynn_prepared *prepared);
 pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *options,
                                pynn_prepared *prepared, pynn_error *error);
 pynn_status pynn_check_reachable(pynn_prepared *prepared, pynn_error *error);
+
+/* The last: pays for the constants that the passes have left, and readies the weight cache. */
+pynn_status pynn_adopt_constants(pynn_prepared *prepared, const pynn_network *original,
+                                 pynn_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 /* Tells a model's format from its content, and names the files that are mistaken for models. */
 #include "formats/armnn/read.h"
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/integers.h"
 #include "formats/onnx/read.h"
@@ -117,10 +118,7 @@ pynn_status pynn_network_read(const void *bytes, size_t size, pynn_network **net
 {
     *network = NULL;
     pynn_buffer *file;
-    PYNN_TRY(pynn_buffer_create(size, &file, error));
-    if (size > 0) {
-        memcpy(pynn_buffer_data(file), bytes, size);
-    }
+    PYNN_TRY(pynn_buffer_copy(bytes, size, NULL, &file, error));
     pynn_status status = pynn_network_read_buffer(file, network, error);
     pynn_buffer_release(file);
     return status;

@@ -23,6 +23,8 @@ typedef struct {
 
     /* For pynn_offer_pack. */
     struct pynn_weight_cache *cache;
+    const pynn_layer *const *layers; /* both by node of the whole program */
+    struct pynn_packed_use **packed;
     int32_t first_node;
     uint32_t cacheable;
 } pynn_offer;
@@ -38,10 +40,18 @@ static inline bool pynn_offer_can_take(const pynn_offer *offer, int32_t count)
 typedef void pynn_packer(const void *argument, void *packed);
 
 /* Memory that `packer` has filled for the offer's first layer, aligned to PYNN_ALIGNMENT. It is
- * filled once and shared by the plans for all input shapes, so it may depend on nothing but
- * `packer`, `variant`, the back end and that one layer's descriptor, types and constants. */
+ * filled once and shared by the plans for all input shapes, and by like layers of any model, so it
+ * may depend on nothing but `packer`, `variant`, the back end and that one layer's descriptor,
+ * types and constants. Only a run may read it. The constants stay readable, but perhaps from disk.
+ */
 const void *pynn_offer_pack(const pynn_offer *offer, uint32_t variant, size_t bytes,
                             pynn_packer *packer, const void *argument, pynn_error *error);
+
+/* Carried state has room to grow: it lies in the corner of a larger array, of this shape. */
+typedef struct {
+    const void *data;
+    pynn_shape shape;
+} pynn_room;
 
 /* One run of an operation. The nodes are those that it took, now with data for all that they read
  * from outside the step and for the last one's outputs. Data is aligned only to its element size,
@@ -50,7 +60,22 @@ typedef struct {
     const pynn_node *nodes;
     void *scratch; /* aligned to PYNN_ALIGNMENT, with arbitrary contents */
     pynn_team team;
+    const pynn_room *rooms; /* for pynn_room_of */
+    int32_t room_count;
 } pynn_execution;
+
+/* The shape that gives a tensor's strides. It is the tensor's own, except perhaps for those that an
+ * operation names in `roomy_inputs` or by `grows`. */
+static inline const pynn_shape *pynn_room_of(const pynn_execution *execution,
+                                             const pynn_tensor *tensor)
+{
+    for (int32_t i = 0; i < execution->room_count; i++) {
+        if (execution->rooms[i].data == tensor->data) {
+            return &execution->rooms[i].shape;
+        }
+    }
+    return &tensor->shape;
+}
 
 /* How an operator will run the layers that it took. Plans are shared between concurrent calls, so
  * `plan` is never written again, and holds no pointer to a node, a tensor or non-constant data. */
@@ -69,6 +94,14 @@ typedef struct {
     bool (*accepts)(const void *plan, const pynn_node *node);
 
     struct pynn_tail *spacing; /* for pynn_space_rows; NULL if the output must be dense */
+
+    /* A bit for each input of the first layer whose strides the run takes from pynn_room_of. */
+    uint32_t roomy_inputs;
+
+    /* Output 0 is input 0 with some elements replaced, or with more along `grown_axis`. If a run
+     * finds that both have the same data, the old elements are in place, in pynn_room_of either. */
+    bool grows;
+    int32_t grown_axis;
 } pynn_operation;
 
 /* Before an operation first runs: makes it write the rows of output 0, along the last axis, `pitch`

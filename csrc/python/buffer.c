@@ -1,8 +1,7 @@
 /* Buffer: the bytes of a model file, owned by the core and read-only from Python. */
 #include "python/binding.h"
 
-#include <errno.h>
-#include <unistd.h>
+#include "base/buffer.h"
 
 PyObject *py_buffer_new(py_state *state, pynn_buffer *buffer)
 {
@@ -13,14 +12,18 @@ PyObject *py_buffer_new(py_state *state, pynn_buffer *buffer)
     return handle;
 }
 
-static PyObject *allocate(PyObject *module, Py_ssize_t size)
+/* Bytes that lie apart, as those of a strided array do, are gathered first. */
+static pynn_status copy_view(Py_buffer *view, pynn_buffer **buffer, pynn_error *error)
 {
-    pynn_error error;
-    pynn_buffer *buffer = NULL;
-    if (pynn_buffer_create((size_t)size, &buffer, &error) != PYNN_OK) {
-        return py_raise(&error);
+    if (PyBuffer_IsContiguous(view, 'C')) {
+        return pynn_buffer_copy(view->buf, (size_t)view->len, NULL, buffer, error);
     }
-    return py_buffer_new(PyModule_GetState(module), buffer);
+    PYNN_TRY(pynn_buffer_create((size_t)view->len, buffer, error));
+    if (PyBuffer_ToContiguous(pynn_buffer_data(*buffer), view, view->len, 'C') < 0) {
+        pynn_buffer_release(*buffer);
+        return pynn_fail(error, PYNN_ERROR_INPUT, "the bytes cannot be copied");
+    }
+    return PYNN_OK;
 }
 
 PyObject *py_copy_bytes(PyObject *module, PyObject *bytes)
@@ -29,52 +32,31 @@ PyObject *py_copy_bytes(PyObject *module, PyObject *bytes)
     if (PyObject_GetBuffer(bytes, &view, PyBUF_FULL_RO) < 0) {
         return NULL;
     }
-    PyObject *handle = allocate(module, view.len);
-    if (handle != NULL && view.len > 0 &&
-        PyBuffer_ToContiguous(pynn_buffer_data(py_pointer(handle)), &view, view.len, 'C') < 0) {
-        Py_CLEAR(handle);
-    }
+    pynn_error error;
+    pynn_buffer *buffer = NULL;
+    pynn_status status = copy_view(&view, &buffer, &error);
     PyBuffer_Release(&view);
-    return handle;
-}
-
-static bool read_all(int descriptor, char *data, size_t size)
-{
-    const size_t largest_read = (size_t)1 << 30;
-    while (size > 0) {
-        PyThreadState *thread = PyEval_SaveThread();
-        ssize_t count = read(descriptor, data, size < largest_read ? size : largest_read);
-        PyEval_RestoreThread(thread);
-        if (count > 0) {
-            data += count;
-            size -= (size_t)count;
-        } else if (count == 0) {
-            PyErr_SetNone(PyExc_EOFError);
-            return false;
-        } else if (errno != EINTR) {
-            PyErr_SetFromErrno(PyExc_OSError);
-            return false;
-        }
-        if (PyErr_CheckSignals() < 0) {
-            return false;
-        }
-    }
-    return true;
+    return status == PYNN_OK ? py_buffer_new(PyModule_GetState(module), buffer) : py_raise(&error);
 }
 
 PyObject *py_read_file(PyObject *module, PyObject *arguments)
 {
     int descriptor = 0;
     Py_ssize_t size = 0;
-    if (!PyArg_ParseTuple(arguments, "in", &descriptor, &size)) {
+    int preview = 0;
+    if (!PyArg_ParseTuple(arguments, "in|p", &descriptor, &size, &preview)) {
         return NULL;
     }
-    PyObject *handle = allocate(module, size);
-    if (handle != NULL &&
-        !read_all(descriptor, pynn_buffer_data(py_pointer(handle)), (size_t)size)) {
-        Py_CLEAR(handle);
+    pynn_error error;
+    pynn_buffer *buffer = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    pynn_status status = (preview ? pynn_buffer_preview_file : pynn_buffer_read_file)(
+        descriptor, (size_t)size, &buffer, &error);
+    PyEval_RestoreThread(thread);
+    if (status == PYNN_ERROR_INPUT) {
+        return PyErr_SetFromErrno(PyExc_OSError);
     }
-    return handle;
+    return status == PYNN_OK ? py_buffer_new(PyModule_GetState(module), buffer) : py_raise(&error);
 }
 
 static int export_view(PyObject *self, Py_buffer *view, int flags)

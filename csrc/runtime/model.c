@@ -161,14 +161,7 @@ const pynn_variable *pynn_model_variable(const pynn_model *model, size_t index)
 
 pynn_memory_use pynn_model_memory(pynn_model *model)
 {
-    pynn_memory_use use = {.arena = pynn_latest_arena_bytes(model)};
-    for (size_t i = 0; i < model->prepared.network->subgraph_count; i++) {
-        pynn_unit *unit = &model->prepared.units[i];
-        use.packed += atomic_load(&unit->weights.bytes);
-        for (int32_t t = 0; t < unit->program.tensor_count; t++) {
-            const pynn_tensor *tensor = &unit->program.tensors[t];
-            use.constants += tensor->data != NULL ? pynn_tensor_bytes(tensor) : 0;
-        }
-    }
-    return use;
+    return (pynn_memory_use){pynn_constants_held(model->prepared.constants),
+                             atomic_load(&model->prepared.weights.bytes),
+                             pynn_latest_arena_bytes(model)};
 }

@@ -78,7 +78,7 @@ static bool afford_planning(planner *p, const pynn_node *node)
         }
         p->spent += tensor != NULL && tensor->data != NULL ? pynn_tensor_bytes(tensor) : 0;
     }
-    size_t packed = atomic_load(&p->prepared->units[p->subgraph].weights.bytes);
+    size_t packed = atomic_load(&p->prepared->weights.bytes);
     return p->spent + packed <= p->prepared->planning_allowance +
                                     (size_t)p->plan->program.node_count * ALLOWANCE_PER_NODE;
 }
@@ -172,7 +172,9 @@ pynn_offer pynn_make_offer(pynn_prepared *prepared, int32_t subgraph, const pynn
         .threads = prepared->threads,
         .method = prepared->method,
         .region = region,
-        .cache = &unit->weights,
+        .cache = &prepared->weights,
+        .layers = program->layers,
+        .packed = unit->packed,
         .first_node = first,
     };
     while (prepared->backend != NULL && offer.count < count &&
