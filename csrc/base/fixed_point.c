@@ -33,3 +33,25 @@ int32_t pynn_rescale_wide(int64_t value, pynn_multiplier multiplier)
     }
     return (int32_t)pynn_clamp(product, INT32_MIN, INT32_MAX);
 }
+
+pynn_scaling pynn_scaling_from(pynn_scaling_method method, double real)
+{
+    if (method == PYNN_BY_FIXED_POINT || method == PYNN_BY_WIDE_POINT) {
+        return (pynn_scaling){method, .multiplier = pynn_multiplier_from(real)};
+    }
+    /* From this factor on, every sum but 0 saturates. */
+    return (pynn_scaling){method, .factor = fmin(real, 0x1p31)};
+}
+
+int32_t pynn_scale_sum(int64_t sum, const pynn_scaling *scaling)
+{
+    if (scaling->method == PYNN_BY_FIXED_POINT) {
+        return pynn_rescale((int32_t)sum, scaling->multiplier);
+    }
+    if (scaling->method == PYNN_BY_WIDE_POINT) {
+        return pynn_rescale_wide(sum, scaling->multiplier);
+    }
+    double whole = scaling->method == PYNN_BY_FLOAT32 ? rintf((float)sum * (float)scaling->factor)
+                                                      : round((double)sum * scaling->factor);
+    return whole < INT32_MIN ? INT32_MIN : whole > INT32_MAX ? INT32_MAX : (int32_t)whole;
+}

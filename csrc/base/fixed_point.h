@@ -1,4 +1,4 @@
-/* TFLite's fixed-point scaling, which defines every integer result. */
+/* The ways of scaling an integer by a real number, which define every quantized result. */
 #ifndef PYNN_BASE_FIXED_POINT_H
 #define PYNN_BASE_FIXED_POINT_H
 
@@ -38,5 +38,27 @@ static inline int32_t pynn_rescale(int32_t value, pynn_multiplier multiplier)
 
 /* For the 64-bit sums of int16 layers: the mantissa rounded to 16 bits, then one rounding. */
 int32_t pynn_rescale_wide(int64_t value, pynn_multiplier multiplier);
+
+typedef enum {
+    PYNN_BY_FIXED_POINT, /* pynn_rescale */
+    PYNN_BY_WIDE_POINT,  /* pynn_rescale_wide */
+    PYNN_BY_FLOAT32,     /* a float32 product, rounded with ties to even */
+    PYNN_BY_FLOAT64,     /* a float64 product, rounded with ties away from zero */
+} pynn_scaling_method;
+
+/* What takes a sum of products to steps of the output. Zeros are valid, and give 0. */
+typedef struct {
+    pynn_scaling_method method;
+    union {
+        pynn_multiplier multiplier; /* for the first two methods */
+        double factor;              /* for the others: finite in the method's type */
+    };
+} pynn_scaling;
+
+/* For a `real` that is not negative. */
+pynn_scaling pynn_scaling_from(pynn_scaling_method method, double real);
+
+/* Saturates, except that PYNN_BY_FIXED_POINT wraps as pynn_rescale does. */
+int32_t pynn_scale_sum(int64_t sum, const pynn_scaling *scaling);
 
 #endif

@@ -73,15 +73,18 @@ typedef enum {
     PYNN_FORM_INT16, /* as weights, these have had their zero point subtracted: -255 to 255 */
 } pynn_integer_form;
 
-/* What requantization must allow for. Each case is also right for those before it. */
+/* What requantization must allow for. The first three are for PYNN_BY_FIXED_POINT, and each is also
+ * right for those before it. */
 typedef enum {
     PYNN_SCALE_POSITIVE, /* `low` is at least the zero point, so negative results do not matter */
     PYNN_SCALE_SIGNED,
-    PYNN_SCALE_LARGE, /* some multiplier's shift is 0 or more; in the other cases none is */
+    PYNN_SCALE_LARGE,   /* some multiplier's shift is 0 or more; in the cases before, none is */
+    PYNN_SCALE_FLOAT32, /* PYNN_BY_FLOAT32 */
+    PYNN_SCALE_FLOAT64, /* PYNN_BY_FLOAT64, which only a product's `multiply` takes */
 } pynn_scale_case;
 
-/* A sum becomes the low byte of clamp(pynn_rescale(sum) + zero_point, low, high). The three lie
- * within int8's range or within uint8's, and no mantissa is negative. */
+/* A sum becomes the low byte of clamp(pynn_scale_sum(sum) + zero_point, low, high). The three lie
+ * within int8's range or within uint8's, and no scale is negative. */
 typedef struct {
     pynn_scale_case scale_case;
     int32_t zero_point;
@@ -114,9 +117,9 @@ typedef struct {
 
 /* In place, each int32 sum becomes the float that `finish` makes of
  *
- *     (sum - zero_point * weight_sums[c]) * scale * finish.scales[c] + biases[c]
+ *     (sum - zero_point * weight_sums[c]) * (scale * finish.scales[c]) + biases[c]
  *
- * with the steps of its row. */
+ * with the steps of its row. Each operation rounds to float32, so every back end agrees. */
 typedef struct {
     void *sums;
     size_t rows;
@@ -137,6 +140,10 @@ typedef struct {
      * point, and saturated. */
     void (*quantize)(const float *from, size_t count, float inverse, int32_t zero_point,
                      bool is_unsigned, uint8_t *to);
+
+    /* The same of each value divided by `scale`. */
+    void (*quantize_quotients)(const float *from, size_t count, float scale, int32_t zero_point,
+                               bool is_unsigned, uint8_t *to);
     void (*scale_sums)(const pynn_dynamic_sums *sums);
 } pynn_dynamic_kernels;
 
@@ -197,8 +204,9 @@ typedef struct {
 
     pynn_integer_multiply *multiply;
 
-    /* Encodes the multipliers of a panel's whole width. It may adjust the biases to suit. */
-    void (*prepare_scales)(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
+    /* Encodes the scalings of a panel's whole width, which are zeros or have the method of the
+     * first. It may adjust the biases to suit. */
+    void (*prepare_scales)(const pynn_scaling *scalings, size_t width, int32_t *biases,
                            void *scales);
 
     /* Converts int8 values, or uint8 values less 128, to the row form. */

@@ -74,7 +74,7 @@ typedef struct {
     void (*filter)(const pynn_woven_row *row);
 
     /* As in pynn_integer_matrix, for a multiple of `lanes` channels. */
-    void (*prepare_scales)(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
+    void (*prepare_scales)(const pynn_scaling *scalings, size_t width, int32_t *biases,
                            void *scales);
 } pynn_woven_kernels;
 

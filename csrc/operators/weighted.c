@@ -30,7 +30,12 @@ pynn_byte_output pynn_byte_output_of(const pynn_node *node, pynn_clamp_kind acti
     pynn_range range = pynn_clamp_range(activation, node->outputs[0]);
     pynn_byte_output output = {PYNN_SCALE_SIGNED, pynn_zero_point(node->outputs[0], 0),
                                (int32_t)range.low, (int32_t)range.high};
-    if (pynn_weighted_multiplier(node, largest, float_product).shift >= 0) {
+    pynn_scaling scaling = pynn_weighted_scaling(node, largest, float_product);
+    if (scaling.method == PYNN_BY_FLOAT32) {
+        output.scale_case = PYNN_SCALE_FLOAT32;
+    } else if (scaling.method == PYNN_BY_FLOAT64) {
+        output.scale_case = PYNN_SCALE_FLOAT64;
+    } else if (scaling.multiplier.shift >= 0) {
         output.scale_case = PYNN_SCALE_LARGE;
     } else if (output.low >= output.zero_point) {
         output.scale_case = PYNN_SCALE_POSITIVE;

@@ -20,7 +20,7 @@ bool pynn_accept_finite_weights(const void *plan, const pynn_node *node);
 /* What turns one channel's sum of 16-bit inputs into its result. */
 typedef struct {
     int64_t offset; /* the bias, with any terms of the zero points */
-    pynn_multiplier multiplier;
+    pynn_scaling scaling;
 } pynn_word_channel;
 
 /* How a layer with an 8-bit output clamps, and what its multipliers need. */

@@ -19,6 +19,7 @@ Padding: TypeAlias = Literal["same", "valid"] | int | Sequence[int] | Pairs
 Layout: TypeAlias = Literal["NHWC", "NCHW"]
 VolumeLayout: TypeAlias = Literal["NDHWC", "NCDHW"]
 Clamp: TypeAlias = Literal["none", "relu", "relu6", "relu_n1_to_1"]
+Arithmetic: TypeAlias = Literal["tflite-2.19", "litert-2", "onnx", "onnx-dynamic"]
 
 
 def _frozen(value: Any) -> Any:

@@ -2,7 +2,16 @@
 
 from typing import Literal
 
-from pynn.layers._descriptor import Clamp, Descriptor, Ints, Layout, Padding, Spatial, VolumeLayout
+from pynn.layers._descriptor import (
+    Arithmetic,
+    Clamp,
+    Descriptor,
+    Ints,
+    Layout,
+    Padding,
+    Spatial,
+    VolumeLayout,
+)
 
 __all__ = [
     "BatchMatMul",
@@ -27,6 +36,7 @@ class Convolution2d(Descriptor):
     dilation: Spatial = 1
     activation: Clamp = "none"
     layout: Layout = "NHWC"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class DepthwiseConvolution2d(Descriptor):
@@ -41,6 +51,7 @@ class DepthwiseConvolution2d(Descriptor):
     dilation: Spatial = 1
     activation: Clamp = "none"
     layout: Layout = "NHWC"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class Convolution3d(Descriptor):
@@ -54,6 +65,7 @@ class Convolution3d(Descriptor):
     dilation: Spatial = 1
     activation: Clamp = "none"
     layout: VolumeLayout = "NDHWC"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class TransposeConvolution2d(Descriptor):
@@ -77,6 +89,7 @@ class TransposeConvolution2d(Descriptor):
     output_shape: Ints = ()
     activation: Clamp = "none"
     layout: Layout = "NHWC"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class TransposeConvolution3d(Descriptor):
@@ -88,6 +101,7 @@ class TransposeConvolution3d(Descriptor):
     output_shape: Ints = ()
     activation: Clamp = "none"
     layout: VolumeLayout = "NDHWC"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class FullyConnected(Descriptor):
@@ -106,12 +120,13 @@ class FullyConnected(Descriptor):
     transpose_weights: bool = False
     activation: Clamp = "none"
     batch: Literal["first_axis", "flatten", "keep_dims"] = "first_axis"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class BatchMatMul(Descriptor):
     """Multiplies the matrices of x and y, broadcasting the other axes, and adds an optional bias.
 
-    An int32 output of 8-bit operands holds the sums unscaled.
+    An int32 output of integer operands holds the sums unscaled.
 
     Parameters
     ----------
@@ -130,3 +145,4 @@ class BatchMatMul(Descriptor):
     adjoint_y: bool = False
     layout_x: Layout = "NCHW"
     layout_y: Layout = "NCHW"
+    arithmetic: Arithmetic = "tflite-2.19"

@@ -64,6 +64,8 @@ VECTOR_INLINE void write_row(int size, const vu32 scaled[MOST_POINTS], size_t y,
         (const channel_scales *)to->integer_finish.scales + c / VECTOR_LANES;
     if (to->integer_finish.output.scale_case == PYNN_SCALE_LARGE) {
         scale_column(sums, size, scales, PYNN_SCALE_LARGE);
+    } else if (to->integer_finish.output.scale_case == PYNN_SCALE_FLOAT32) {
+        scale_column(sums, size, scales, PYNN_SCALE_FLOAT32);
     } else {
         scale_column(sums, size, scales, PYNN_SCALE_SIGNED);
     }

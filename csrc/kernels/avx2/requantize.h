@@ -24,16 +24,15 @@ VECTOR_INLINE vi32 shift_in_zeros(vi32 v, vi32 counts)
 
 #define SUM_OFFSET INT32_MIN
 
-typedef word_scales channel_scales;
+typedef word_scales fixed_scales;
 
-VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
+VECTOR_INLINE fixed_scales fixed_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
 {
     return word_scales_of(multipliers);
 }
 
-/* Scales `count` vectors of the same channels. */
-VECTOR_INLINE void scale_column(vi32 *sums, int count, const channel_scales *scales,
-                                pynn_scale_case scale_case)
+VECTOR_INLINE void scale_by_fixed_point(vi32 *sums, int count, const fixed_scales *scales,
+                                        pynn_scale_case scale_case)
 {
     UNROLLED
     for (int i = 0; i < count; i++) {
@@ -41,11 +40,30 @@ VECTOR_INLINE void scale_column(vi32 *sums, int count, const channel_scales *sca
     }
 }
 
+VECTOR_INLINE vi32 round_to_even(vf32 v)
+{
+    return (vi32)_mm256_cvtps_epi32(v);
+}
+
+VECTOR_INLINE vi32 halves_of_products(vi32 sums, const double *factors)
+{
+    __m128i parts[] = {_mm256_castsi256_si128((__m256i)sums),
+                       _mm256_extracti128_si256((__m256i)sums, 1)};
+    UNROLLED
+    for (int i = 0; i < 2; i++, factors += VECTOR_LANES / 2) {
+        __m256d halves = _mm256_cvtepi32_pd(parts[i]) * (2 * _mm256_loadu_pd(factors));
+        parts[i] = _mm256_cvttpd_epi32(_mm256_min_pd(halves, _mm256_set1_pd(MOST_STEPS)));
+    }
+    return (vi32)_mm256_set_m128i(parts[1], parts[0]);
+}
+
+#include "kernels/generic/scale_column.h"
+
 VECTOR_INLINE __m256i round_halves(vi32 a, vi32 b, const byte_range *range)
 {
     __m256i halves = _mm256_packs_epi32((__m256i)a, (__m256i)b);
-    return _mm256_add_epi16(_mm256_mulhrs_epi16(halves, _mm256_set1_epi16(1 << 14)),
-                            (__m256i)range->zero_point);
+    return _mm256_adds_epi16(_mm256_mulhrs_epi16(halves, (__m256i)range->share),
+                             (__m256i)range->zero_point);
 }
 
 /* The output bytes of all of a, then of b, c and d. */

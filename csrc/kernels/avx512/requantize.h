@@ -41,9 +41,9 @@ typedef struct {
         };
         word_scales words;
     };
-} channel_scales;
+} fixed_scales;
 
-VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
+VECTOR_INLINE fixed_scales fixed_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
 {
     vi32 mantissa = {0};
     vi32 shift = {0};
@@ -52,17 +52,17 @@ VECTOR_INLINE channel_scales channel_scales_of(const pynn_multiplier multipliers
         shift[i] = mantissa[i] != 0 ? multipliers[i].shift : -2;
     }
     if (vi32_sum((shift < -15) | (shift > -2)) != 0) {
-        return (channel_scales){.words = word_scales_of(multipliers)};
+        return (fixed_scales){.words = word_scales_of(multipliers)};
     }
     vi32 coarse = ((mantissa >> 6) + 1) >> 1;
     vi32 rest = vi32_subtract(mantissa, vi32_shift_left(coarse, 7));
     vf32 nudge = (vf32)((127 + shift) << 23);
-    return (channel_scales){.nudge = nudge,
-                            .coarse = vf32_from_i32(coarse) * 0x1p-23F * nudge,
-                            .rest = vf32_from_i32(rest) * 0x1p-30F * nudge};
+    return (fixed_scales){.nudge = nudge,
+                          .coarse = vf32_from_i32(coarse) * 0x1p-23F * nudge,
+                          .rest = vf32_from_i32(rest) * 0x1p-30F * nudge};
 }
 
-VECTOR_INLINE vi32 scale_by_floats(vi32 sums, const channel_scales *scales, bool has_sign)
+VECTOR_INLINE vi32 scale_by_floats(vi32 sums, const fixed_scales *scales, bool has_sign)
 {
     vf32 x = vf32_from_i32(sums);
     vf32 nudge = has_sign ? (vf32)((sums & INT32_MIN) | (vi32)scales->nudge) : scales->nudge;
@@ -71,9 +71,8 @@ VECTOR_INLINE vi32 scale_by_floats(vi32 sums, const channel_scales *scales, bool
         _mm512_fmadd_round_ps(x, scales->coarse, small, ROUND_DOWN), ROUND_DOWN);
 }
 
-/* Scales `count` vectors of the same channels. */
-VECTOR_INLINE void scale_column(vi32 *sums, int count, const channel_scales *scales,
-                                pynn_scale_case scale_case)
+VECTOR_INLINE void scale_by_fixed_point(vi32 *sums, int count, const fixed_scales *scales,
+                                        pynn_scale_case scale_case)
 {
     int32_t nudge;
     memcpy(&nudge, &scales->nudge, sizeof nudge);
@@ -90,11 +89,30 @@ VECTOR_INLINE void scale_column(vi32 *sums, int count, const channel_scales *sca
     }
 }
 
+VECTOR_INLINE vi32 round_to_even(vf32 v)
+{
+    return (vi32)_mm512_cvtps_epi32(v);
+}
+
+VECTOR_INLINE vi32 halves_of_products(vi32 sums, const double *factors)
+{
+    __m256i parts[] = {_mm512_castsi512_si256((__m512i)sums),
+                       _mm512_extracti64x4_epi64((__m512i)sums, 1)};
+    UNROLLED
+    for (int i = 0; i < 2; i++, factors += VECTOR_LANES / 2) {
+        __m512d halves = _mm512_cvtepi32_pd(parts[i]) * (2 * _mm512_loadu_pd(factors));
+        parts[i] = _mm512_cvttpd_epi32(_mm512_min_pd(halves, _mm512_set1_pd(MOST_STEPS)));
+    }
+    return (vi32)_mm512_inserti64x4(_mm512_castsi256_si512(parts[0]), parts[1], 1);
+}
+
+#include "kernels/generic/scale_column.h"
+
 VECTOR_INLINE __m512i round_halves(vi32 a, vi32 b, const byte_range *range)
 {
     __m512i halves = _mm512_packs_epi32((__m512i)a, (__m512i)b);
-    return _mm512_add_epi16(_mm512_mulhrs_epi16(halves, _mm512_set1_epi16(1 << 14)),
-                            (__m512i)range->zero_point);
+    return _mm512_adds_epi16(_mm512_mulhrs_epi16(halves, (__m512i)range->share),
+                             (__m512i)range->zero_point);
 }
 
 /* The output bytes of all of a, then of b, c and d. */

@@ -53,11 +53,12 @@ static bool find_range(const float *from, size_t count, float *least, float *mos
 }
 
 /* Adding 1.5 * 2^23 rounds a float to a whole number, by which its bits then exceed that sum's. */
-VECTOR_INLINE void quantize_vector(const float *from, size_t count, float inverse,
+VECTOR_INLINE void quantize_vector(const float *from, size_t count, float factor, bool divides,
                                    int32_t zero_point, bool is_unsigned, uint8_t *to)
 {
     const vf32 magic = vf32_splat(0x1.8p23F);
-    vi32 v = (vi32)(vf32_load_part(from, count) * inverse + magic) - ((vi32)magic - zero_point);
+    vf32 x = vf32_load_part(from, count);
+    vi32 v = (vi32)((divides ? x / factor : x * factor) + magic) - ((vi32)magic - zero_point);
     if (is_unsigned) {
         vi32_store_u8_part(to, v, count);
     } else {
@@ -65,16 +66,30 @@ VECTOR_INLINE void quantize_vector(const float *from, size_t count, float invers
     }
 }
 
-static void quantize_values(const float *from, size_t count, float inverse, int32_t zero_point,
-                            bool is_unsigned, uint8_t *to)
+VECTOR_INLINE void quantize_run(const float *from, size_t count, float factor, bool divides,
+                                int32_t zero_point, bool is_unsigned, uint8_t *to)
 {
     size_t done = 0;
     for (; done + VECTOR_LANES <= count; done += VECTOR_LANES) {
-        quantize_vector(from + done, VECTOR_LANES, inverse, zero_point, is_unsigned, to + done);
+        quantize_vector(from + done, VECTOR_LANES, factor, divides, zero_point, is_unsigned,
+                        to + done);
     }
     if (done < count) {
-        quantize_vector(from + done, count - done, inverse, zero_point, is_unsigned, to + done);
+        quantize_vector(from + done, count - done, factor, divides, zero_point, is_unsigned,
+                        to + done);
     }
+}
+
+static void quantize_values(const float *from, size_t count, float inverse, int32_t zero_point,
+                            bool is_unsigned, uint8_t *to)
+{
+    quantize_run(from, count, inverse, false, zero_point, is_unsigned, to);
+}
+
+static void quantize_quotients(const float *from, size_t count, float scale, int32_t zero_point,
+                               bool is_unsigned, uint8_t *to)
+{
+    quantize_run(from, count, scale, true, zero_point, is_unsigned, to);
 }
 
 /* `count` channels from `first` on, in every row. */
@@ -90,7 +105,7 @@ VECTOR_INLINE void scale_channels(const pynn_dynamic_sums *shared, size_t first,
         pynn_row_steps steps = s.steps[row * s.steps_stride];
         vi32 sums = vi32_subtract(vi32_load_part((const int32_t *)s.sums + at, count),
                                   vi32_multiply(weight_sums, vi32_splat(steps.zero_point)));
-        vf32 result = vf32_fma(vf32_from_i32(sums) * scales, vf32_splat(steps.scale), biases);
+        vf32 result = vf32_from_i32(sums) * (scales * steps.scale) + biases;
         if (s.finish.addend != NULL) {
             result += vf32_load_part(s.finish.addend + at, count);
         }
@@ -109,4 +124,5 @@ static void scale_sums(const pynn_dynamic_sums *sums)
     }
 }
 
-static const pynn_dynamic_kernels dynamic_kernels = {find_range, quantize_values, scale_sums};
+static const pynn_dynamic_kernels dynamic_kernels = {find_range, quantize_values,
+                                                     quantize_quotients, scale_sums};

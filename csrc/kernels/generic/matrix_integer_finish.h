@@ -86,6 +86,10 @@ VECTOR_INLINE void finish_tile(const tile_walk *walk, tile_sums sums, int rows, 
         scale_tile(sums, rows, vectors, scales, PYNN_SCALE_POSITIVE);
     } else if (__builtin_expect(bytes.scale_case == PYNN_SCALE_SIGNED, 1)) {
         scale_tile(sums, rows, vectors, scales, PYNN_SCALE_SIGNED);
+    } else if (bytes.scale_case == PYNN_SCALE_FLOAT32) {
+        scale_tile(sums, rows, vectors, scales, PYNN_SCALE_FLOAT32);
+    } else if (bytes.scale_case == PYNN_SCALE_FLOAT64) {
+        scale_tile(sums, rows, vectors, scales, PYNN_SCALE_FLOAT64);
     } else {
         scale_tile(sums, rows, vectors, scales, PYNN_SCALE_LARGE);
     }

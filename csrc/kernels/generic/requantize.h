@@ -1,7 +1,7 @@
-/* TFLite's double rounding on x86, for kernels with 8-bit outputs. Include a set's requantize.h,
- * which completes these steps:
+/* Requantization on x86, for kernels with 8-bit outputs. Include a set's requantize.h, which
+ * completes these steps of TFLite's double rounding, and with scale_column.h the other ways:
  *
- *     scales = channel_scales_of(multipliers)              for a vector of channels
+ *     scales = fixed_scales_of(multipliers)                for a vector of channels
  *     sums = bias + SUM_OFFSET + products                  wrapping
  *     scale_column(sums, count, &scales, scale_case)       to halves of a step, rounded down
  *     bytes = narrow_halves(a, b, c, d, &range)            four vectors in, one out
@@ -20,6 +20,8 @@
 #include "kernels/matrix.h"
 
 typedef uint64_t vu64 __attribute__((vector_size(sizeof(vi32))));
+
+enum { MOST_STEPS = 1 << 12 }; /* enough to saturate any output, even counted in halves */
 
 /* The multipliers of VECTOR_LANES channels. */
 typedef struct {
@@ -83,7 +85,8 @@ VECTOR_INLINE vi32 scale_by_words(vi32 sums, const word_scales *scales, pynn_sca
 
 /* Counting from `low` lets one unsigned saturation do the lower clamp, for int8 and uint8 alike. */
 typedef struct {
-    vi32 zero_point; /* less `low`, in 16-bit lanes */
+    vi32 share;      /* in Q15: 1/2 of halves, or nearly 1 where scaling has given whole steps */
+    vi32 zero_point; /* less `low`; both in 16-bit lanes */
     vi32 span;       /* in 8-bit lanes, like the next */
     vi32 low;
 } byte_range;
@@ -91,6 +94,7 @@ typedef struct {
 VECTOR_INLINE byte_range byte_range_of(const pynn_byte_output *output)
 {
     return (byte_range){
+        vi32_splat((output->scale_case == PYNN_SCALE_FLOAT32 ? INT16_MAX : 1 << 14) * 0x00010001),
         vi32_splat((int32_t)((uint16_t)(output->zero_point - output->low) * 0x00010001U)),
         vi32_splat((int32_t)((uint8_t)(output->high - output->low) * 0x01010101U)),
         vi32_splat((int32_t)((uint8_t)output->low * 0x01010101U)),

@@ -70,6 +70,8 @@ static void filter(const pynn_woven_row *row)
         filter_row(row, PYNN_SCALE_POSITIVE);
     } else if (row->output.scale_case == PYNN_SCALE_SIGNED) {
         filter_row(row, PYNN_SCALE_SIGNED);
+    } else if (row->output.scale_case == PYNN_SCALE_FLOAT32) {
+        filter_row(row, PYNN_SCALE_FLOAT32);
     } else {
         filter_row(row, PYNN_SCALE_LARGE);
     }

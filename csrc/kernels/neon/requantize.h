@@ -1,6 +1,6 @@
-/* TFLite's double rounding on NEON, for kernels with 8-bit outputs.
+/* Requantization on NEON, for kernels with 8-bit outputs.
  *
- * `sqrdmulh` is the first rounding, whose result is h. The second, by s bits, is
+ * `sqrdmulh` is the first of TFLite's two roundings, whose result is h. The second, by s bits, is
  * ((h - (h < 0)) >> (s - 1)) + 1 >> 1. A saturating shift left by 17 - s leaves the count of halves
  * in the upper 16 bits, so one `uzp2` narrows two vectors; the last addition and shift are part of
  * narrowing to 8 bits. Counting from `low` lets that saturation do the lower clamp too, for int8
@@ -16,7 +16,23 @@ enum { HALVES_SHIFT = 17 };
 typedef struct {
     vi32 mantissa;
     vi32 shift; /* plus HALVES_SHIFT */
+} fixed_scales;
+
+typedef union {
+    fixed_scales fixed;
+    vf32 floats;
+    double doubles[VECTOR_LANES];
 } channel_scales;
+
+#define SUM_OFFSET 0
+
+VECTOR_INLINE fixed_scales fixed_scales_of(const pynn_multiplier multipliers[VECTOR_LANES])
+{
+    int32x4x2_t parts = vld2q_s32(&multipliers->mantissa);
+    return (fixed_scales){parts.val[0], parts.val[1] + HALVES_SHIFT};
+}
+
+#include "kernels/generic/prepare_scales.h"
 
 enum { SCALE_BYTES = sizeof(channel_scales) / VECTOR_LANES };
 
@@ -39,8 +55,18 @@ VECTOR_INLINE byte_range byte_range_of(const pynn_byte_output *output)
 }
 
 /* The scaled sums in halves of an output step, rounded down, in the upper 16 bits. */
-VECTOR_INLINE vi32 scale_sums(vi32 sums, channel_scales scales, pynn_scale_case scale_case)
+VECTOR_INLINE vi32 scale_sums(vi32 sums, const channel_scales *any, pynn_scale_case scale_case)
 {
+    if (scale_case == PYNN_SCALE_FLOAT32) {
+        return vqshlq_n_s32(vcvtnq_s32_f32(vcvtq_f32_s32(sums) * any->floats), HALVES_SHIFT);
+    }
+    if (scale_case == PYNN_SCALE_FLOAT64) {
+        float64x2_t low = vcvtq_f64_s64(vmovl_s32(vget_low_s32(sums))) * vld1q_f64(any->doubles);
+        float64x2_t high = vcvtq_f64_s64(vmovl_high_s32(sums)) * vld1q_f64(any->doubles + 2);
+        vi32 steps = vqmovn_high_s64(vqmovn_s64(vcvtaq_s64_f64(low)), vcvtaq_s64_f64(high));
+        return vqshlq_n_s32(steps, HALVES_SHIFT);
+    }
+    fixed_scales scales = any->fixed;
     if (scale_case == PYNN_SCALE_LARGE) {
         vi32 shift = vminq_s32(scales.shift, vdupq_n_s32(HALVES_SHIFT));
         vi32 high = vqrdmulhq_s32(vshlq_s32(sums, scales.shift - shift), scales.mantissa);
@@ -68,7 +94,7 @@ VECTOR_INLINE uint8x16_t requantize(const vi32 *sums, const channel_scales *scal
     vi32 scaled[4];
     UNROLLED
     for (int v = 0; v < 4; v++) {
-        scaled[v] = v < vectors ? scale_sums(sums[v], scales[v], scale_case) : scaled[v - 1];
+        scaled[v] = v < vectors ? scale_sums(sums[v], &scales[v], scale_case) : scaled[v - 1];
     }
     uint8x8_t first = vqrshrun_n_s16(join_halves(scaled[0], scaled[1], range, scale_case), 1);
     uint8x16_t bytes =
@@ -96,6 +122,10 @@ VECTOR_INLINE void requantize_rows(vi32 sums[][4], int rows, int vectors,
         requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_POSITIVE, bytes);
     } else if (range->scale_case == PYNN_SCALE_SIGNED) {
         requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_SIGNED, bytes);
+    } else if (range->scale_case == PYNN_SCALE_FLOAT32) {
+        requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_FLOAT32, bytes);
+    } else if (range->scale_case == PYNN_SCALE_FLOAT64) {
+        requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_FLOAT64, bytes);
     } else {
         requantize_case(sums, rows, vectors, scales, range, PYNN_SCALE_LARGE, bytes);
     }
@@ -107,18 +137,6 @@ VECTOR_INLINE void store_rows(const uint8x16_t *bytes, int rows, uint8_t *output
     UNROLLED
     for (int r = 0; r < rows; r++) {
         vector_store_bytes(output + r * stride, (vector_128)bytes[r], channels);
-    }
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the signature. */
-static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
-                           void *scales)
-{
-    (void)biases;
-    for (size_t c = 0; c < width; c += VECTOR_LANES) {
-        int32x4x2_t parts = vld2q_s32(&multipliers[c].mantissa);
-        ((channel_scales *)scales)[c / VECTOR_LANES] =
-            (channel_scales){parts.val[0], parts.val[1] + HALVES_SHIFT};
     }
 }
 

@@ -38,15 +38,15 @@ static void finish_row(const vi32 sums[WIDTH], size_t row, const pynn_matrix_pan
                        const pynn_integer_finish *finish)
 {
     const uint32_t *biases = panel->biases;
-    const pynn_multiplier *multipliers = finish->scales;
+    const pynn_scaling *scalings = finish->scales;
     uint32_t term = finish->row_terms != NULL ? (uint32_t)finish->row_terms[row] : 0;
     uint8_t *output = (uint8_t *)panel->output + row * panel->output_stride;
     for (size_t c = 0; c < panel->channels; c++) {
         int32_t sum = (int32_t)((uint32_t)vi32_sum(sums[c]) + biases[c] + term);
-        if (multipliers == NULL) {
+        if (scalings == NULL) {
             memcpy(output + c * sizeof sum, &sum, sizeof sum);
         } else {
-            int64_t value = (int64_t)pynn_rescale(sum, multipliers[c]) + finish->output.zero_point;
+            int64_t value = (int64_t)pynn_scale_sum(sum, &scalings[c]) + finish->output.zero_point;
             output[c] = (uint8_t)pynn_clamp(value, finish->output.low, finish->output.high);
         }
     }
@@ -93,7 +93,7 @@ static const pynn_integer_matrix integer = {
     .tile = {"int8_gemm_2x4_portable", ROWS, WIDTH, 1, GROUP},
     .row_form = PYNN_FORM_INT8,
     .weight_form = PYNN_FORM_INT8,
-    .scale_bytes = sizeof(pynn_multiplier),
+    .scale_bytes = sizeof(pynn_scaling),
     .multiply = multiply,
     .prepare_scales = prepare_scales,
     .convert = convert,

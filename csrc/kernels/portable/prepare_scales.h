@@ -1,4 +1,4 @@
-/* The `prepare_scales` of the portable tables, whose kernels take multipliers as they are. */
+/* The `prepare_scales` of the portable tables, whose kernels take scalings as they are. */
 #ifndef PYNN_KERNELS_PORTABLE_PREPARE_SCALES_H
 #define PYNN_KERNELS_PORTABLE_PREPARE_SCALES_H
 
@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-static void prepare_scales(const pynn_multiplier *multipliers, size_t width, int32_t *biases,
+static void prepare_scales(const pynn_scaling *scalings, size_t width, int32_t *biases,
                            void *scales)
 {
     (void)biases;
-    memcpy(scales, multipliers, width * sizeof *multipliers);
+    memcpy(scales, scalings, width * sizeof *scalings);
 }
 
 #endif

@@ -27,10 +27,10 @@ static void filter_channels(const pynn_woven_row *row, size_t pixel, size_t chan
             sums[lane] += (uint32_t)(values[lane] * weights[lane]);
         }
     }
-    const pynn_multiplier *multipliers = row->scales;
+    const pynn_scaling *scalings = row->scales;
     uint8_t *result = (uint8_t *)row->result + pixel * row->channels;
     for (size_t c = channel; c < channel + LANES && c < row->channels; c++) {
-        int64_t scaled = pynn_rescale((int32_t)sums[c - channel], multipliers[c]);
+        int64_t scaled = pynn_scale_sum((int32_t)sums[c - channel], &scalings[c]);
         result[c] =
             (uint8_t)pynn_clamp(scaled + row->output.zero_point, row->output.low, row->output.high);
     }
@@ -49,7 +49,7 @@ static const pynn_woven_kernels woven = {
     .lanes = LANES,
     .group = 1,
     .form = PYNN_FORM_INT16,
-    .scale_bytes = sizeof(pynn_multiplier),
+    .scale_bytes = sizeof(pynn_scaling),
     .weave = weave,
     .filter = filter,
     .prepare_scales = prepare_scales,

@@ -14,6 +14,7 @@ static const pynn_field fields[] = {
     PYNN_FIELD(pynn_batch_matmul, adjoint_y, BOOL),
     PYNN_FIELD(pynn_batch_matmul, layout_x, CHOICE, .choices = pynn_layout_names),
     PYNN_FIELD(pynn_batch_matmul, layout_y, CHOICE, .choices = pynn_layout_names),
+    PYNN_ARITHMETIC_FIELD(pynn_batch_matmul),
     {0},
 };
 
@@ -93,12 +94,6 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return PYNN_OK;
 }
 
-static bool keeps_sums(const pynn_node *node)
-{
-    return node->outputs[0]->dtype == PYNN_INT32 &&
-           pynn_dtype_in(node->inputs[PYNN_DATA]->dtype, PYNN_8_BIT);
-}
-
 static pynn_status check(const pynn_node *node, pynn_error *error)
 {
     matrices operands[] = {operand_of(node, PYNN_DATA), operand_of(node, PYNN_WEIGHTS)};
@@ -112,14 +107,14 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
                                      operands[i].rows, operands[i].columns);
         }
     }
-    if (!keeps_sums(node) || pynn_tensor_blocks(node->inputs[PYNN_DATA]) != NULL ||
+    if (!pynn_weighted_keeps_sums(node) || pynn_tensor_blocks(node->inputs[PYNN_DATA]) != NULL ||
         pynn_tensor_blocks(node->inputs[PYNN_WEIGHTS]) != NULL) {
         return pynn_weighted_check(node, operands[1].column_axis, error);
     }
     if (node->inputs[PYNN_BIAS] != NULL || is_adjoint(node, 0) || is_adjoint(node, 1)) {
         return pynn_node_unsupported(node, error, "an int32 output allows no bias and no adjoint");
     }
-    return pynn_expect_dtype(node, PYNN_WEIGHTS, PYNN_8_BIT, error);
+    return pynn_weighted_check_types(node, error);
 }
 
 /* For `rank` batch axes, of which the matrices have the last ones. */
@@ -183,11 +178,7 @@ static pynn_status multiply(const pynn_node *node, pynn_context *context, pynn_e
                          column * g.output.column_step;
         pynn_accumulator total = {0};
         pynn_weighted_add(&sum, &total, g.depth, x, g.x.column_step, y, g.y.row_step);
-        if (keeps_sums(node)) {
-            pynn_store_integer(node->outputs[0], output, (int32_t)total.integer);
-        } else {
-            pynn_weighted_store(&sum, total, column, output);
-        }
+        pynn_weighted_store(&sum, total, column, output);
     }
     return PYNN_OK;
 }

@@ -16,6 +16,7 @@ typedef struct {
      * or more has them just before its last axis. */
     pynn_layout layout_x;
     pynn_layout layout_y;
+    pynn_arithmetic arithmetic;
 } pynn_batch_matmul;
 
 /* Element (row, column) of a matrix, after any transposition, is row * row_step + column *
@@ -43,8 +44,7 @@ pynn_batch_matmul_geometry pynn_batch_matmul_geometry_of(const pynn_node *node);
 /* The first element of matrix number `batch`, counted through `batches` in row-major order. */
 int32_t pynn_matrix_start(const pynn_shape *batches, const pynn_matrix_steps *steps, int32_t batch);
 
-/* The `float_product` of pynn_weighted_multiplier. An int32 output of 8-bit operands is the sum
- * itself, unscaled. */
+/* The `float_product` of pynn_weighted_scaling. */
 enum { PYNN_BATCH_MATMUL_FLOAT_PRODUCT = 1 };
 
 #endif

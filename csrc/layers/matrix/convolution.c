@@ -17,6 +17,7 @@ static const pynn_field fields[] = {
     PYNN_FIELD(pynn_convolution, dilation, SPATIAL, .axes = 2),
     PYNN_FIELD(pynn_convolution, activation, CHOICE, .choices = pynn_clamp_names),
     PYNN_FIELD(pynn_convolution, layout, CHOICE, .choices = pynn_layout_names),
+    PYNN_ARITHMETIC_FIELD(pynn_convolution),
     {0},
 };
 
@@ -102,7 +103,9 @@ static int32_t image_size(const pynn_node *node)
 /* A dynamic-range image without steps makes every output NaN, even one of padding alone. */
 static pynn_accumulator empty_sum(const pynn_weighted_sum *sum, int32_t n)
 {
-    int32_t size = pynn_is_dynamic_range(sum->node) ? image_size(sum->node) : 0;
+    int32_t size = ((const pynn_convolution *)sum->node->descriptor)->dynamic_range
+                       ? image_size(sum->node)
+                       : 0;
     return (pynn_accumulator){size > 0 && isnan(sum->data[n * size]) ? NAN : 0};
 }
 
@@ -144,7 +147,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     pynn_weighted_sum sum;
     PYNN_TRY(pynn_weighted_begin(node, g.output.channels, d->activation,
                                  pynn_convolution_float_product(node), context, &sum, error));
-    if (d->dynamic_range) {
+    if (d->dynamic_range && !sum.is_integer) {
         PYNN_TRY(pynn_round_to_steps(&sum.data, g.input.batch, image_size(node), context, error));
     }
     for (int32_t n = 0; n < g.output.batch; n++) {

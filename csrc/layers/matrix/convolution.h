@@ -12,6 +12,7 @@ typedef struct {
     int32_t dilation[2];
     pynn_clamp_kind activation;
     pynn_layout layout;
+    pynn_arithmetic arithmetic;
     bool dynamic_range; /* no field: only the compiler sets it, as common/dynamic_range.h says */
 } pynn_convolution;
 
@@ -25,7 +26,7 @@ typedef struct {
 /* The geometry of a layer of either type that has passed its check. */
 pynn_convolution_geometry pynn_convolution_geometry_of(const pynn_node *node);
 
-/* The `float_product` of pynn_weighted_multiplier for every kind of convolution. */
+/* The `float_product` of pynn_weighted_scaling for every kind of convolution. */
 static inline bool pynn_convolution_float_product(const pynn_node *node)
 {
     return node->inputs[PYNN_DATA]->dtype == PYNN_UINT8;

@@ -10,6 +10,7 @@ static const pynn_field fields[] = {
     PYNN_FIELD(pynn_convolution3d, dilation, SPATIAL, .axes = 3),
     PYNN_FIELD(pynn_convolution3d, activation, CHOICE, .choices = pynn_clamp_names),
     PYNN_FIELD(pynn_convolution3d, layout, CHOICE, .choices = pynn_volume_layout_names),
+    PYNN_ARITHMETIC_FIELD(pynn_convolution3d),
     {0},
 };
 

@@ -11,6 +11,7 @@ typedef struct {
     int32_t dilation[3];
     pynn_clamp_kind activation;
     pynn_layout layout;
+    pynn_arithmetic arithmetic;
 } pynn_convolution3d;
 
 /* The geometry of a layer that has passed its check. */

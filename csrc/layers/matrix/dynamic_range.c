@@ -16,6 +16,12 @@ bool *pynn_dynamic_range_flag(const pynn_node *node)
     return NULL;
 }
 
+bool pynn_is_dynamic_range(const pynn_node *node)
+{
+    const bool *flag = pynn_dynamic_range_flag(node);
+    return (flag != NULL && *flag) || pynn_weighted_quantizes_data(node);
+}
+
 pynn_dynamic_steps pynn_dynamic_steps_of(float least, float most)
 {
     double low = least < 0 ? least : 0;
@@ -28,18 +34,25 @@ pynn_dynamic_steps pynn_dynamic_steps_of(float least, float most)
                                 INT8_MIN + (int32_t)(0.5 - low * inverse)};
 }
 
+/* The range of the values and 0. False if one is not finite. */
+static bool find_range(const float *values, int32_t count, pynn_bounds *range)
+{
+    *range = (pynn_bounds){0, 0};
+    bool finite = true;
+    for (int32_t i = 0; i < count; i++) {
+        range->low = fminf(range->low, values[i]);
+        range->high = fmaxf(range->high, values[i]);
+        finite = finite && isfinite(values[i]);
+    }
+    return finite;
+}
+
 static void round_group(const float *from, int32_t length, float *to)
 {
-    float least = 0;
-    float most = 0;
-    bool finite = true;
-    for (int32_t i = 0; i < length; i++) {
-        least = fminf(least, from[i]);
-        most = fmaxf(most, from[i]);
-        finite = finite && isfinite(from[i]);
-    }
-    pynn_dynamic_steps steps =
-        finite ? pynn_dynamic_steps_of(least, most) : (pynn_dynamic_steps){NAN};
+    pynn_bounds range;
+    pynn_dynamic_steps steps = find_range(from, length, &range)
+                                   ? pynn_dynamic_steps_of(range.low, range.high)
+                                   : (pynn_dynamic_steps){NAN};
     float zero = (float)steps.zero_point;
     for (int32_t i = 0; i < length; i++) {
         float stored = fminf(fmaxf(rintf(from[i] * steps.inverse) + zero, INT8_MIN), INT8_MAX);
@@ -57,4 +70,23 @@ pynn_status pynn_round_to_steps(const float **values, int32_t groups, int32_t le
     }
     *values = rounded;
     return PYNN_OK;
+}
+
+pynn_onnx_steps pynn_onnx_steps_of(float least, float most)
+{
+    float scale = (most - least) / UINT8_MAX;
+    scale = scale == 0 ? 1 : scale;
+    return (pynn_onnx_steps){scale, (int32_t)rintf(fminf(-least / scale, UINT8_MAX))};
+}
+
+pynn_onnx_steps pynn_onnx_steps_of_values(const float *values, int32_t count)
+{
+    pynn_bounds range;
+    return find_range(values, count, &range) ? pynn_onnx_steps_of(range.low, range.high)
+                                             : (pynn_onnx_steps){NAN};
+}
+
+int32_t pynn_onnx_step_of(pynn_onnx_steps steps, float x)
+{
+    return (int32_t)fminf(fmaxf(rintf(x / steps.scale) + (float)steps.zero_point, 0), UINT8_MAX);
 }

@@ -1,5 +1,6 @@
 /* The option quantize_activations. A layer with float data and int8 weights then rounds each image,
- * or each row, to the 256 even steps that span its values and 0, and sums products of integers. */
+ * or each row, to the 256 even steps that span its values and 0, and sums products of integers.
+ * Under the arithmetic "onnx-dynamic" it does the like with one range for the whole input. */
 #ifndef PYNN_LAYERS_MATRIX_DYNAMIC_RANGE_H
 #define PYNN_LAYERS_MATRIX_DYNAMIC_RANGE_H
 
@@ -8,11 +9,8 @@
 /* Where a layer's descriptor says that it does so, or NULL for a type that cannot. */
 bool *pynn_dynamic_range_flag(const pynn_node *node);
 
-static inline bool pynn_is_dynamic_range(const pynn_node *node)
-{
-    const bool *flag = pynn_dynamic_range_flag(node);
-    return flag != NULL && *flag;
-}
+/* Whether a layer quantizes its float data, in either way. */
+bool pynn_is_dynamic_range(const pynn_node *node);
 
 /* The int8 of x is x * inverse in float32, rounded with ties to even, plus the zero point, and
  * saturated. */
@@ -29,5 +27,17 @@ pynn_dynamic_steps pynn_dynamic_steps_of(float least, float most);
  * run that holds an infinity or a NaN has no steps, and becomes all NaN. */
 pynn_status pynn_round_to_steps(const float **values, int32_t groups, int32_t length,
                                 pynn_context *context, pynn_error *error);
+
+/* The uint8 of x under ONNX's DynamicQuantizeLinear is x / scale in float32, rounded with ties to
+ * even, plus the zero point, and saturated. */
+typedef struct {
+    float scale; /* NaN if a value is infinite or NaN; all are then stored as 0 */
+    int32_t zero_point;
+} pynn_onnx_steps;
+
+/* For a finite range that holds 0. */
+pynn_onnx_steps pynn_onnx_steps_of(float least, float most);
+pynn_onnx_steps pynn_onnx_steps_of_values(const float *values, int32_t count);
+int32_t pynn_onnx_step_of(pynn_onnx_steps steps, float x);
 
 #endif

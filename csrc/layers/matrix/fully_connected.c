@@ -11,6 +11,7 @@ static const pynn_field fields[] = {
     PYNN_FIELD(pynn_fully_connected, transpose_weights, BOOL),
     PYNN_FIELD(pynn_fully_connected, activation, CHOICE, .choices = pynn_clamp_names),
     PYNN_FIELD(pynn_fully_connected, batch, CHOICE, .choices = batch_names),
+    PYNN_ARITHMETIC_FIELD(pynn_fully_connected),
     {0},
 };
 
@@ -82,7 +83,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     pynn_weighted_sum sum;
     PYNN_TRY(pynn_weighted_begin(node, g.outputs, d->activation,
                                  pynn_fully_connected_float_product(node), context, &sum, error));
-    if (d->dynamic_range) {
+    if (d->dynamic_range && !sum.is_integer) {
         PYNN_TRY(pynn_round_to_steps(&sum.data, g.rows, g.inputs, context, error));
     }
     int32_t output_step = d->transpose_weights ? g.inputs : 1;

@@ -16,6 +16,7 @@ typedef struct {
     bool transpose_weights; /* (outputs, inputs), as in TFLite, rather than (inputs, outputs) */
     pynn_clamp_kind activation;
     pynn_batch_rule batch;
+    pynn_arithmetic arithmetic;
     bool dynamic_range; /* no field: only the compiler sets it, as common/dynamic_range.h says */
 } pynn_fully_connected;
 
@@ -28,7 +29,7 @@ typedef struct {
 /* The geometry of a layer that has passed its check. */
 pynn_fully_connected_geometry pynn_fully_connected_geometry_of(const pynn_node *node);
 
-/* The `float_product` of pynn_weighted_multiplier. */
+/* The `float_product` of pynn_weighted_scaling. */
 static inline bool pynn_fully_connected_float_product(const pynn_node *node)
 {
     return node->inputs[PYNN_WEIGHTS]->quantization.count <= 1;

@@ -14,6 +14,7 @@
         PYNN_FIELD(pynn_transpose_convolution, output_shape, INTS),                                \
         PYNN_FIELD(pynn_transpose_convolution, activation, CHOICE, .choices = pynn_clamp_names),   \
         PYNN_FIELD(pynn_transpose_convolution, layout, CHOICE, .choices = (layout_names)),         \
+        PYNN_ARITHMETIC_FIELD(pynn_transpose_convolution),                                         \
         {0},                                                                                       \
     }
 

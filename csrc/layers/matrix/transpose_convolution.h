@@ -19,6 +19,7 @@ typedef struct {
     pynn_ints output_shape;
     pynn_clamp_kind activation;
     pynn_layout layout;
+    pynn_arithmetic arithmetic;
 } pynn_transpose_convolution;
 
 /* The geometry of a layer of either type that has passed its check. The windows are those of the

@@ -2,6 +2,9 @@
 
 #include "layers/common/expect.h"
 #include "layers/common/reals.h"
+#include "layers/list.h"
+#include "layers/matrix/dynamic_range.h"
+#include "tensor/blocks.h"
 #include "tensor/elements.h"
 
 #include <math.h>
@@ -42,12 +45,12 @@ static pynn_status check_quantization(const pynn_node *node, int32_t channel_axi
     return pynn_expect_scales(node, output, error);
 }
 
-pynn_status pynn_weighted_check(const pynn_node *node, int32_t channel_axis, pynn_error *error)
+pynn_status pynn_weighted_check_types(const pynn_node *node, pynn_error *error)
 {
     pynn_dtype dtype = node->inputs[PYNN_DATA]->dtype;
     pynn_dtypes weights = PYNN_8_BIT;
     pynn_dtypes bias = PYNN_DTYPE(PYNN_INT32);
-    pynn_dtypes output = PYNN_QUANTIZED;
+    pynn_dtypes output = PYNN_QUANTIZED | PYNN_DTYPE(PYNN_INT32);
     if (pynn_dtype_in(dtype, PYNN_FLOATS)) {
         weights = PYNN_FLOATS | PYNN_QUANTIZED;
         bias = PYNN_FLOATS;
@@ -58,18 +61,41 @@ pynn_status pynn_weighted_check(const pynn_node *node, int32_t channel_axis, pyn
     }
     PYNN_TRY(pynn_expect_dtype(node, PYNN_WEIGHTS, weights | PYNN_4_BIT, error));
     PYNN_TRY(pynn_expect_dtype(node, PYNN_BIAS, bias, error));
-    PYNN_TRY(pynn_expect_output_dtype(node, 0, output, error));
+    return pynn_expect_output_dtype(node, 0, output, error);
+}
+
+pynn_status pynn_weighted_check(const pynn_node *node, int32_t channel_axis, pynn_error *error)
+{
+    PYNN_TRY(pynn_weighted_check_types(node, error));
     int32_t channels = node->inputs[PYNN_WEIGHTS]->shape.dims[channel_axis];
     PYNN_TRY(pynn_expect_elements(node, PYNN_BIAS, channels, error));
     return check_quantization(node, channel_axis, error);
 }
 
-pynn_multiplier pynn_weighted_multiplier(const pynn_node *node, int32_t channel, bool float_product)
+pynn_scaling pynn_weighted_scaling(const pynn_node *node, int32_t channel, bool float_product)
 {
     float data = pynn_scale(node->inputs[PYNN_DATA], 0);
     float weights = pynn_scale(node->inputs[PYNN_WEIGHTS], channel);
+    float output = pynn_scale(node->outputs[0], 0);
+    pynn_arithmetic arithmetic = pynn_arithmetic_of(node);
+    if (pynn_is_onnx(arithmetic)) {
+        return pynn_scaling_from(PYNN_BY_FLOAT32, data * weights / output);
+    }
+    if (arithmetic == PYNN_ARITHMETIC_LITERT_2 && node->type == &pynn_type_fully_connected) {
+        return pynn_scaling_from(PYNN_BY_FLOAT64, (double)data * weights / output);
+    }
     double product = float_product ? data * weights : (double)data * weights;
-    return pynn_multiplier_from(product / pynn_scale(node->outputs[0], 0));
+    return pynn_scaling_from(pynn_weighted_is_wide(node) ? PYNN_BY_WIDE_POINT : PYNN_BY_FIXED_POINT,
+                             product / output);
+}
+
+bool pynn_weighted_quantizes_data(const pynn_node *node)
+{
+    return node->input_count > PYNN_BIAS &&
+           pynn_arithmetic_of(node) == PYNN_ARITHMETIC_ONNX_DYNAMIC &&
+           pynn_dtype_in(node->inputs[PYNN_DATA]->dtype, PYNN_FLOATS) &&
+           pynn_dtype_in(node->inputs[PYNN_WEIGHTS]->dtype, PYNN_8_BIT) &&
+           !pynn_is_compact(node->inputs[PYNN_WEIGHTS]);
 }
 
 bool pynn_weighted_is_wide(const pynn_node *node)
@@ -95,6 +121,22 @@ static pynn_status centre(const pynn_tensor *tensor, pynn_context *context, cons
     return PYNN_OK;
 }
 
+/* The same of float data, by its own range. */
+static pynn_status centre_dynamically(const pynn_tensor *data, pynn_context *context,
+                                      pynn_weighted_sum *sum, pynn_error *error)
+{
+    float *values;
+    PYNN_TRY(pynn_reals_copy(data, context->scratch, &values, error));
+    int32_t count = pynn_elements(data);
+    pynn_onnx_steps steps = pynn_onnx_steps_of_values(values, count);
+    for (int32_t i = 0; i < count; i++) {
+        values[i] = (float)(pynn_onnx_step_of(steps, values[i]) - steps.zero_point);
+    }
+    sum->data = values;
+    sum->data_scale = steps.scale;
+    return PYNN_OK;
+}
+
 pynn_status pynn_weighted_begin(const pynn_node *node, int32_t channels, pynn_clamp_kind activation,
                                 bool float_product, pynn_context *context, pynn_weighted_sum *sum,
                                 pynn_error *error)
@@ -102,26 +144,36 @@ pynn_status pynn_weighted_begin(const pynn_node *node, int32_t channels, pynn_cl
     const pynn_tensor *data = node->inputs[PYNN_DATA];
     const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     *sum = (pynn_weighted_sum){.node = node, .bounds = pynn_clamp_bounds(activation)};
+    if (pynn_weighted_quantizes_data(node)) {
+        sum->is_integer = true;
+        PYNN_TRY(centre_dynamically(data, context, sum, error));
+        return centre(weights, context, &sum->weights, error);
+    }
     if (pynn_dtype_in(data->dtype, PYNN_FLOATS)) {
         PYNN_TRY(pynn_reals_view(data, context->scratch, &sum->data, error));
         return pynn_reals_view(weights, context->scratch, &sum->weights, error);
     }
+    sum->is_integer = true;
+    sum->is_wide = pynn_weighted_is_wide(node);
     PYNN_TRY(centre(data, context, &sum->data, error));
     PYNN_TRY(centre(weights, context, &sum->weights, error));
-    pynn_multiplier *multipliers = pynn_scratch(context, channels, sizeof *multipliers, error);
-    PYNN_TRY_POINTER(multipliers, error);
-    for (int32_t channel = 0; channel < channels; channel++) {
-        multipliers[channel] = pynn_weighted_multiplier(node, channel, float_product);
-    }
-    sum->multipliers = multipliers;
     sum->range = pynn_clamp_range(activation, node->outputs[0]);
+    if (pynn_weighted_keeps_sums(node)) {
+        return PYNN_OK;
+    }
+    pynn_scaling *scalings = pynn_scratch(context, channels, sizeof *scalings, error);
+    PYNN_TRY_POINTER(scalings, error);
+    for (int32_t channel = 0; channel < channels; channel++) {
+        scalings[channel] = pynn_weighted_scaling(node, channel, float_product);
+    }
+    sum->scalings = scalings;
     return PYNN_OK;
 }
 
 void pynn_weighted_add(const pynn_weighted_sum *sum, pynn_accumulator *accumulator, int32_t count,
                        int32_t data, int32_t data_step, int32_t weight, int32_t weight_step)
 {
-    if (sum->multipliers == NULL) {
+    if (!sum->is_integer) {
         double total = accumulator->real;
         for (int32_t i = 0; i < count; i++) {
             total +=
@@ -143,16 +195,25 @@ void pynn_weighted_store(const pynn_weighted_sum *sum, pynn_accumulator accumula
 {
     const pynn_tensor *bias = sum->node->inputs[PYNN_BIAS];
     const pynn_tensor *output = sum->node->outputs[0];
-    if (sum->multipliers == NULL) {
-        double total = accumulator.real + (bias != NULL ? pynn_load_real(bias, channel) : 0);
+    if (pynn_dtype_in(output->dtype, PYNN_FLOATS)) {
+        double total = accumulator.real;
+        if (sum->is_integer) {
+            total = (float)(int32_t)accumulator.integer *
+                    (sum->data_scale * pynn_scale(sum->node->inputs[PYNN_WEIGHTS], channel));
+        }
+        total += bias != NULL ? pynn_load_real(bias, channel) : 0;
         pynn_store_real(output, index, pynn_clamp_real(total, sum->bounds));
         return;
     }
     uint64_t total = (uint64_t)accumulator.integer;
     total += bias != NULL ? (uint64_t)pynn_load_integer(bias, channel) : 0;
-    int64_t scaled = pynn_weighted_is_wide(sum->node)
-                         ? pynn_rescale_wide((int64_t)total, sum->multipliers[channel])
-                         : pynn_rescale((int32_t)total, sum->multipliers[channel]);
+    if (sum->scalings == NULL) {
+        pynn_store_integer(output, index,
+                           pynn_clamp((int32_t)total, sum->range.low, sum->range.high));
+        return;
+    }
+    int64_t scaled =
+        pynn_scale_sum(sum->is_wide ? (int64_t)total : (int32_t)total, &sum->scalings[channel]);
     scaled += pynn_zero_point(output, 0);
     pynn_store_integer(output, index, pynn_clamp(scaled, sum->range.low, sum->range.high));
 }

@@ -286,7 +286,7 @@ static pynn_dynamic_input dynamic_input_of(const pynn_node *node, const pynn_gem
     bool per_row = node->type != &pynn_type_convolution2d;
     size_t groups = per_row ? (size_t)gemm->strips.columns.input : gemm->images;
     return (pynn_dynamic_input){groups, (size_t)pynn_elements(node->inputs[PYNN_DATA]) / groups,
-                                per_row};
+                                per_row, pynn_weighted_quantizes_data(node)};
 }
 
 /* What a layer's packing depends on that its input's shape decides: the channels say how many

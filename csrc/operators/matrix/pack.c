@@ -257,27 +257,27 @@ static void pack_integer_channels(const pynn_product *p, const pynn_node *node, 
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
     bool per_channel = node->inputs[PYNN_WEIGHTS]->quantization.count > 1;
     int32_t *biases = (int32_t *)panel;
-    pynn_multiplier multipliers[PYNN_MAX_PANEL] = {0};
-    pynn_multiplier multiplier = {0};
+    pynn_scaling scalings[PYNN_MAX_PANEL] = {0};
+    pynn_scaling scaling = {0};
 
     int64_t zero = staged_zero(p);
     for (size_t c = 0; c < count; c++) {
         uint64_t offset = bias != NULL ? (uint64_t)pynn_load_integer(bias, first + c) : 0;
         offset -= (uint64_t)(zero * sums[c]);
         if (pynn_dtype_in(p->output, PYNN_QUANTIZED) && (per_channel || c == 0)) {
-            multiplier = pynn_weighted_multiplier(node, (int32_t)(first + c), p->float_product);
+            scaling = pynn_weighted_scaling(node, (int32_t)(first + c), p->float_product);
         }
         if (p->kind == PYNN_PRODUCT_WORDS) {
             ((pynn_word_channel *)(panel + p->scales_offset))[c] =
-                (pynn_word_channel){(int64_t)offset, multiplier};
+                (pynn_word_channel){(int64_t)offset, scaling};
         } else {
             biases[c] = (int32_t)offset;
-            multipliers[c] = multiplier.mantissa != 0 ? multiplier : (pynn_multiplier){0, -1};
+            scalings[c] = scaling;
         }
     }
     if (p->kind == PYNN_PRODUCT_BYTES) {
         const pynn_integer_matrix *integer = p->kernels->integer;
-        integer->prepare_scales(multipliers, pynn_round_up(count, integer->tile.lanes), biases,
+        integer->prepare_scales(scalings, pynn_round_up(count, integer->tile.lanes), biases,
                                 panel + p->scales_offset);
     }
 }

@@ -27,8 +27,8 @@ static bool describe_integers(const pynn_node *node, pynn_clamp_kind activation,
 
     if (!pynn_dtype_in(p->output, PYNN_QUANTIZED)) {
         p->wide = p->output == PYNN_INT64;
-        p->kind = p->wide ? PYNN_PRODUCT_WORDS : PYNN_PRODUCT_SUMS;
-        return p->wide || (p->output == PYNN_INT32 && p->planes == 1);
+        p->kind = p->wide || p->planes > 1 ? PYNN_PRODUCT_WORDS : PYNN_PRODUCT_SUMS;
+        return p->wide || (p->output == PYNN_INT32 && activation == PYNN_CLAMP_NONE);
     }
     p->kind = p->planes == 1 && p->output_size == 1 ? PYNN_PRODUCT_BYTES : PYNN_PRODUCT_WORDS;
     p->range = pynn_byte_output_of(node, activation, p->float_product);
@@ -61,7 +61,8 @@ bool pynn_product_of(const pynn_matrix_kernels *kernels, const pynn_node *node,
     product->bounds = pynn_clamp_bounds(activation);
     if (pynn_is_dynamic_range(node)) {
         describe_dynamic(product);
-        return true;
+        return has_bytes && product->output == PYNN_FLOAT32 &&
+               pynn_dynamic_range_flag(node) != NULL;
     }
     product->kind = PYNN_PRODUCT_FLOAT;
     product->staged_size = sizeof(float);

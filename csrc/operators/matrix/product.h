@@ -16,10 +16,10 @@ enum {
 };
 
 typedef enum {
-    PYNN_PRODUCT_FLOAT, /* the weights may have 8 bits */
-    PYNN_PRODUCT_BYTES, /* 8 bits in and out, requantized by the kernel */
-    PYNN_PRODUCT_SUMS,  /* 8 bits in, and the int32 sums out */
-    PYNN_PRODUCT_WORDS, /* int16 in or out, with pynn_word_channel scales; or the int64 sums out */
+    PYNN_PRODUCT_FLOAT,   /* the weights may have 8 bits */
+    PYNN_PRODUCT_BYTES,   /* 8 bits in and out, requantized by the kernel */
+    PYNN_PRODUCT_SUMS,    /* 8 bits in, and the int32 sums out */
+    PYNN_PRODUCT_WORDS,   /* int16 in or out, with pynn_word_channel scales; or the sums out */
     PYNN_PRODUCT_DYNAMIC, /* floats out, of floats that have been quantized to `input` */
 } pynn_product_kind;
 

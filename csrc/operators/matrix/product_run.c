@@ -104,6 +104,8 @@ static void run_dynamic(const pynn_product *p, const pynn_product_call *call)
     enum { TILES = 8 };
     size_t stride = call->output_stride / sizeof(float);
     size_t block = TILES * (size_t)p->tile->rows;
+    int32_t storage[PYNN_MAX_PRODUCT_ROWS];
+    const int32_t *terms = row_terms(p, &call->rows, storage);
     for (size_t index = call->first_panel; index < call->end_panel; index++) {
         pynn_matrix_panel panel = panel_at(p, call, index);
         const pynn_dynamic_channels *channels =
@@ -114,7 +116,8 @@ static void run_dynamic(const pynn_product *p, const pynn_product_call *call)
             rows.row_offsets = call->rows.row_offsets + row;
             rows.rows = pynn_min(call->rows.rows - row, block);
             panel.output = (float *)call->output + at;
-            p->multiply_integers(&rows, &panel, &(pynn_integer_finish){0});
+            p->multiply_integers(&rows, &panel,
+                                 &(pynn_integer_finish){terms != NULL ? terms + row : NULL});
             p->kernels->real->dynamic->scale_sums(
                 &(pynn_dynamic_sums){panel.output,
                                      rows.rows,
@@ -146,13 +149,13 @@ static bool finish_usual_words(const pynn_product *p, plane_sums sums[2], size_t
                                pynn_word_channel channel, const pynn_matrix_panel *panel)
 {
     const int64_t bound = (int64_t)1 << 46;
-    int32_t shift = 15 - channel.multiplier.shift;
-    if (!p->wide || p->output != PYNN_INT16 || shift <= 0 || channel.offset < -bound ||
-        channel.offset > bound) {
+    pynn_multiplier multiplier = channel.scaling.multiplier;
+    if (channel.scaling.method != PYNN_BY_WIDE_POINT || p->output != PYNN_INT16 ||
+        multiplier.shift >= 15 || channel.offset < -bound || channel.offset > bound) {
         return false;
     }
-    int64_t mantissa =
-        pynn_min(((int64_t)channel.multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
+    int32_t shift = 15 - multiplier.shift;
+    int64_t mantissa = pynn_min(((int64_t)multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
     int64_t addend =
         channel.offset * mantissa + (2 * p->range.zero_point + 1) * ((int64_t)1 << (shift - 1));
     int64_t low = p->range.low;
@@ -182,8 +185,11 @@ static void finish_words(const pynn_product *p, plane_sums sums[2], size_t rows,
                 ((int64_t *)output)[c] = sum;
                 continue;
             }
-            int64_t value = p->wide ? pynn_rescale_wide(sum, channels[c].multiplier)
-                                    : pynn_rescale((int32_t)sum, channels[c].multiplier);
+            if (p->output == PYNN_INT32) {
+                ((int32_t *)output)[c] = (int32_t)sum;
+                continue;
+            }
+            int64_t value = pynn_scale_sum(p->wide ? sum : (int32_t)sum, &channels[c].scaling);
             value = pynn_clamp(value + p->range.zero_point, p->range.low, p->range.high);
             if (p->output_size == 1) {
                 ((uint8_t *)output)[c] = (uint8_t)value;

@@ -17,7 +17,7 @@ typedef struct {
     size_t depth;   /* padded */
     size_t columns; /* of all the matrices of y */
     size_t planes_offset;
-    pynn_multiplier multiplier;
+    pynn_scaling scaling;
 } word_plan;
 
 static int16_t *planes_of(const word_plan *p, const pynn_execution *execution, size_t column)
@@ -78,7 +78,7 @@ static void multiply_rows(const void *plan, const pynn_execution *execution, siz
         for (int32_t column = 0; column < g->columns; column++) {
             int64_t sum = dot(staged, planes_of(p, execution, first_column + column), p->depth);
             output[column] =
-                (int16_t)pynn_clamp(pynn_rescale_wide(sum, p->multiplier), INT16_MIN, INT16_MAX);
+                (int16_t)pynn_clamp(pynn_scale_sum(sum, &p->scaling), INT16_MIN, INT16_MAX);
         }
     }
 }
@@ -113,7 +113,7 @@ pynn_status pynn_word_matmul_plan(const pynn_offer *offer, pynn_operation *opera
     p->depth = pynn_round_up((size_t)p->g.depth, BLOCK);
     p->columns = (size_t)(pynn_elements(node->inputs[PYNN_WEIGHTS]) / p->g.depth);
     p->planes_offset = p->depth * offer->threads;
-    p->multiplier = pynn_weighted_multiplier(node, 0, PYNN_BATCH_MATMUL_FLOAT_PRODUCT);
+    p->scaling = pynn_weighted_scaling(node, 0, PYNN_BATCH_MATMUL_FLOAT_PRODUCT);
     operation->run = run;
     operation->plan = p;
     operation->kernel = "int16_matmul";

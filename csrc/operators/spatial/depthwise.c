@@ -63,8 +63,8 @@ pynn_status pynn_depthwise_plan(const pynn_offer *offer, const pynn_depthwise **
                              .element_size = pynn_dtype_size(data->dtype)};
     const pynn_convolution_geometry *g = &common.geometry;
     PYNN_TRY(check_method(offer, node, g, error));
-    if (g->input.layout != PYNN_NHWC || node->outputs[0]->dtype != data->dtype ||
-        !is_modest(&g->rows) || !is_modest(&g->columns) ||
+    if (g->input.layout != PYNN_NHWC || pynn_weighted_quantizes_data(node) ||
+        node->outputs[0]->dtype != data->dtype || !is_modest(&g->rows) || !is_modest(&g->columns) ||
         pads_infinity(&g->rows, node->inputs[PYNN_WEIGHTS])) {
         return PYNN_OK;
     }

@@ -44,7 +44,7 @@ static void pack(const void *argument, void *packed)
         if (filter->is_int16) {
             ((pynn_word_channel *)((char *)packed + filter->finish_offset))[c] =
                 (pynn_word_channel){bias != NULL ? pynn_load_integer(bias, c) : 0,
-                                    pynn_weighted_multiplier(source->node, (int32_t)c, false)};
+                                    pynn_weighted_scaling(source->node, (int32_t)c, false)};
         } else if (bias != NULL) {
             ((float *)packed)[first] = (float)pynn_load_real(bias, c);
         }
@@ -72,8 +72,8 @@ static void finish_int16(const direct_filter *filter, const pynn_band *band, con
     for (int32_t x = 0; x < image->width; x++) {
         for (int32_t c = 0; c < image->channels; c++) {
             uint64_t total = (uint64_t)finish[c].offset + (uint64_t)(int64_t)*sums++;
-            int64_t scaled = filter->wide ? pynn_rescale_wide((int64_t)total, finish[c].multiplier)
-                                          : pynn_rescale((int32_t)total, finish[c].multiplier);
+            int64_t scaled =
+                pynn_scale_sum(filter->wide ? (int64_t)total : (int32_t)total, &finish[c].scaling);
             *output++ = (int16_t)pynn_clamp(scaled + filter->zero_point, filter->range.low,
                                             filter->range.high);
         }

@@ -120,13 +120,13 @@ static void pack_channels(const woven_filter *filter, const pynn_node *node, con
     int32_t zero = pynn_zero_point(node->inputs[PYNN_DATA], 0) - (filter->is_unsigned ? 128 : 0) +
                    (filter->kernels->form == PYNN_FORM_UINT8 ? 128 : 0);
     bool float_product = pynn_convolution_float_product(node);
-    pynn_multiplier multipliers[MOST_LANES] = {0};
+    pynn_scaling scalings[MOST_LANES] = {0};
     for (size_t lane = 0; lane < set->count; lane++) {
         uint32_t given = bias != NULL ? (uint32_t)pynn_load_integer(bias, set->channels[lane]) : 0;
         biases[lane] = (int32_t)(given - (uint32_t)zero * set->sums[lane]);
-        multipliers[lane] = pynn_weighted_multiplier(node, set->channels[lane], float_product);
+        scalings[lane] = pynn_weighted_scaling(node, set->channels[lane], float_product);
     }
-    filter->kernels->prepare_scales(multipliers, filter->kernels->lanes, biases, scales);
+    filter->kernels->prepare_scales(scalings, filter->kernels->lanes, biases, scales);
 }
 
 static void pack(const void *argument, void *memory)

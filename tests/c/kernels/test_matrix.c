@@ -160,7 +160,7 @@ static void test_floats(pynn_float_multiply *multiply, const problem *p, bool sm
 static pynn_byte_output random_output(void)
 {
     int32_t least = random_integer(0, 1) ? INT8_MIN : 0;
-    pynn_byte_output output = {(pynn_scale_case)random_integer(0, PYNN_SCALE_LARGE),
+    pynn_byte_output output = {(pynn_scale_case)random_integer(0, PYNN_SCALE_FLOAT64),
                                random_between(least, least + 255), least, least + 255};
     if (output.scale_case == PYNN_SCALE_POSITIVE) {
         output.low = output.zero_point;
@@ -176,12 +176,23 @@ static pynn_byte_output random_output(void)
  * are of the usual size. */
 static pynn_multiplier random_multiplier(pynn_scale_case scale_case, bool usual)
 {
-    int32_t most = scale_case == PYNN_SCALE_LARGE ? 31 : -1;
+    int32_t most = scale_case >= PYNN_SCALE_LARGE ? 31 : -1;
     int32_t shift = usual                  ? random_between(-15, -2)
                     : random_integer(0, 1) ? random_integer(-31, most)
                                            : random_integer(-4, (int32_t)pynn_min(most, 2));
     return (pynn_multiplier){random_integer(0, 31) == 0 ? 0 : random_between(1 << 30, INT32_MAX),
                              shift};
+}
+
+static pynn_scaling scaling_for(pynn_scale_case scale_case, pynn_multiplier multiplier)
+{
+    double real = ldexp(multiplier.mantissa, multiplier.shift - 31);
+    if (scale_case == PYNN_SCALE_FLOAT32) {
+        return pynn_scaling_from(PYNN_BY_FLOAT32, (float)real);
+    }
+    return scale_case == PYNN_SCALE_FLOAT64
+               ? pynn_scaling_from(PYNN_BY_FLOAT64, real)
+               : (pynn_scaling){PYNN_BY_FIXED_POINT, .multiplier = multiplier};
 }
 
 /* A sum that scales to halfway between two outputs, or now and then any at all. */
@@ -229,19 +240,20 @@ static void test_integers(const pynn_integer_matrix *kernels, pynn_integer_multi
     _Alignas(PYNN_ALIGNMENT) int32_t prepared[PYNN_MAX_PANEL] = {0};
     int32_t biases[PYNN_MAX_PANEL];
     int32_t terms[MOST_ROWS] = {0};
-    pynn_multiplier multipliers[PYNN_MAX_PANEL] = {0};
+    pynn_scaling scalings[PYNN_MAX_PANEL] = {0};
     size_t output_size = scaled ? 1 : sizeof(int32_t);
     operands o;
     make_integers(kernels, p, scaled && random_integer(0, 3) != 0, output_size, &o);
     pynn_integer_finish finish = {NULL, scaled ? scales : NULL, random_output()};
     bool usual = random_integer(0, 1);
     for (size_t c = 0; c < p->channels; c++) {
-        multipliers[c] = random_multiplier(finish.output.scale_case, usual);
-        prepared[c] = biases[c] = random_sum(multipliers[c]);
+        pynn_multiplier multiplier = random_multiplier(finish.output.scale_case, usual);
+        scalings[c] = scaling_for(finish.output.scale_case, multiplier);
+        prepared[c] = biases[c] = random_sum(multiplier);
     }
     if (scaled) {
-        kernels->prepare_scales(multipliers, pynn_round_up(p->channels, kernels->tile.lanes),
-                                prepared, scales);
+        kernels->prepare_scales(scalings, pynn_round_up(p->channels, kernels->tile.lanes), prepared,
+                                scales);
     }
     if (kernels->sum_rows != NULL && random_integer(0, 1)) {
         test_row_sums(kernels, p, &o);
@@ -256,7 +268,7 @@ static void test_integers(const pynn_integer_matrix *kernels, pynn_integer_multi
         const void *row = (const uint8_t *)o.panel.output + r * o.panel.output_stride;
         for (size_t c = 0; c < p->channels; c++) {
             int32_t sum = (int32_t)((uint32_t)biases[c] + (uint32_t)(dot(p, r, c) + terms[r]));
-            int64_t value = (int64_t)pynn_rescale(sum, multipliers[c]) + finish.output.zero_point;
+            int64_t value = (int64_t)pynn_scale_sum(sum, &scalings[c]) + finish.output.zero_point;
             int32_t expected =
                 scaled ? (uint8_t)pynn_clamp(value, finish.output.low, finish.output.high) : sum;
             int32_t got = scaled ? ((const uint8_t *)row)[c] : ((const int32_t *)row)[c];

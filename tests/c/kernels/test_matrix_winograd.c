@@ -130,19 +130,22 @@ static void test_integer_transforms(const pynn_integer_matrix *integer,
     static int32_t products[36 * MOST_CHANNELS];
     static _Alignas(64) uint8_t scales[MOST_CHANNELS * 64];
     _Alignas(64) int32_t biases[MOST_CHANNELS];
-    pynn_multiplier multipliers[MOST_CHANNELS];
+    pynn_scaling scalings[MOST_CHANNELS];
     float filter[TAPS * TAPS];
     size_t size = kernels->size;
     size_t side = size + 2;
+    bool in_float = random_integer(0, 1);
+    pynn_scale_case scale_case = in_float ? PYNN_SCALE_FLOAT32 : PYNN_SCALE_SIGNED;
     for (size_t i = 0; i < PYNN_COUNT_OF(input); i++) {
         input[i] = (int16_t)random_integer(INT8_MIN, INT8_MAX);
         filter[i % PYNN_COUNT_OF(filter)] = (float)random_integer(-227, 227);
     }
     for (size_t c = 0; c < MOST_CHANNELS; c++) {
         biases[c] = 100 * (int32_t)c;
-        multipliers[c] = (pynn_multiplier){random_integer(1 << 30, INT32_MAX), -8};
+        scalings[c] = pynn_scaling_from(in_float ? PYNN_BY_FLOAT32 : PYNN_BY_FIXED_POINT,
+                                        (float)random_integer(1 << 30, INT32_MAX) * 0x1p-39F);
     }
-    integer->prepare_scales(multipliers, MOST_CHANNELS, biases, scales);
+    integer->prepare_scales(scalings, MOST_CHANNELS, biases, scales);
     uint8_t *output = guarded_alloc(size * size * channels);
     pynn_winograd_tile to = {output,
                              size * channels,
@@ -150,7 +153,7 @@ static void test_integer_transforms(const pynn_integer_matrix *integer,
                              size,
                              size,
                              biases,
-                             .integer_finish = {NULL, scales, {PYNN_SCALE_SIGNED, 120, 3, 250}}};
+                             .integer_finish = {NULL, scales, {scale_case, 120, 3, 250}}};
     kernels->transform_input(input, side * channels, channels, tile, MOST_CHANNELS);
     multiply_by_integers(side, filter, tile, products);
     CHECK(kernels->transform_output(products, MOST_CHANNELS, channels, &to), "%s", kernels->name);
@@ -162,7 +165,7 @@ static void test_integer_transforms(const pynn_integer_matrix *integer,
             sum += (int32_t)filter[tap] *
                    input[(corner + tap / TAPS * side + tap % TAPS) * channels + c];
         }
-        int32_t expected = (int32_t)pynn_clamp(pynn_rescale(sum, multipliers[c]) + 120, 3, 250);
+        int32_t expected = (int32_t)pynn_clamp(pynn_scale_sum(sum, &scalings[c]) + 120, 3, 250);
         CHECK(output[i] == expected, "%s, %zu channels: element %zu is %d, expected %d",
               kernels->name, channels, i, output[i], expected);
     }
