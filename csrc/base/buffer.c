@@ -83,29 +83,38 @@ pynn_status pynn_buffer_preview_file(int descriptor, size_t size, pynn_buffer **
                          : pynn_buffer_read_file(descriptor, size, buffer, error);
 }
 
-pynn_status pynn_buffer_copy(const void *bytes, size_t size, pynn_buffer *source,
-                             pynn_buffer **buffer, pynn_error *error)
+static pynn_status copy_to_memory(const void *bytes, size_t size, pynn_buffer **buffer,
+                                  pynn_error *error)
 {
-    bool inside = source != NULL && (uintptr_t)bytes - (uintptr_t)source->data < source->size;
-    bool from_disk = inside && is_on_disk(source);
-    buffer_place place = from_disk ? atomic_load(&source->place) : SPILLED;
-    void *pages = NULL;
-    if (size >= (from_disk ? PYNN_SMALLEST_PAGED : PYNN_SMALLEST_SPILLED_MODEL)) {
-        pages =
-            place == PREVIEWED ? pynn_pages_allocate(size) : pynn_spill_bytes(bytes, size, false);
-    }
-    if (pages != NULL) {
-        PYNN_TRY(wrap(pages, size, place, buffer, error));
-    } else {
-        PYNN_TRY(pynn_buffer_create(size, buffer, error));
-        if (size > 0) {
-            memcpy((*buffer)->data, bytes, size);
-        }
-    }
-    if (from_disk && size >= PYNN_SMALLEST_PAGED) {
-        pynn_buffer_page_out(source, bytes, size);
+    PYNN_TRY(pynn_buffer_create(size, buffer, error));
+    if (size > 0) {
+        memcpy((*buffer)->data, bytes, size);
     }
     return PYNN_OK;
+}
+
+pynn_status pynn_buffer_copy_file(const void *bytes, size_t size, pynn_buffer **buffer,
+                                  pynn_error *error)
+{
+    void *pages = size >= PYNN_SMALLEST_SPILLED_MODEL ? pynn_spill_bytes(bytes, size, false) : NULL;
+    return pages != NULL ? wrap(pages, size, SPILLED, buffer, error)
+                         : copy_to_memory(bytes, size, buffer, error);
+}
+
+pynn_status pynn_buffer_copy_part(const void *bytes, size_t size, pynn_buffer *source,
+                                  pynn_buffer **buffer, pynn_error *error)
+{
+    if (source == NULL || !is_on_disk(source) || size < PYNN_SMALLEST_PAGED ||
+        (uintptr_t)bytes - (uintptr_t)source->data >= source->size) {
+        return copy_to_memory(bytes, size, buffer, error);
+    }
+    buffer_place place = atomic_load(&source->place);
+    void *pages =
+        place == PREVIEWED ? pynn_pages_allocate(size) : pynn_spill_bytes(bytes, size, false);
+    pynn_status status = pages != NULL ? wrap(pages, size, place, buffer, error)
+                                       : copy_to_memory(bytes, size, buffer, error);
+    pynn_buffer_page_out(source, bytes, size);
+    return status;
 }
 
 size_t pynn_buffer_held(const pynn_buffer *buffer)

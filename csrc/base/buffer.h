@@ -17,13 +17,17 @@ pynn_status pynn_buffer_read_file(int descriptor, size_t size, pynn_buffer **buf
                                   pynn_error *error);
 
 /* The same without reading or copying, only to describe a model: the file must stay as it is, and
- * large parts that pynn_buffer_copy takes from it are zeros. */
+ * large parts that pynn_buffer_copy_part takes from it are zeros. */
 pynn_status pynn_buffer_preview_file(int descriptor, size_t size, pynn_buffer **buffer,
                                      pynn_error *error);
 
-/* A copy of bytes, which may lie within `source`. That may be NULL. */
-pynn_status pynn_buffer_copy(const void *bytes, size_t size, pynn_buffer *source,
-                             pynn_buffer **buffer, pynn_error *error);
+/* A copy of a whole file's bytes. */
+pynn_status pynn_buffer_copy_file(const void *bytes, size_t size, pynn_buffer **buffer,
+                                  pynn_error *error);
+
+/* A copy that is on disk if the bytes are large, and lie on disk in `source`. That may be NULL. */
+pynn_status pynn_buffer_copy_part(const void *bytes, size_t size, pynn_buffer *source,
+                                  pynn_buffer **buffer, pynn_error *error);
 
 /* The memory that a buffer takes: its size, or 0 once it is on disk. */
 size_t pynn_buffer_held(const pynn_buffer *buffer);

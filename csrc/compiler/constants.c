@@ -1,6 +1,7 @@
 #include "compiler/constants.h"
 
 #include "base/buffer.h"
+#include "base/integers.h"
 #include "compiler/prepare.h"
 
 #include <stdlib.h>
@@ -12,17 +13,21 @@ static int by_address(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Counts the constants, and lists their buffers unless `buffers` is NULL. */
+/* Counts the buffers as often as they are used, and lists them unless `buffers` is NULL. */
 static size_t collect(const pynn_network *root, pynn_buffer **buffers)
 {
     size_t count = 0;
     for (size_t i = 0; i < root->subgraph_count; i++) {
         for (const pynn_layer *layer = root->subgraphs[i]->first_layer; layer != NULL;
              layer = layer->next) {
-            if (layer->buffer != NULL && buffers != NULL) {
-                buffers[count] = layer->buffer;
+            pynn_buffer *const own[] = {layer->buffer, layer->block_buffers[0],
+                                        layer->block_buffers[1]};
+            for (size_t k = 0; k < PYNN_COUNT_OF(own); k++) {
+                if (own[k] != NULL && buffers != NULL) {
+                    buffers[count] = own[k];
+                }
+                count += own[k] != NULL;
             }
-            count += layer->buffer != NULL;
         }
     }
     return count;

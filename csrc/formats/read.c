@@ -118,7 +118,7 @@ pynn_status pynn_network_read(const void *bytes, size_t size, pynn_network **net
 {
     *network = NULL;
     pynn_buffer *file;
-    PYNN_TRY(pynn_buffer_copy(bytes, size, NULL, &file, error));
+    PYNN_TRY(pynn_buffer_copy_file(bytes, size, &file, error));
     pynn_status status = pynn_network_read_buffer(file, network, error);
     pynn_buffer_release(file);
     return status;

@@ -1,6 +1,7 @@
 /* A network's life, and what it owns beside its layers. */
 #include "graph/network.h"
 
+#include "base/buffer.h"
 #include "base/limits.h"
 
 #include <string.h>
@@ -94,11 +95,9 @@ const void *pynn_hold_bytes(const void *data, size_t size, size_t alignment, pyn
             return data;
         }
     }
-    if (pynn_buffer_create(size, keeper, error) != PYNN_OK) {
-        return NULL;
-    }
-    void *copy = pynn_buffer_data(*keeper);
-    return size > 0 ? memcpy(copy, data, size) : copy;
+    return pynn_buffer_copy_part(data, size, owner, keeper, error) == PYNN_OK
+               ? pynn_buffer_data(*keeper)
+               : NULL;
 }
 
 /* Points `*data` at bytes that last as long as the network. */

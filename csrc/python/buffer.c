@@ -16,7 +16,7 @@ PyObject *py_buffer_new(py_state *state, pynn_buffer *buffer)
 static pynn_status copy_view(Py_buffer *view, pynn_buffer **buffer, pynn_error *error)
 {
     if (PyBuffer_IsContiguous(view, 'C')) {
-        return pynn_buffer_copy(view->buf, (size_t)view->len, NULL, buffer, error);
+        return pynn_buffer_copy_file(view->buf, (size_t)view->len, buffer, error);
     }
     PYNN_TRY(pynn_buffer_create((size_t)view->len, buffer, error));
     if (PyBuffer_ToContiguous(pynn_buffer_data(*buffer), view, view->len, 'C') < 0) {

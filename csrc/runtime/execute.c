@@ -22,8 +22,9 @@ pynn_status pynn_provide_output(pynn_model *model, int32_t index, const pynn_ten
         output->data = pynn_region_reserve(results, bytes, 1, error);
     } else {
         /* It must fit the limit, but from now on it is the caller's. */
-        output->data = pynn_model_alloc(model, bytes, error);
-        pynn_budget_refund(&model->prepared.budget, output->data != NULL ? bytes : 0);
+        output->data = NULL;
+        PYNN_TRY(pynn_model_find_room(model, bytes, error));
+        output->data = pynn_alloc(bytes, 1, error);
     }
     PYNN_TRY_POINTER(output->data, error);
     return PYNN_OK;
@@ -33,7 +34,7 @@ static void free_if_on_heap(pynn_frame *frame, int32_t t)
 {
     pynn_tensor *tensor = &frame->program.tensors[t];
     if (frame->plan->places[t].location == PYNN_ON_HEAP && tensor->data != NULL) {
-        pynn_budget_free(frame->region.budget, tensor->data, pynn_tensor_bytes(tensor));
+        pynn_spares_give(&frame->model->spares, tensor->data);
         tensor->data = NULL;
     }
 }

@@ -68,6 +68,7 @@ static pynn_status build(pynn_model *model, const pynn_network *network,
 {
     pynn_prepared *prepared = &model->prepared;
     PYNN_TRY(pynn_prepare(network, options, prepared, error));
+    model->spares.budget = &prepared->budget;
     model->plans = pynn_region_alloc(&prepared->region, prepared->network->subgraph_count,
                                      sizeof(void *), error);
     PYNN_TRY_POINTER(model->plans, error);
@@ -103,7 +104,7 @@ void pynn_model_destroy(pynn_model *model)
 {
     if (model != NULL) {
         pynn_stream_destroy(model->stream);
-        pynn_plans_clear(model);
+        pynn_model_tidy(model);
         pynn_prepared_release(&model->prepared);
         pynn_free(model);
     }
@@ -161,7 +162,12 @@ const pynn_variable *pynn_model_variable(const pynn_model *model, size_t index)
 
 pynn_memory_use pynn_model_memory(pynn_model *model)
 {
-    return (pynn_memory_use){pynn_constants_held(model->prepared.constants),
-                             atomic_load(&model->prepared.weights.bytes),
-                             pynn_latest_arena_bytes(model)};
+    const pynn_prepared *prepared = &model->prepared;
+    size_t description =
+        prepared->network->region.bytes + prepared->region.bytes + pynn_plans_bytes(model);
+    return (pynn_memory_use){
+        .constants = pynn_constants_held(prepared->constants) + description,
+        .packed = atomic_load(&prepared->weights.bytes),
+        .arena = atomic_load(&model->spares.bytes) + atomic_load(&model->state_bytes),
+    };
 }

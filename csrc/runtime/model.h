@@ -3,15 +3,17 @@
 #define PYNN_RUNTIME_MODEL_H
 
 #include "compiler/plan/plan.h"
+#include "runtime/spares.h"
 
-/* The memory in which one call runs one plan. */
+/* A plan's tensors, bound to the memory of one call. */
 typedef struct pynn_frame {
     struct pynn_frame *next; /* among its plan's idle frames */
+    pynn_model *model;
     struct pynn_cached_plan *cached;
     const pynn_plan *plan;
     int32_t subgraph;
     pynn_program program; /* the plan's, with data */
-    unsigned char *arena;
+    unsigned char *arena; /* borrowed for the call; afterwards, where the tensors still point */
     pynn_region region;
     pynn_region scratch;
 } pynn_frame;
@@ -19,6 +21,8 @@ typedef struct pynn_frame {
 struct pynn_model {
     pynn_prepared prepared;
     struct pynn_cached_plan **plans; /* by subgraph, the latest first; under pynn_lock */
+    pynn_spares spares;
+    atomic_size_t state_bytes; /* of all its streams */
     pynn_port *inputs;
     pynn_port *outputs;
     int32_t input_count;
@@ -38,14 +42,16 @@ pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_te
                               pynn_frame **frame, pynn_error *error);
 void pynn_frame_return(pynn_frame *frame);
 
-/* Empties the cache. Plans in use end when they are returned. */
-void pynn_plans_clear(pynn_model *model);
-size_t pynn_latest_arena_bytes(pynn_model *model);
+/* Frees the cached plans and the spare memory. Plans in use end when they are returned. */
+void pynn_model_tidy(pynn_model *model);
 
-/* Whether the model's budget has `bytes` to spare, and pynn_budget_alloc from it. Both empty the
- * cache before they refuse. */
+/* The memory of the cached plans and their idle frames. */
+size_t pynn_plans_bytes(pynn_model *model);
+
+/* Whether the model's budget has `bytes` to spare, and pynn_spares_take. Both tidy the model before
+ * they refuse. */
 pynn_status pynn_model_find_room(pynn_model *model, size_t bytes, pynn_error *error);
-void *pynn_model_alloc(pynn_model *model, size_t bytes, pynn_error *error);
+void *pynn_model_take(pynn_model *model, size_t bytes, pynn_error *error);
 
 /* One call of a model, on one thread. */
 typedef struct {

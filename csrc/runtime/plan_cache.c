@@ -2,7 +2,7 @@
 #include "base/os/lock.h"
 #include "runtime/model.h"
 
-enum { PLANS_KEPT = 8 };
+enum { PLANS_KEPT = 8, LARGEST_KEPT_SCRATCH = 1 << 20 };
 
 /* All but `plan` is under pynn_lock. */
 typedef struct pynn_cached_plan {
@@ -58,11 +58,12 @@ static void truncate_list(cached_plan **list, int32_t kept)
     }
 }
 
-void pynn_plans_clear(pynn_model *model)
+void pynn_model_tidy(pynn_model *model)
 {
     for (size_t i = 0; model->plans != NULL && i < model->prepared.network->subgraph_count; i++) {
         truncate_list(&model->plans[i], 0);
     }
+    pynn_spares_clear(&model->spares);
 }
 
 pynn_status pynn_model_find_room(pynn_model *model, size_t bytes, pynn_error *error)
@@ -71,17 +72,20 @@ pynn_status pynn_model_find_room(pynn_model *model, size_t bytes, pynn_error *er
     if (bytes <= budget->limit - atomic_load(&budget->used)) {
         return PYNN_OK;
     }
-    pynn_plans_clear(model);
+    pynn_model_tidy(model);
     PYNN_TRY(pynn_budget_charge(budget, bytes, error));
     pynn_budget_refund(budget, bytes);
     return PYNN_OK;
 }
 
-void *pynn_model_alloc(pynn_model *model, size_t bytes, pynn_error *error)
+void *pynn_model_take(pynn_model *model, size_t bytes, pynn_error *error)
 {
-    return pynn_model_find_room(model, bytes, error) == PYNN_OK
-               ? pynn_budget_alloc(&model->prepared.budget, bytes, error)
-               : NULL;
+    void *memory = pynn_spares_take(&model->spares, bytes, error);
+    if (memory == NULL && error->status == PYNN_ERROR_LIMIT) {
+        pynn_model_tidy(model);
+        memory = pynn_spares_take(&model->spares, bytes, error);
+    }
+    return memory;
 }
 
 static bool suits(const pynn_program *program, const pynn_tensor *inputs)
@@ -144,7 +148,7 @@ static pynn_status obtain(pynn_model *model, int32_t subgraph, const pynn_tensor
     *cached = find(&model->plans[subgraph], inputs, frame);
     pynn_status status = *cached != NULL ? PYNN_OK : add(model, subgraph, inputs, cached, error);
     if (status == PYNN_ERROR_LIMIT) {
-        pynn_plans_clear(model);
+        pynn_model_tidy(model);
         status = add(model, subgraph, inputs, cached, error);
     }
     return status;
@@ -165,18 +169,8 @@ void pynn_plan_return(cached_plan *cached)
 
 static pynn_status furnish(pynn_frame *frame, pynn_error *error)
 {
-    const pynn_plan *plan = frame->plan;
     pynn_region_release(&frame->region);
-    PYNN_TRY(pynn_program_copy(&plan->program, &frame->region, &frame->program, error));
-    frame->arena = pynn_region_reserve(&frame->region, plan->arena_bytes, 1, error);
-    PYNN_TRY_POINTER(frame->arena, error);
-    pynn_poison(frame->arena, plan->arena_bytes);
-    for (int32_t t = 0; t < plan->program.tensor_count; t++) {
-        if (plan->places[t].location == PYNN_IN_ARENA) {
-            frame->program.tensors[t].data = frame->arena + plan->places[t].offset;
-        }
-    }
-    return PYNN_OK;
+    return pynn_program_copy(&frame->plan->program, &frame->region, &frame->program, error);
 }
 
 static pynn_status create_frame(pynn_model *model, int32_t subgraph, cached_plan *cached,
@@ -185,14 +179,15 @@ static pynn_status create_frame(pynn_model *model, int32_t subgraph, cached_plan
     pynn_frame *frame = pynn_alloc(1, sizeof *frame, error);
     PYNN_TRY_POINTER(frame, error);
     pynn_region empty = {.budget = &model->prepared.budget};
-    *frame = (pynn_frame){.cached = cached,
+    *frame = (pynn_frame){.model = model,
+                          .cached = cached,
                           .plan = &cached->plan,
                           .subgraph = subgraph,
                           .region = empty,
                           .scratch = empty};
     pynn_status status = furnish(frame, error);
     if (status == PYNN_ERROR_LIMIT) {
-        pynn_plans_clear(model);
+        pynn_model_tidy(model);
         status = furnish(frame, error);
     }
     if (status != PYNN_OK) {
@@ -203,30 +198,56 @@ static pynn_status create_frame(pynn_model *model, int32_t subgraph, cached_plan
     return PYNN_OK;
 }
 
+static void bind_arena(pynn_frame *frame, unsigned char *arena)
+{
+    const pynn_plan *plan = frame->plan;
+    pynn_poison(arena, plan->arena_bytes);
+    for (int32_t t = 0; arena != frame->arena && t < plan->program.tensor_count; t++) {
+        if (plan->places[t].location == PYNN_IN_ARENA) {
+            frame->program.tensors[t].data = arena + plan->places[t].offset;
+        }
+    }
+    frame->arena = arena;
+}
+
 pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
                               pynn_frame **frame, pynn_error *error)
 {
     cached_plan *cached;
     *frame = NULL;
     PYNN_TRY(obtain(model, subgraph, inputs, &cached, frame, error));
-    if (*frame == NULL && create_frame(model, subgraph, cached, frame, error) != PYNN_OK) {
-        release(cached, NULL);
+    unsigned char *arena = NULL;
+    if (*frame != NULL || create_frame(model, subgraph, cached, frame, error) == PYNN_OK) {
+        arena = pynn_model_take(model, cached->plan.arena_bytes, error);
+    }
+    if (arena == NULL) {
+        release(cached, *frame);
         return pynn_failure(error);
     }
+    bind_arena(*frame, arena);
     return PYNN_OK;
 }
 
 void pynn_frame_return(pynn_frame *frame)
 {
+    if (frame->scratch.bytes > LARGEST_KEPT_SCRATCH) {
+        pynn_region_release(&frame->scratch);
+    }
+    pynn_spares_give(&frame->model->spares, frame->arena);
     release(frame->cached, frame);
 }
 
-size_t pynn_latest_arena_bytes(pynn_model *model)
+size_t pynn_plans_bytes(pynn_model *model)
 {
     size_t bytes = 0;
     pynn_lock();
     for (size_t i = 0; i < model->prepared.network->subgraph_count; i++) {
-        bytes += model->plans[i] != NULL ? model->plans[i]->plan.arena_bytes : 0;
+        for (const cached_plan *cached = model->plans[i]; cached != NULL; cached = cached->next) {
+            bytes += cached->plan.region.bytes;
+            for (const pynn_frame *frame = cached->idle; frame != NULL; frame = frame->next) {
+                bytes += frame->region.bytes + frame->scratch.bytes;
+            }
+        }
     }
     pynn_unlock();
     return bytes;

@@ -144,12 +144,14 @@ static pynn_status run_claimed(pynn_model *model, int32_t batch, const pynn_tens
         run.options.stream = run.options.stream != NULL ? run.options.stream : model->stream;
         PYNN_TRY(pynn_stream_claim(run.options.stream, model, error));
     }
+    pynn_spares_begin_call(&model->spares);
     pynn_watch watch = {run.options.should_stop, run.options.user};
     run.team = pynn_team_acquire(model->prepared.threads, &watch);
     pynn_status status =
         batch == 1 ? pynn_execute(&run, model->prepared.entry, inputs, outputs, NULL, error)
                    : run_batch(&run, batch, inputs, outputs, error);
     pynn_team_release(run.team);
+    pynn_spares_end_call(&model->spares);
     if (stateful) {
         pynn_stream_yield(run.options.stream);
     }

@@ -17,7 +17,7 @@ static pynn_run *run_of(pynn_context *context)
 
 static pynn_status allocate_on_heap(pynn_run *run, pynn_tensor *tensor, pynn_error *error)
 {
-    tensor->data = pynn_model_alloc(run->model, pynn_tensor_bytes(tensor), error);
+    tensor->data = pynn_model_take(run->model, pynn_tensor_bytes(tensor), error);
     PYNN_TRY_POINTER(tensor->data, error);
     return PYNN_OK;
 }

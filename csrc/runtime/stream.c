@@ -56,7 +56,8 @@ static pynn_status reshape(pynn_stream *stream, size_t variable, const pynn_tens
     pynn_tensor *value = &stream->values[variable];
     void *data = value->data;
     if (data == NULL || pynn_tensor_bytes(value) != pynn_tensor_bytes(info)) {
-        data = pynn_model_alloc(stream->model, pynn_tensor_bytes(info), error);
+        PYNN_TRY(pynn_model_find_room(stream->model, pynn_tensor_bytes(info), error));
+        data = pynn_budget_alloc(&stream->model->prepared.budget, pynn_tensor_bytes(info), error);
         PYNN_TRY_POINTER(data, error);
         clear(stream, variable);
     }

@@ -126,16 +126,28 @@ static void release_use(packed_use *use)
     pynn_free(use);
 }
 
+static void release_original(pynn_weight_cache *cache, pynn_buffer *buffer,
+                             const pynn_tensor *tensor)
+{
+    if (buffer != NULL && tensor->data != NULL) {
+        pynn_budget_refund(cache->budget, cache->spills ? pynn_buffer_spill(buffer) : 0);
+        pynn_buffer_page_out(buffer, tensor->data, pynn_tensor_bytes(tensor));
+    }
+}
+
 /* The layer's constants have been packed, and need no memory of their own any more. */
 static void release_originals(pynn_weight_cache *cache, const pynn_layer *layer)
 {
     for (int32_t i = 0; i < layer->node.input_count; i++) {
         const pynn_slot *source = layer->inputs[i].source;
-        pynn_buffer *buffer = source != NULL ? source->layer->buffer : NULL;
-        if (buffer != NULL) {
-            size_t freed = cache->spills ? pynn_buffer_spill(buffer) : 0;
-            pynn_budget_refund(cache->budget, freed);
-            pynn_buffer_page_out(buffer, source->tensor.data, pynn_tensor_bytes(&source->tensor));
+        if (source == NULL) {
+            continue;
+        }
+        release_original(cache, source->layer->buffer, &source->tensor);
+        const pynn_blocks *blocks = pynn_tensor_blocks(&source->tensor);
+        if (blocks != NULL) {
+            release_original(cache, source->layer->block_buffers[0], &blocks->scales);
+            release_original(cache, source->layer->block_buffers[1], &blocks->zero_points);
         }
     }
 }

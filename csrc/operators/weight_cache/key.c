@@ -41,13 +41,9 @@ static void add_descriptor(pynn_packing_key *key, const pynn_layer *layer)
     }
 }
 
-static void add_operand(pynn_packing_key *key, const pynn_tensor *tensor)
+static void add_value(pynn_packing_key *key, const pynn_tensor *tensor)
 {
-    const pynn_quantization *q = &tensor->quantization;
     add_word(key, tensor->dtype);
-    add_word(key, q->count > 1 ? (uint64_t)q->axis : 0);
-    add_bytes(key, q->scales, (size_t)q->count * sizeof *q->scales);
-    add_bytes(key, q->zero_points, (size_t)q->count * sizeof *q->zero_points);
     add_word(key, tensor->data != NULL);
     if (tensor->data == NULL) {
         return;
@@ -57,6 +53,23 @@ static void add_operand(pynn_packing_key *key, const pynn_tensor *tensor)
         add_word(key, (uintptr_t)tensor->data);
     } else {
         add_bytes(key, tensor->data, pynn_tensor_bytes(tensor));
+    }
+}
+
+static void add_operand(pynn_packing_key *key, const pynn_tensor *tensor)
+{
+    const pynn_quantization *q = &tensor->quantization;
+    const pynn_blocks *blocks = pynn_tensor_blocks(tensor);
+    add_value(key, tensor);
+    add_word(key, q->count > 1 || blocks != NULL ? (uint64_t)q->axis : 0);
+    if (blocks != NULL) {
+        add_word(key, (uint64_t)blocks->size);
+        add_word(key, (uint64_t)blocks->zero_point);
+        add_value(key, &blocks->scales);
+        add_value(key, &blocks->zero_points);
+    } else {
+        add_bytes(key, q->scales, (size_t)q->count * sizeof *q->scales);
+        add_bytes(key, q->zero_points, (size_t)q->count * sizeof *q->zero_points);
     }
 }
 
