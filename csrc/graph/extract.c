@@ -1,5 +1,6 @@
 /* Cutting a network down to what some of its tensors need. */
 #include "graph/network.h"
+#include "graph/side_effects.h"
 
 pynn_status pynn_network_set_outputs(pynn_network *network, pynn_slot *const *slots, size_t count,
                                      pynn_error *error)
@@ -38,7 +39,9 @@ static void mark(pynn_layer *layer)
 static void mark_needed(pynn_network *network, uint32_t kept_flags)
 {
     for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
-        if (layer->node.type == &pynn_type_output || (layer->node.type->flags & kept_flags) != 0) {
+        bool kept = (kept_flags & PYNN_SIDE_EFFECTS) != 0 && pynn_has_side_effects(&layer->node);
+        if (kept || layer->node.type == &pynn_type_output ||
+            (layer->node.type->flags & kept_flags) != 0) {
             mark(layer);
         }
     }

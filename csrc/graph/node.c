@@ -1,5 +1,6 @@
 /* What is the same for every layer type: naming it in errors, and driving its rule and check. */
 #include "graph/layer_type.h"
+#include "graph/side_effects.h"
 #include "tensor/blocks.h"
 
 const char *pynn_layer_type_name(const pynn_layer_type *type)
@@ -199,7 +200,7 @@ pynn_status pynn_node_check(const pynn_node *node, pynn_error *error)
 
 pynn_status pynn_node_run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
-    bool needed = (node->type->flags & PYNN_SIDE_EFFECTS) != 0;
+    bool needed = pynn_has_side_effects(node);
     for (int32_t i = 0; !needed && i < node->output_count; i++) {
         needed = pynn_elements(node->outputs[i]) != 0;
     }

@@ -14,6 +14,10 @@ pynn_status pynn_tflite_source(pynn_tflite_operator *op, int32_t position, pynn_
         (pynn_tflite_is_handle(tensor) || pynn_tflite_foreign_type(op->graph, number) != NULL)) {
         return PYNN_OK;
     }
+    /* Memory for the operator's own use, such as Vela gives an Ethos-U, has no value. */
+    if (op->mapping->type == &pynn_type_custom && pynn_tflite_is_scratch(op->graph, number)) {
+        return PYNN_OK;
+    }
     return pynn_tflite_value(op->graph, number, slot);
 }
 
@@ -28,6 +32,15 @@ pynn_status pynn_tflite_add(pynn_tflite_operator *op, const pynn_layer_type *typ
     }
     return pynn_network_add(op->graph->network, type, descriptor, sources, count,
                             name[0] != '\0' ? name : op->name, layer, op->error);
+}
+
+pynn_status pynn_tflite_apply(pynn_tflite_operator *op, const pynn_layer_type *type,
+                              const void *descriptor, pynn_slot **values, int32_t count)
+{
+    pynn_layer *layer;
+    PYNN_TRY(pynn_tflite_add(op, type, descriptor, values, count, &layer));
+    values[0] = &layer->outputs[0];
+    return PYNN_OK;
 }
 
 /* Layers convert between encodings where these operators do not, so an operand of the outputs'
@@ -83,8 +96,14 @@ pynn_status pynn_tflite_write(pynn_tflite_operator *op, int32_t number, pynn_tfl
                                     : pynn_tflite_assign_variable(op->graph, variable, slot);
 }
 
-static pynn_status write_outputs(pynn_tflite_operator *op, pynn_layer *layer,
-                                 pynn_tflite_trust trust)
+pynn_status pynn_tflite_write_result(pynn_tflite_operator *op, pynn_slot *slot)
+{
+    PYNN_TRY(pynn_tflite_expect_outputs(op, 1));
+    return pynn_tflite_write(op, op->outputs.values[0], PYNN_TFLITE_NO_SHAPE, slot);
+}
+
+pynn_status pynn_tflite_write_outputs(pynn_tflite_operator *op, pynn_layer *layer,
+                                      pynn_tflite_trust trust)
 {
     PYNN_TRY(pynn_tflite_expect_outputs(op, layer->node.output_count));
     for (int32_t i = 0; i < op->outputs.count; i++) {
@@ -98,7 +117,7 @@ pynn_status pynn_tflite_emit_wired(pynn_tflite_operator *op, const void *descrip
 {
     pynn_layer *layer;
     PYNN_TRY(pynn_tflite_wire(op, descriptor, positions, count, &layer));
-    return write_outputs(op, layer, PYNN_TFLITE_NO_SHAPE);
+    return pynn_tflite_write_outputs(op, layer, PYNN_TFLITE_NO_SHAPE);
 }
 
 pynn_status pynn_tflite_emit(pynn_tflite_operator *op, const void *descriptor)
@@ -110,7 +129,7 @@ pynn_status pynn_tflite_emit_opaque(pynn_tflite_operator *op, const void *descri
 {
     pynn_layer *layer;
     PYNN_TRY(pynn_tflite_wire(op, descriptor, NULL, op->inputs.count, &layer));
-    return write_outputs(op, layer, PYNN_TFLITE_SURE_SHAPE);
+    return pynn_tflite_write_outputs(op, layer, PYNN_TFLITE_SURE_SHAPE);
 }
 
 pynn_status pynn_tflite_emit_missing(pynn_tflite_operator *op, const char *cause)
@@ -118,6 +137,7 @@ pynn_status pynn_tflite_emit_missing(pynn_tflite_operator *op, const char *cause
     static const pynn_tflite_mapping missing = {.type = &pynn_type_custom};
     op->mapping = &missing;
     op->absorbed = 0;
+    op->graph->lacks_operators = true;
     pynn_custom custom = {op->name, pynn_tflite_custom_options(op), op->outputs.count, cause};
     return pynn_tflite_emit_opaque(op, &custom);
 }

@@ -3,12 +3,7 @@
 #include "formats/tflite/mappers.h"
 #include "layers/control/control.h"
 
-enum { IF_THEN, IF_ELSE };
-enum { WHILE_CONDITION, WHILE_BODY };
-enum { CALL_ONCE_SUBGRAPH };
-enum { COMPOSITE_DECOMPOSITION = 1 };
-
-static pynn_status check_callee(const pynn_tflite_operator *op, int32_t number)
+pynn_status pynn_tflite_check_callee(const pynn_tflite_operator *op, int32_t number)
 {
     int32_t count = op->graph->reader->subgraphs.count;
     if (number <= 0 || number >= count) {
@@ -78,7 +73,7 @@ static pynn_status return_handles(const pynn_tflite_operator *op, const pynn_tfl
 static pynn_status read_callee(pynn_tflite_operator *op, int32_t number, int32_t first,
                                bool condition)
 {
-    PYNN_TRY(check_callee(op, number));
+    PYNN_TRY(pynn_tflite_check_callee(op, number));
     pynn_tflite_graph *callee = &op->graph->reader->graphs[number];
     bool first_call = callee->tensors == NULL;
     if (first_call) {
@@ -89,6 +84,7 @@ static pynn_status read_callee(pynn_tflite_operator *op, int32_t number, int32_t
     if (first_call) {
         PYNN_TRY(pynn_tflite_read_graph(callee));
     }
+    op->graph->lacks_operators |= callee->lacks_operators;
     return condition ? PYNN_OK : return_handles(op, callee);
 }
 
@@ -107,9 +103,20 @@ static pynn_status drop_handles(const pynn_tflite_operator *op, pynn_ints *list)
     return PYNN_OK;
 }
 
+/* Tensors that pynn cannot hold may pass through control flow between the operators that are
+ * missing for them. The control flow takes the blame only if there are none. */
+static bool is_to_blame(const pynn_tflite_operator *op, pynn_tflite_cause *cause)
+{
+    return !op->graph->lacks_operators && pynn_tflite_refuse_tensors(op, cause);
+}
+
 /* `outputs` is the descriptor's count of them. No shape rule can know their shapes. */
 static pynn_status emit_call(pynn_tflite_operator *op, const void *descriptor, int32_t *outputs)
 {
+    pynn_tflite_cause cause;
+    if (is_to_blame(op, &cause)) {
+        return pynn_tflite_emit_missing(op, cause.text);
+    }
     PYNN_TRY(drop_handles(op, &op->inputs));
     PYNN_TRY(drop_handles(op, &op->outputs));
     *outputs = op->outputs.count;
@@ -137,6 +144,29 @@ pynn_status pynn_tflite_map_while(pynn_tflite_operator *op)
     PYNN_TRY(read_callee(op, loop.condition_subgraph, 0, true));
     PYNN_TRY(read_callee(op, loop.body_subgraph, 0, false));
     return emit_call(op, &loop, &loop.outputs);
+}
+
+pynn_status pynn_tflite_map_case(pynn_tflite_operator *op)
+{
+    pynn_ints branches;
+    PYNN_TRY(pynn_fb_ints(op->options, CASE_BRANCHES, op->region, &branches, op->error));
+    if (branches.count == 0) {
+        return pynn_tflite_invalid(op, "it has no branch");
+    }
+    for (int32_t i = 0; i < branches.count; i++) {
+        /* Each branch adds subgraphs with all the operator's inputs and outputs. */
+        pynn_fb_spend(op->table.file,
+                      sizeof(int32_t) * ((size_t)op->inputs.count + op->outputs.count));
+        PYNN_TRY(pynn_fb_status(op->table.file, op->error));
+        PYNN_TRY(read_callee(op, branches.values[i], 1, false));
+    }
+    pynn_tflite_cause cause;
+    if (is_to_blame(op, &cause)) {
+        return pynn_tflite_emit_missing(op, cause.text);
+    }
+    PYNN_TRY(drop_handles(op, &op->inputs));
+    PYNN_TRY(drop_handles(op, &op->outputs));
+    return pynn_tflite_emit_case(op, branches);
 }
 
 pynn_status pynn_tflite_map_call_once(pynn_tflite_operator *op)
@@ -175,7 +205,7 @@ pynn_status pynn_tflite_map_composite(pynn_tflite_operator *op)
         .number = pynn_fb_int32(options, COMPOSITE_DECOMPOSITION, 0),
         .inlined = true,
     };
-    PYNN_TRY(check_callee(op, callee.number));
+    PYNN_TRY(pynn_tflite_check_callee(op, callee.number));
     PYNN_TRY(pynn_tflite_open_graph(&callee));
     PYNN_TRY(check_arity(op, &callee, op->inputs.count, op->outputs.count));
     PYNN_TRY(pass_handles(op, 0, &callee));

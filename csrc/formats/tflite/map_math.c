@@ -15,14 +15,6 @@
 #include "layers/reduction/top_k.h"
 #include "layers/signal/rfft2d.h"
 
-enum { LEAKY_RELU_ALPHA };
-enum { GELU_APPROXIMATE };
-enum { BINARY_ACTIVATION, BINARY_POWER_OF_TWO };
-enum { FAKE_QUANT_MIN, FAKE_QUANT_MAX, FAKE_QUANT_BITS, FAKE_QUANT_NARROW };
-enum { SOFTMAX_BETA };
-enum { REDUCER_KEEP_DIMS };
-enum { CUMSUM_EXCLUSIVE, CUMSUM_REVERSE };
-
 pynn_status pynn_tflite_map_plain(pynn_tflite_operator *op)
 {
     return pynn_tflite_emit(op, NULL);
@@ -60,7 +52,7 @@ pynn_status pynn_tflite_map_binary(pynn_tflite_operator *op)
         .activation = pynn_tflite_clamp(op, BINARY_ACTIVATION),
     };
     /* The option is on by default, so it is carried only where it has a meaning. */
-    if (sum && pynn_tflite_type(&op->graph->tensors[op->inputs.values[0]]) == TYPE_INT16) {
+    if (sum && pynn_tflite_operand_type(op, 0) == TYPE_INT16) {
         binary.power_of_two = pynn_fb_bool(op->options, BINARY_POWER_OF_TWO, true);
     }
     return pynn_tflite_emit(op, &binary);

@@ -13,25 +13,6 @@
 #include "layers/shape/generate.h"
 #include "layers/shape/reshape.h"
 
-enum { RESHAPE_SHAPE };
-enum { SQUEEZE_AXES };
-enum { CONCATENATION_AXIS, CONCATENATION_ACTIVATION };
-enum { PACK_AXIS = 1 };
-enum { UNPACK_AXIS = 1 };
-enum { MIRROR_PAD_SYMMETRIC };
-enum {
-    SLICE_BEGIN_MASK,
-    SLICE_END_MASK,
-    SLICE_ELLIPSIS,
-    SLICE_NEW_AXIS,
-    SLICE_SHRINK,
-    SLICE_OFFSET
-};
-enum { REVERSE_SEQUENCE_AXIS, REVERSE_SEQUENCE_BATCH_AXIS };
-enum { DEPTH_BLOCK_SIZE };
-enum { GATHER_AXIS, GATHER_BATCH_DIMS };
-enum { ONE_HOT_AXIS };
-
 /* The target is the second operand if that is a vector; else it is in the options; else it is the
  * shape of the output. */
 pynn_status pynn_tflite_map_reshape(pynn_tflite_operator *op)
@@ -243,4 +224,11 @@ pynn_status pynn_tflite_map_one_hot(pynn_tflite_operator *op)
     pynn_one_hot one_hot = {.axis = pynn_tflite_option(op, ONE_HOT_AXIS)};
     PYNN_TRY(pynn_tflite_absorb(op, PYNN_ONE_HOT_DEPTH, 1, &one_hot.depth));
     return pynn_tflite_emit(op, &one_hot);
+}
+
+/* Loading a constant has already made it dense. */
+pynn_status pynn_tflite_map_densify(pynn_tflite_operator *op)
+{
+    PYNN_TRY(pynn_tflite_expect_outputs(op, 1));
+    return pynn_tflite_copy_constant(op->graph, op->inputs.values[0], op->outputs.values[0]);
 }

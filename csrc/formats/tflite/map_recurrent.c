@@ -6,13 +6,6 @@
 #include "layers/recurrent/lstm.h"
 #include "layers/recurrent/rnn.h"
 
-enum { SVDF_RANK, SVDF_ACTIVATION };
-enum { RNN_ACTIVATION };
-enum { SEQUENCE_RNN_TIME_MAJOR, SEQUENCE_RNN_ACTIVATION, BIDIRECTIONAL_RNN_MERGE };
-enum { LSTM_ACTIVATION, LSTM_CELL_CLIP, LSTM_PROJECTION_CLIP, LSTM_BASIC_KERNEL };
-enum { SEQUENCE_LSTM_TIME_MAJOR = 3 };
-enum { BIDIRECTIONAL_LSTM_MERGE = 3, BIDIRECTIONAL_LSTM_TIME_MAJOR };
-
 enum { ABSENT = -1 };
 enum { FORWARD, BACKWARD, DIRECTIONS };
 
@@ -66,12 +59,6 @@ static pynn_status update_state(pynn_tflite_operator *op, int32_t position, pynn
     return pynn_tflite_write(op, number, PYNN_TFLITE_NO_SHAPE, slot);
 }
 
-static pynn_status write_output(pynn_tflite_operator *op, pynn_slot *slot)
-{
-    PYNN_TRY(pynn_tflite_expect_outputs(op, 1));
-    return pynn_tflite_write(op, op->outputs.values[0], PYNN_TFLITE_NO_SHAPE, slot);
-}
-
 static pynn_status write_directions(pynn_tflite_operator *op, pynn_slot *const *slots,
                                     int32_t merge_field)
 {
@@ -79,7 +66,7 @@ static pynn_status write_directions(pynn_tflite_operator *op, pynn_slot *const *
         pynn_layer *merged;
         PYNN_TRY(pynn_tflite_add(op, &pynn_type_concat, &(pynn_concat){.axis = -1}, slots,
                                  DIRECTIONS, &merged));
-        return write_output(op, &merged->outputs[0]);
+        return pynn_tflite_write_result(op, &merged->outputs[0]);
     }
     PYNN_TRY(pynn_tflite_expect_outputs(op, DIRECTIONS));
     for (int32_t i = 0; i < DIRECTIONS; i++) {
@@ -138,7 +125,7 @@ static pynn_status emit_one_rnn(pynn_tflite_operator *op, const void *descriptor
     pynn_slot *output;
     PYNN_TRY(add_rnn(op, descriptor,
                      (direction){.weights = 1, .state = 4, .auxiliary_input = ABSENT}, &output));
-    return write_output(op, output);
+    return pynn_tflite_write_result(op, output);
 }
 
 pynn_status pynn_tflite_map_svdf(pynn_tflite_operator *op)
@@ -180,6 +167,20 @@ static pynn_status read_lstm_options(const pynn_tflite_operator *op, pynn_lstm *
     return read_activation(op, LSTM_ACTIVATION, &lstm->activation);
 }
 
+/* Under diagonal_recurrent_tensors, each gate's recurrent weights are only the diagonal. */
+static pynn_status expand_diagonals(pynn_tflite_operator *op, pynn_layer *layer)
+{
+    for (int32_t input = PYNN_LSTM_RECURRENT_WEIGHTS, end = input + PYNN_GATES; input < end;
+         input++) {
+        pynn_slot *weights = layer->inputs[input].source;
+        if (weights != NULL && weights->declared.shape.rank == 1) {
+            PYNN_TRY(pynn_tflite_apply(op, &pynn_type_matrix_diagonal, NULL, &weights, 1));
+            PYNN_TRY(pynn_layer_connect(layer, input, weights, op->error));
+        }
+    }
+    return PYNN_OK;
+}
+
 static pynn_status add_lstm(pynn_tflite_operator *op, const pynn_lstm *lstm, direction at,
                             pynn_slot **output)
 {
@@ -196,6 +197,7 @@ static pynn_status add_lstm(pynn_tflite_operator *op, const pynn_lstm *lstm, dir
     place(op, &positions[PYNN_LSTM_AUXILIARY_WEIGHTS], at.auxiliary_weights, PYNN_GATES);
     pynn_layer *layer;
     PYNN_TRY(pynn_tflite_wire(op, lstm, positions, PYNN_LSTM_SLOTS, &layer));
+    PYNN_TRY(expand_diagonals(op, layer));
     *output = &layer->outputs[LSTM_OUTPUT];
     PYNN_TRY(update_state(op, at.state, &layer->outputs[NEW_OUTPUT_STATE]));
     return update_state(op, at.state + 1, &layer->outputs[NEW_CELL_STATE]);
@@ -313,7 +315,7 @@ pynn_status pynn_tflite_map_lstm(pynn_tflite_operator *op)
     direction at = {.weights = 1, .state = 18, .norm_weights = 20, ABSENT, ABSENT};
     pynn_slot *output;
     PYNN_TRY(add_lstm(op, &lstm, at, &output));
-    return write_output(op, output);
+    return pynn_tflite_write_result(op, output);
 }
 
 pynn_status pynn_tflite_map_bidirectional_lstm(pynn_tflite_operator *op)

@@ -11,12 +11,19 @@ pynn_tflite_mapper pynn_tflite_map_bucketize;
 /* map_control.c */
 pynn_tflite_mapper pynn_tflite_map_if;
 pynn_tflite_mapper pynn_tflite_map_while;
+pynn_tflite_mapper pynn_tflite_map_case;
 pynn_tflite_mapper pynn_tflite_map_call_once;
 pynn_tflite_mapper pynn_tflite_map_composite;
 
 /* map_custom.c */
 pynn_tflite_mapper pynn_tflite_map_detection;
 pynn_tflite_mapper pynn_tflite_map_transpose_bias;
+pynn_tflite_mapper pynn_tflite_map_indexed_pooling;
+pynn_tflite_mapper pynn_tflite_map_spectrogram;
+pynn_tflite_mapper pynn_tflite_map_mfcc;
+pynn_tflite_mapper pynn_tflite_map_hadamard;
+pynn_tflite_mapper pynn_tflite_map_attention;
+pynn_tflite_mapper pynn_tflite_map_numeric_verify;
 
 /* map_math.c */
 pynn_tflite_mapper pynn_tflite_map_plain;
@@ -63,6 +70,11 @@ pynn_tflite_mapper pynn_tflite_map_scatter_nd;
 pynn_tflite_mapper pynn_tflite_map_sparse_to_dense;
 pynn_tflite_mapper pynn_tflite_map_fill;
 pynn_tflite_mapper pynn_tflite_map_one_hot;
+pynn_tflite_mapper pynn_tflite_map_densify;
+
+/* map_random.c */
+pynn_tflite_mapper pynn_tflite_map_random;
+pynn_tflite_mapper pynn_tflite_map_multinomial;
 
 /* map_recurrent.c */
 pynn_tflite_mapper pynn_tflite_map_svdf;
@@ -81,10 +93,28 @@ pynn_tflite_mapper pynn_tflite_map_resize;
 pynn_tflite_mapper pynn_tflite_map_l2_normalization;
 pynn_tflite_mapper pynn_tflite_map_local_response;
 
+/* map_stablehlo.c */
+pynn_tflite_mapper pynn_tflite_map_gather_slices;
+pynn_tflite_mapper pynn_tflite_map_scatter_slices;
+pynn_tflite_mapper pynn_tflite_map_dilate;
+pynn_tflite_mapper pynn_tflite_map_interior_pad;
+pynn_tflite_mapper pynn_tflite_map_padded_window;
+pynn_tflite_mapper pynn_tflite_map_reduce_window;
+pynn_tflite_mapper pynn_tflite_map_and;
+
 /* variables.c */
 pynn_tflite_mapper pynn_tflite_map_var_handle;
 pynn_tflite_mapper pynn_tflite_map_read_variable;
 pynn_tflite_mapper pynn_tflite_map_assign_variable;
+
+/* Refuses a number that is not that of a subgraph which an operator may call. */
+pynn_status pynn_tflite_check_callee(const pynn_tflite_operator *op, int32_t number);
+
+/* Adds the layers that run one of these subgraphs, which have been read. */
+pynn_status pynn_tflite_emit_case(pynn_tflite_operator *op, pynn_ints branches);
+
+/* Whether the operator has an option that pynn does not compute. If so, fills `cause`. */
+bool pynn_tflite_refuse_options(const pynn_tflite_operator *op, pynn_tflite_cause *cause);
 
 /* Why an operator of this name cannot run and what to do, or "" if nothing more is known. */
 const char *pynn_tflite_explain_missing(const char *name);

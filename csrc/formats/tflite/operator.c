@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-enum { CAUSE_SIZE = 100 };
-
 static pynn_status blame(const pynn_tflite_operator *op)
 {
     return pynn_error_prefix(op->error, "operator %d (%.200s) of subgraph %d: ", op->index,
@@ -21,6 +19,15 @@ pynn_status pynn_tflite_invalid(const pynn_tflite_operator *op, const char *form
     pynn_vfail(op->error, PYNN_ERROR_FORMAT, format, arguments);
     va_end(arguments);
     return blame(op);
+}
+
+bool pynn_tflite_explain(pynn_tflite_cause *cause, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause->text, sizeof cause->text, format, arguments);
+    va_end(arguments);
+    return true;
 }
 
 pynn_status pynn_tflite_expect_outputs(const pynn_tflite_operator *op, int32_t count)
@@ -52,6 +59,18 @@ static pynn_status identify(pynn_tflite_operator *op, pynn_fb_table code_table)
     return PYNN_OK;
 }
 
+pynn_fb_table pynn_tflite_options_of(pynn_fb_table operator_table, int32_t *tag)
+{
+    int32_t second = pynn_fb_uint8(operator_table, OPERATOR_SECOND_OPTIONS_TAG, NO_OPTIONS);
+    *tag = second != NO_OPTIONS ? SECOND_OPTIONS + second
+                                : pynn_fb_uint8(operator_table, OPERATOR_OPTIONS_TAG, NO_OPTIONS);
+    if (*tag == NO_OPTIONS) {
+        return (pynn_fb_table){.file = operator_table.file};
+    }
+    return pynn_fb_child(operator_table,
+                         second != NO_OPTIONS ? OPERATOR_SECOND_OPTIONS : OPERATOR_OPTIONS);
+}
+
 pynn_status pynn_tflite_open_operator(pynn_tflite_graph *graph, pynn_fb_table table, int32_t index,
                                       pynn_tflite_operator *op)
 {
@@ -71,9 +90,10 @@ pynn_status pynn_tflite_open_operator(pynn_tflite_graph *graph, pynn_fb_table ta
                                    reader->codes.count);
     }
     PYNN_TRY(identify(op, pynn_fb_table_at(reader->codes, code)));
-    int32_t tag = pynn_fb_uint8(table, OPERATOR_OPTIONS_TAG, NO_OPTIONS);
-    if (tag != NO_OPTIONS && tag == op->mapping->options) {
-        op->options = pynn_fb_child(table, OPERATOR_OPTIONS);
+    int32_t tag;
+    pynn_fb_table options = pynn_tflite_options_of(table, &tag);
+    if (tag == op->mapping->options) {
+        op->options = options;
     }
     if (pynn_tflite_tensor_list(graph, table, OPERATOR_INPUTS, true, &op->inputs) != PYNN_OK ||
         pynn_tflite_tensor_list(graph, table, OPERATOR_OUTPUTS, false, &op->outputs) != PYNN_OK) {
@@ -122,18 +142,30 @@ static const char *find_foreign_type(const pynn_tflite_operator *op, pynn_ints n
     return NULL;
 }
 
-pynn_status pynn_tflite_map_operator(pynn_tflite_operator *op)
+bool pynn_tflite_refuse_tensors(const pynn_tflite_operator *op, pynn_tflite_cause *cause)
 {
-    const char *cause = op->mapping->map == NULL ? pynn_tflite_explain_missing(op->name) : "";
     const char *type = find_foreign_type(op, op->inputs);
     type = type != NULL ? type : find_foreign_type(op, op->outputs);
-    char type_cause[CAUSE_SIZE];
-    if (type != NULL && cause[0] == '\0') {
-        (void)snprintf(type_cause, sizeof type_cause, "it uses %s tensors, which pynn lacks", type);
-        cause = type_cause;
+    return type != NULL && pynn_tflite_explain(cause, "it uses %s tensors, which pynn lacks", type);
+}
+
+static bool is_refused(const pynn_tflite_operator *op, pynn_tflite_cause *cause)
+{
+    if (op->mapping->map == NULL) {
+        const char *known = pynn_tflite_explain_missing(op->name);
+        return (known[0] == '\0' && pynn_tflite_refuse_tensors(op, cause)) ||
+               pynn_tflite_explain(cause, "%s", known);
     }
-    if (op->mapping->map == NULL || type != NULL) {
-        return pynn_tflite_emit_missing(op, cause);
+    bool calls = (op->mapping->flags & PYNN_TFLITE_CALLS) != 0;
+    return (!calls && pynn_tflite_refuse_tensors(op, cause)) ||
+           pynn_tflite_refuse_options(op, cause);
+}
+
+pynn_status pynn_tflite_map_operator(pynn_tflite_operator *op)
+{
+    pynn_tflite_cause cause;
+    if (is_refused(op, &cause)) {
+        return pynn_tflite_emit_missing(op, cause.text);
     }
     for (int32_t i = 0; i < op->mapping->operands; i++) {
         if (pynn_tflite_operand(op, i) < 0) {

@@ -19,6 +19,8 @@ enum {
     PYNN_TFLITE_RAW = 1 << 2,
     /* Deals with resource handles itself. */
     PYNN_TFLITE_HANDLES = 1 << 3,
+    /* Only hands its operands to subgraphs, whatever their types. */
+    PYNN_TFLITE_CALLS = 1 << 4,
 };
 
 typedef struct {
@@ -57,6 +59,20 @@ pynn_status pynn_tflite_open_operator(pynn_tflite_graph *graph, pynn_fb_table ta
 pynn_status pynn_tflite_mark_operands(pynn_tflite_operator *op);
 pynn_status pynn_tflite_map_operator(pynn_tflite_operator *op);
 
+/* An operator's options, from either union. */
+pynn_fb_table pynn_tflite_options_of(pynn_fb_table operator_table, int32_t *tag);
+
+/* Why an operator cannot run. */
+typedef struct {
+    char text[200];
+} pynn_tflite_cause;
+
+/* Fills `cause`, and returns true. */
+bool pynn_tflite_explain(pynn_tflite_cause *cause, const char *format, ...) PYNN_PRINTF(2);
+
+/* Whether the operator touches a tensor that no layer of its kind can. If so, fills `cause`. */
+bool pynn_tflite_refuse_tensors(const pynn_tflite_operator *op, pynn_tflite_cause *cause);
+
 /* Fails as a damaged file, naming the operator. */
 pynn_status pynn_tflite_invalid(const pynn_tflite_operator *op, const char *format, ...)
     PYNN_PRINTF(2);
@@ -68,6 +84,12 @@ static inline int32_t pynn_tflite_operand(const pynn_tflite_operator *op, int32_
     return position >= 0 && position < op->inputs.count ? op->inputs.values[position] : -1;
 }
 
+/* The type, in the schema's terms, of an operand that is present. */
+static inline int32_t pynn_tflite_operand_type(const pynn_tflite_operator *op, int32_t position)
+{
+    return pynn_tflite_type(&op->graph->tensors[op->inputs.values[position]]);
+}
+
 /* An option of 32 bits whose default is 0. */
 static inline int32_t pynn_tflite_option(const pynn_tflite_operator *op, int32_t field)
 {
@@ -76,7 +98,7 @@ static inline int32_t pynn_tflite_option(const pynn_tflite_operator *op, int32_t
 
 pynn_bytes pynn_tflite_custom_options(const pynn_tflite_operator *op);
 
-/* A fused activation. Like TFLite's kernels, this ignores one that is not a clamp. */
+/* A fused activation, if it is a clamp. */
 pynn_clamp_kind pynn_tflite_clamp(const pynn_tflite_operator *op, int32_t field);
 
 /* The operand after the data, where most operators have their axes, shape or count. */
@@ -98,6 +120,10 @@ pynn_status pynn_tflite_add(pynn_tflite_operator *op, const pynn_layer_type *typ
                             const void *descriptor, pynn_slot *const *sources, int32_t count,
                             pynn_layer **layer);
 
+/* The same as one step of a chain: replaces values[0] with the layer's first output. */
+pynn_status pynn_tflite_apply(pynn_tflite_operator *op, const pynn_layer_type *type,
+                              const void *descriptor, pynn_slot **values, int32_t count);
+
 /* Adds the mapping's layer, whose slot i is fed by the operand at positions[i], or by none for -1.
  * Without `positions`, slots and operands are in the same order. */
 pynn_status pynn_tflite_wire(pynn_tflite_operator *op, const void *descriptor,
@@ -106,6 +132,11 @@ pynn_status pynn_tflite_wire(pynn_tflite_operator *op, const void *descriptor,
 /* Gives a tensor that the operator writes its value, and keeps that if the tensor is a variable. */
 pynn_status pynn_tflite_write(pynn_tflite_operator *op, int32_t number, pynn_tflite_trust trust,
                               pynn_slot *slot);
+
+/* The same for an operator's only output, and for all of them, which are a layer's. */
+pynn_status pynn_tflite_write_result(pynn_tflite_operator *op, pynn_slot *slot);
+pynn_status pynn_tflite_write_outputs(pynn_tflite_operator *op, pynn_layer *layer,
+                                      pynn_tflite_trust trust);
 
 /* The whole of most mappings: one layer, whose outputs are the operator's. */
 pynn_status pynn_tflite_emit(pynn_tflite_operator *op, const void *descriptor);

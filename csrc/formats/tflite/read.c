@@ -57,17 +57,41 @@ static pynn_status create_graphs(pynn_tflite_reader *reader)
     return PYNN_OK;
 }
 
-static pynn_status read_signature(pynn_tflite_reader *reader, pynn_fb_table table)
+/* A subgraph's ports take their names from the first signature that has it. */
+static pynn_status claim_subgraph(pynn_tflite_reader *reader, pynn_fb_table signature)
+{
+    uint32_t number = pynn_fb_uint32(signature, SIGNATURE_SUBGRAPH, 0);
+    if (number >= (uint32_t)reader->subgraphs.count) {
+        return pynn_fail(reader->error, PYNN_ERROR_FORMAT,
+                         "a signature names subgraph %u, but there are %d", number,
+                         reader->subgraphs.count);
+    }
+    pynn_tflite_graph *graph = &reader->graphs[number];
+    graph->entry_point = true;
+    if (!pynn_fb_present(graph->signature)) {
+        graph->signature = signature;
+    }
+    return PYNN_OK;
+}
+
+/* Any further signature gets a copy of the subgraph, with its own names and the same state. */
+static pynn_status add_signature(pynn_tflite_reader *reader, pynn_fb_table table)
 {
     pynn_signature signature = {.subgraph = pynn_fb_int32(table, SIGNATURE_SUBGRAPH, 0)};
     PYNN_TRY(pynn_fb_text(table, SIGNATURE_KEY, &reader->region, &signature.name, reader->error));
-    PYNN_TRY(pynn_network_add_signature(reader->network, &signature, reader->error));
-    pynn_tflite_graph *graph = &reader->graphs[signature.subgraph];
-    graph->entry_point = true;
-    if (!pynn_fb_present(graph->signature)) {
-        graph->signature = table;
+    const pynn_tflite_graph *first = &reader->graphs[signature.subgraph];
+    if (first->signature.position != table.position) {
+        pynn_tflite_graph copy = *first;
+        copy.signature = table;
+        signature.subgraph = (int32_t)reader->network->subgraph_count;
+        PYNN_TRY(pynn_network_add_subgraph(reader->network, &copy.network, reader->error));
+        PYNN_TRY(pynn_tflite_open_graph(&copy));
+        for (int32_t i = 0; i < copy.tensor_count; i++) {
+            copy.tensors[i].variable = first->tensors[i].variable;
+        }
+        PYNN_TRY(pynn_tflite_read_graph(&copy));
     }
-    return PYNN_OK;
+    return pynn_network_add_signature(reader->network, &signature, reader->error);
 }
 
 /* Other subgraphs are read when an operator calls them, so one that nothing calls stays empty. */
@@ -97,9 +121,13 @@ static pynn_status read_model(pynn_tflite_reader *reader)
     PYNN_TRY(create_graphs(reader));
     pynn_fb_vector signatures = pynn_fb_tables(model, MODEL_SIGNATURES);
     for (int32_t i = 0; i < signatures.count; i++) {
-        PYNN_TRY(read_signature(reader, pynn_fb_table_at(signatures, i)));
+        PYNN_TRY(claim_subgraph(reader, pynn_fb_table_at(signatures, i)));
     }
     PYNN_TRY(read_entry_points(reader));
+    for (int32_t i = 0; i < signatures.count; i++) {
+        PYNN_TRY(pynn_fb_status(&reader->file, reader->error));
+        PYNN_TRY(add_signature(reader, pynn_fb_table_at(signatures, i)));
+    }
     PYNN_TRY(pynn_tflite_add_variables(reader));
     return pynn_tflite_attach(reader, model);
 }

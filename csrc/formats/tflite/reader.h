@@ -50,6 +50,7 @@ struct pynn_tflite_graph {
     bool entry_point;        /* called by the user, not by an operator */
     bool inlined;            /* its layers go into the network of its caller */
     bool states_ranks;       /* its writer tells a scalar from an unknown rank */
+    bool lacks_operators;    /* it, or a subgraph that it calls, has a Custom layer */
     int32_t called_variable; /* records that CALL_ONCE has run it; else unknown */
     pynn_fb_table table;
     pynn_tflite_tensor *tensors; /* NULL until it is opened */
@@ -108,6 +109,9 @@ const char *pynn_tflite_foreign_type(const pynn_tflite_graph *graph, int32_t num
 /* The stored bytes of a constant; none for any other tensor. */
 pynn_bytes pynn_tflite_data(const pynn_tflite_graph *graph, int32_t number);
 
+/* Whether nothing gives a tensor with elements a value, up to this point of its subgraph. */
+bool pynn_tflite_is_scratch(const pynn_tflite_graph *graph, int32_t number);
+
 pynn_status pynn_tflite_describe(const pynn_tflite_graph *graph, int32_t number,
                                  pynn_tflite_trust trust, pynn_tensor *info);
 
@@ -117,6 +121,9 @@ pynn_status pynn_tflite_define(pynn_tflite_graph *graph, int32_t number, pynn_tf
 
 /* The tensor's value, which for a constant or a variable is added on first use. */
 pynn_status pynn_tflite_value(pynn_tflite_graph *graph, int32_t number, pynn_slot **slot);
+
+/* Gives tensor `number` the stored values of the constant `source`, under its own quantization. */
+pynn_status pynn_tflite_copy_constant(pynn_tflite_graph *graph, int32_t source, int32_t number);
 
 /* Names the tensor in an error that is already filled. */
 pynn_status pynn_tflite_blame_tensor(const pynn_tflite_graph *graph, int32_t number);

@@ -1,7 +1,8 @@
-/* The positions of the fields, and the values of the enums, that the reader uses. Those of an
- * operator's options stand beside its mapping. */
+/* The positions of the fields, and the values of the enums, that pynn uses. */
 #ifndef PYNN_FORMATS_TFLITE_SCHEMA_H
 #define PYNN_FORMATS_TFLITE_SCHEMA_H
+
+#include "formats/tflite/option_fields.h"
 
 enum { SCHEMA_VERSION = 3 };
 
@@ -30,7 +31,8 @@ enum {
     OPERATOR_INTERMEDIATES = 8,
     OPERATOR_CUSTOM_OPTIONS_OFFSET,
     OPERATOR_CUSTOM_OPTIONS_SIZE,
-    OPERATOR_SECOND_OPTIONS = 12,
+    OPERATOR_SECOND_OPTIONS_TAG,
+    OPERATOR_SECOND_OPTIONS,
 };
 
 enum {
@@ -53,7 +55,7 @@ enum {
     QUANTIZATION_DETAILS,
     QUANTIZATION_AXIS,
 };
-enum { DETAILS_BLOCKWISE = 2, DETAILS_MULTI_AXIS };
+enum { DETAILS_CUSTOM = 1, DETAILS_BLOCKWISE, DETAILS_MULTI_AXIS };
 enum { BLOCKWISE_SCALES, BLOCKWISE_ZERO_POINTS, BLOCKWISE_SIZE };
 
 enum {
@@ -80,7 +82,12 @@ enum {
     TYPE_UINT4,
 };
 
-enum { BUILTIN_CUSTOM = 32 };
+/* The operators' codes. */
+enum {
+#define OPERATOR(code, name, ...) BUILTIN_##name = (code),
+#include "formats/tflite/builtins.def"
+#undef OPERATOR
+};
 
 /* The tags of the union of options. */
 enum {
@@ -108,8 +115,14 @@ enum {
     SQUEEZE_OPTIONS,
     SEQUENCE_RNN_OPTIONS,
     STRIDED_SLICE_OPTIONS,
+    SPLIT_OPTIONS = 35,
+    CAST_OPTIONS = 37,
+    ARG_MAX_OPTIONS = 40,
     TRANSPOSE_CONV_OPTIONS = 49,
-    FAKE_QUANT_OPTIONS = 58,
+    SPARSE_TO_DENSE_OPTIONS,
+    SHAPE_OPTIONS = 55,
+    ARG_MIN_OPTIONS = 57,
+    FAKE_QUANT_OPTIONS,
     PACK_OPTIONS,
     ONE_HOT_OPTIONS = 61,
     UNPACK_OPTIONS = 64,
@@ -119,6 +132,8 @@ enum {
     RESIZE_NEAREST_OPTIONS = 74,
     LEAKY_RELU_OPTIONS,
     MIRROR_PAD_OPTIONS = 77,
+    SPLIT_V_OPTIONS = 79,
+    UNIQUE_OPTIONS,
     REVERSE_SEQUENCE_OPTIONS = 87,
     IF_OPTIONS = 92,
     WHILE_OPTIONS,
@@ -128,11 +143,22 @@ enum {
     CALL_ONCE_OPTIONS,
     CONV_3D_OPTIONS = 106,
     VAR_HANDLE_OPTIONS = 111,
-    BUCKETIZE_OPTIONS = 115,
+    RANDOM_OPTIONS = 114,
+    BUCKETIZE_OPTIONS,
     GELU_OPTIONS,
+
+    /* Those of the second union count from here. */
+    SECOND_OPTIONS = 256,
+    SCATTER_OPTIONS = SECOND_OPTIONS + 7,
+    HLO_PAD_OPTIONS = SECOND_OPTIONS + 10,
+    HLO_WINDOW_OPTIONS = SECOND_OPTIONS + 13,
+    HLO_GATHER_OPTIONS = SECOND_OPTIONS + 16,
+    REDUCE_WINDOW_OPTIONS = SECOND_OPTIONS + 20,
+    COMPOSITE_OPTIONS,
+    CASE_OPTIONS = SECOND_OPTIONS + 23,
 };
 
 enum { PADDING_SAME, PADDING_VALID };
-enum { FUSED_NONE, FUSED_RELU, FUSED_RELU_N1_TO_1, FUSED_RELU6, FUSED_TANH };
+enum { FUSED_NONE, FUSED_RELU, FUSED_RELU_N1_TO_1, FUSED_RELU6, FUSED_TANH, FUSED_SIGN_BIT };
 
 #endif

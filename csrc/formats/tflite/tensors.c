@@ -30,9 +30,31 @@ pynn_bytes pynn_tflite_data(const pynn_tflite_graph *graph, int32_t number)
     return pynn_tflite_buffer(graph->reader, pynn_fb_uint32(tensor->table, TENSOR_BUFFER, 0));
 }
 
+bool pynn_tflite_is_scratch(const pynn_tflite_graph *graph, int32_t number)
+{
+    const pynn_tflite_tensor *tensor = &graph->tensors[number];
+    pynn_fb_vector shape = pynn_fb_scalars(tensor->table, TENSOR_SHAPE, sizeof(int32_t));
+    for (int32_t axis = 0; axis < shape.count; axis++) {
+        if (pynn_fb_int_at(shape, axis) == 0) {
+            return false;
+        }
+    }
+    return tensor->slot == NULL && !tensor->computed && pynn_tflite_data(graph, number).size == 0 &&
+           !pynn_fb_bool(tensor->table, TENSOR_IS_VARIABLE, false) &&
+           pynn_fb_uint32(tensor->table, TENSOR_EXTERNAL_BUFFER, 0) == 0;
+}
+
 const char *pynn_tflite_foreign_type(const pynn_tflite_graph *graph, int32_t number)
 {
     const pynn_tflite_tensor *tensor = &graph->tensors[number];
+    pynn_fb_table quantization = pynn_fb_child(tensor->table, TENSOR_QUANTIZATION);
+    int32_t details = pynn_fb_uint8(quantization, QUANTIZATION_DETAILS_TAG, 0);
+    if (details == DETAILS_CUSTOM || details > DETAILS_MULTI_AXIS) {
+        return "custom-quantized";
+    }
+    if (details != 0 && pynn_tflite_data(graph, number).size == 0) {
+        return "non-constant blockwise or multi-axis";
+    }
     switch (pynn_tflite_type(tensor)) {
     case TYPE_STRING:
         return "string";
@@ -171,14 +193,19 @@ pynn_status pynn_tflite_define(pynn_tflite_graph *graph, int32_t number, pynn_tf
     return identify(graph, number, name, slot);
 }
 
-static pynn_status add_constant(pynn_tflite_graph *graph, int32_t number)
+pynn_status pynn_tflite_copy_constant(pynn_tflite_graph *graph, int32_t source, int32_t number)
 {
     const char *name;
     PYNN_TRY(read_name(graph, number, &name));
     pynn_tensor value;
     pynn_buffer *owner;
     pynn_slot *slot = NULL;
-    pynn_status status = pynn_tflite_load(graph, number, &value, &owner);
+    pynn_status status = pynn_tflite_load(graph, source, &value, &owner);
+    if (status == PYNN_OK && source != number) {
+        pynn_tensor own;
+        status = pynn_tflite_describe(graph, number, PYNN_TFLITE_NO_SHAPE, &own);
+        value.quantization = pynn_is_quantized(&own) ? own.quantization : value.quantization;
+    }
     if (status == PYNN_OK) {
         status = pynn_network_add_constant(graph->network, name, &value, owner, &slot,
                                            graph->reader->error);
@@ -192,7 +219,7 @@ static pynn_status add_first_value(pynn_tflite_graph *graph, int32_t number)
     int32_t variable;
     PYNN_TRY(pynn_tflite_tensor_variable(graph, number, &variable));
     if (variable == PYNN_UNKNOWN) {
-        return add_constant(graph, number);
+        return pynn_tflite_copy_constant(graph, number, number);
     }
     pynn_slot *slot;
     PYNN_TRY(pynn_tflite_read_variable(graph, variable, &slot));

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-enum { VAR_HANDLE_CONTAINER, VAR_HANDLE_NAME };
-
 pynn_status pynn_tflite_new_variable(pynn_tflite_reader *reader, const pynn_variable *variable,
                                      int32_t *number)
 {

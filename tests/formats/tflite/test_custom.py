@@ -2,10 +2,12 @@
 
 import struct
 
+import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import flexbuffers
 from support.tflite_builder import SAME, VALID, LiteRT, ModelBuilder, options
-from support.tflite_cases import Case, Draw, Result, Stored, assert_close, ints, run
+from support.tflite_cases import Case, Draw, Result, Stored, assert_close, ints, number, run
 
 import pynn
 
@@ -62,6 +64,87 @@ def test_mediapipe_transposed_convolution_equals_the_builtin(padding, sizes):
     custom = Case([x, weights, bias], [Result()], struct.pack("<3i", padding + 1, 3, 2))
     actual = run(pynn.load(custom.build("Convolution2DTransposeBias")[0]), x.value)
     assert_close(actual, LiteRT(builtin.build("TRANSPOSE_CONV")[0])(x.value))
+
+
+def flex(**settings):
+    return bytes(flexbuffers.Dumps(settings))
+
+
+def assert_as_litert(file, inputs):
+    assert_close(run(pynn.load(file), *inputs), LiteRT(file, reference=False)(*inputs))
+
+
+@pytest.mark.parametrize("squared", [False, True])
+@pytest.mark.parametrize(("window", "stride"), [(16, 4), (25, 31), (2, 1)])
+def test_the_spectrogram_matches_litert(window, stride, squared):
+    settings = flex(window_size=window, stride=stride, magnitude_squared=squared)
+    case = Case([Draw().fed((100, 2), -1, 1)], [Result()], settings)
+    assert_as_litert(*case.build("AudioSpectrogram"))
+
+
+@pytest.mark.parametrize("fed", [False, True])
+@pytest.mark.parametrize(
+    ("lower", "upper", "bands"), [(20, 4000, 40), (0, 8000.9, 13), (300, 900, 30)]
+)
+def test_mfcc_matches_litert(lower, upper, bands, fed):
+    settings = flex(
+        lower_frequency_limit=lower,
+        upper_frequency_limit=upper,
+        filterbank_channel_count=bands,
+        dct_coefficient_count=13,
+    )
+    case = Case([Draw().fed((2, 3, 257), 0, 9), number(16000)], [Result()], settings)
+    assert_as_litert(*case.build("Mfcc", feed_parameters=fed))
+
+
+@pytest.mark.parametrize("size", [1, 8, 128])
+def test_the_hadamard_rotation_matches_litert(size):
+    settings = flex(hadamard_size=size, random_binary_vector=[1] * size)
+    case = Case([Draw().fed((2, 3, 256))], [Result(shape=(2, 3, 256))], settings)
+    assert_as_litert(*case.build("aeq.hadamard_rotation"))
+
+
+def test_numeric_verify_matches_litert():
+    settings = flex(tolerance=1.0, log_if_failed=False)
+    case = Case([Draw("int8").fed((9,)), Draw().fed((9,))], [Result()], settings)
+    assert_as_litert(*case.build("NumericVerify"))
+
+
+@pytest.mark.parametrize("key_heads", [1, 2, 4])
+@pytest.mark.parametrize("settings", [{}, {"scale": 0.7}])
+def test_scaled_dot_product_attention_follows_its_formula(settings, key_heads):
+    d = Draw()
+    operands = [
+        d.fed((1, 3, 4, 8)),
+        *(d.fed((1, 5, key_heads, 8)) for _ in "kv"),
+        d.fed((1, 1, 3, 5)),
+    ]
+    file, inputs = Case(operands, [Result()], flex(**settings)).build(
+        "odml.scaled_dot_product_attention"
+    )
+    query, *shared, mask = inputs
+    keys, values = (np.repeat(x, 4 // key_heads, axis=2) for x in shared)
+    weights = np.exp(
+        np.einsum("bqhd,bkhd->bhqk", query, keys) * settings.get("scale", 8**-0.5) + mask
+    )
+    expected = np.einsum("bhqk,bkhd->bqhd", weights / weights.sum(-1, keepdims=True), values)
+    assert_close(run(pynn.load(file), *inputs), [expected])
+
+
+@pytest.mark.parametrize("size", [(2, 2), (3, 2)])
+def test_mediapipe_pooling_and_unpooling_match_litert(size):
+    settings = struct.pack("<10i", VALID + 1, *size[::-1], *size[::-1], 0, 0, 0, 0, 0)
+    model = ModelBuilder()
+    main = model.main
+    x = Draw().values((1, 6, 4, 3))
+    pooled = [main.tensor((1, 6 // size[0], 2, 3)) for _ in range(2)]
+    main.add("MaxPoolingWithArgmax2D", [main.input(x.shape)], pooled, settings)
+    main.add("MaxUnpooling2D", pooled, [main.output(x.shape)], settings)
+    oracle = Interpreter(model_content=model.build())  # only its default delegate has these
+    oracle.allocate_tensors()
+    oracle.set_tensor(oracle.get_input_details()[0]["index"], x)
+    oracle.invoke()
+    assert_close(run(pynn.load(model.build()), x), [oracle.get_tensor(main.outputs[0])])
 
 
 def test_every_missing_operator_is_listed_at_once():
