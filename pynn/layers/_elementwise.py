@@ -98,6 +98,18 @@ class ElementwiseUnary(Descriptor):
         "logical_not",
         "real",
         "imag",
+        "erf",
+        "expm1",
+        "log1p",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "sinh",
+        "cosh",
+        "asinh",
+        "acosh",
+        "atanh",
     ] = "abs"
     precise: bool = False
 
@@ -135,6 +147,10 @@ class ElementwiseBinary(Descriptor):
         "atan2",
         "bitwise_xor",
         "right_shift",
+        "bitwise_and",
+        "bitwise_or",
+        "left_shift",
+        "fmod",
     ] = "add"
     activation: Clamp = "none"
     power_of_two: bool = False

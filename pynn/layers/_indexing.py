@@ -6,12 +6,15 @@ from pynn.layers._descriptor import Descriptor, Ints
 
 __all__ = [
     "Gather",
+    "GatherElements",
     "GatherNd",
     "GatherSlices",
+    "ScatterElements",
     "ScatterNd",
     "ScatterSlices",
     "SparseToDense",
     "Unique",
+    "UniqueSlices",
     "Where",
 ]
 
@@ -38,7 +41,13 @@ class Gather(Descriptor):
 
 
 class GatherNd(Descriptor):
-    """Picks slices of the data by the coordinates along the last axis of the indices."""
+    """Picks slices of the data by the coordinates along the last axis of the indices.
+
+    Its parameters are those of `Gather`.
+    """
+
+    batch_dims: int = 0
+    negative_indices: bool = False
 
 
 class ScatterNd(Descriptor):
@@ -55,11 +64,14 @@ class ScatterNd(Descriptor):
         Of the output, if there is no data.
     stored_values
         Treat quantized tensors as plain integers, as TFLite does, and not as real numbers.
+    negative_indices
+        Whether those count from the end, or else are out of range.
     """
 
     function: Literal["update", "add", "sub", "max", "min", "mul"] = "update"
     shape: Ints = ()
     stored_values: bool = False
+    negative_indices: bool = False
 
 
 class SparseToDense(Descriptor):
@@ -111,3 +123,34 @@ class ScatterSlices(Descriptor):
     collapsed_axes: Ints = ()
     indexed_axes: Ints = ()
     vector_axis: int = 0
+
+
+class GatherElements(Descriptor):
+    """Like `numpy.take_along_axis`, without broadcasting. Negative indices count from the end."""
+
+    axis: int = 0
+
+
+class ScatterElements(Descriptor):
+    """Combines updates with the elements that `GatherElements` would pick, one after another.
+
+    The inputs are the data, the indices and the updates.
+    """
+
+    function: Literal["update", "add", "sub", "max", "min", "mul"] = "update"
+    axis: int = 0
+
+
+class UniqueSlices(Descriptor):
+    """The index, inverse and counts of `numpy.unique` along an axis, as int64.
+
+    Parameters
+    ----------
+    axis
+        The axis whose slices are compared.
+    sorted
+        List the distinct slices in rising order, and not in that of their first appearance.
+    """
+
+    axis: int = 0
+    sorted: bool = False

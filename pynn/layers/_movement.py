@@ -125,11 +125,14 @@ class Split(Descriptor):
         The axis to cut.
     sizes
         One for each output, of which one may be -1 for the rest. By default they are equal.
+    uneven
+        Equal sizes are rounded up, and the last is what remains.
     """
 
     count: int = 2
     axis: int = 0
     sizes: Ints = ()
+    uneven: bool = False
 
 
 class Unstack(Descriptor):
@@ -164,7 +167,7 @@ class Pad(Descriptor):
 
     padding: Pairs = ()
     value: float = 0.0
-    mode: Literal["constant", "reflect", "symmetric"] = "constant"
+    mode: Literal["constant", "reflect", "symmetric", "edge", "wrap"] = "constant"
     stored_value: bool = False
 
 
@@ -240,9 +243,12 @@ class BroadcastTo(Descriptor):
     ----------
     shape
         Of the output. A second input overrides it.
+    both_ways
+        The shape broadcasts with the input's too, as in ONNX's Expand.
     """
 
     shape: Ints = ()
+    both_ways: bool = False
 
 
 class ReverseV2(Descriptor):
@@ -294,10 +300,13 @@ class SpaceToDepth(Descriptor):
         The side of the squares.
     layout
         The order of the axes.
+    by_channel
+        Order a square by channel, row and column instead, as a pixel shuffle does.
     """
 
     block: int = 2
     layout: Layout = "NHWC"
+    by_channel: bool = False
 
 
 class DepthToSpace(Descriptor):
@@ -305,6 +314,7 @@ class DepthToSpace(Descriptor):
 
     block: int = 2
     layout: Layout = "NHWC"
+    by_channel: bool = False
 
 
 class SpaceToBatchNd(Descriptor):

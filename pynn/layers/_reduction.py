@@ -6,6 +6,8 @@ from pynn.layers._descriptor import Descriptor, Ints
 
 __all__ = [
     "ArgMinMax",
+    "CumulativeLogSumExp",
+    "CumulativeProduct",
     "CumulativeSum",
     "LogSoftmax",
     "Mean",
@@ -110,6 +112,22 @@ class CumulativeSum(Descriptor):
     reverse
         Sum from the end.
     """
+
+    axis: int = 0
+    exclusive: bool = False
+    reverse: bool = False
+
+
+class CumulativeProduct(Descriptor):
+    """Gives the running products along an axis. It has the parameters of `CumulativeSum`."""
+
+    axis: int = 0
+    exclusive: bool = False
+    reverse: bool = False
+
+
+class CumulativeLogSumExp(Descriptor):
+    """Gives ``log(cumsum(exp(x)))`` without overflow. It has the parameters of `CumulativeSum`."""
 
     axis: int = 0
     exclusive: bool = False

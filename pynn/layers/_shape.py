@@ -4,6 +4,7 @@ from pynn.layers._descriptor import Descriptor, Ints
 
 __all__ = [
     "BroadcastShapes",
+    "Determinant",
     "ExpandDims",
     "Fill",
     "MatrixDiagonal",
@@ -14,6 +15,7 @@ __all__ = [
     "Reshape",
     "Shape",
     "Squeeze",
+    "Unsqueeze",
     "ZerosLike",
 ]
 
@@ -39,7 +41,19 @@ class Squeeze(Descriptor):
     Parameters
     ----------
     axes
-        By default, all of that size.
+        By default, all of that size. A second input overrides them.
+    """
+
+    axes: Ints = ()
+
+
+class Unsqueeze(Descriptor):
+    """Adds axes of size 1.
+
+    Parameters
+    ----------
+    axes
+        Their places in the output. A second input overrides them.
     """
 
     axes: Ints = ()
@@ -89,7 +103,15 @@ class ZerosLike(Descriptor):
 
 
 class Range(Descriptor):
-    """Like `numpy.arange`, from three scalar inputs: start, limit and delta."""
+    """Like `numpy.arange`, from three scalar inputs: start, limit and delta.
+
+    Parameters
+    ----------
+    allow_empty
+        Steps that lead away from the limit give no elements, and not an error.
+    """
+
+    allow_empty: bool = False
 
 
 class OneHot(Descriptor):
@@ -116,3 +138,7 @@ class MatrixDiagonal(Descriptor):
 
 class MatrixSetDiagonal(Descriptor):
     """Replaces the diagonal of each matrix in the last two axes with the second input."""
+
+
+class Determinant(Descriptor):
+    """Like `numpy.linalg.det`."""

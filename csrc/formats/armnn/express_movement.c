@@ -289,6 +289,14 @@ static void channel_shuffle(pynn_armnn_draft *draft, const pynn_node *node)
     pynn_armnn_restate(draft, node, &d);
 }
 
+static void depth_blocks(pynn_armnn_draft *draft, const pynn_node *node)
+{
+    if (((const pynn_depth_blocks *)node->descriptor)->by_channel) {
+        pynn_armnn_refuse(draft, "the format cannot order a block by channel");
+    }
+    pynn_armnn_as_is(draft, node);
+}
+
 static void batch_blocks(pynn_armnn_draft *draft, const pynn_node *node)
 {
     static const int32_t none[4 * PYNN_MAX_RANK];
@@ -357,8 +365,27 @@ static void gather(pynn_armnn_draft *draft, const pynn_node *node)
     give_gathered(draft, node, pynn_armnn_move_axis(draft, result, 0, moved));
 }
 
+/* Refuses indices that may count from the end. */
+static void need_positive_indices(pynn_armnn_draft *draft, const pynn_tensor *indices)
+{
+    bool positive = indices->data != NULL;
+    for (int32_t i = 0; positive && i < pynn_elements(indices); i++) {
+        positive = pynn_load_integer(indices, i) >= 0;
+    }
+    if (!positive) {
+        pynn_armnn_refuse(draft, "the format's indices cannot count from the end");
+    }
+}
+
 static void gather_nd(pynn_armnn_draft *draft, const pynn_node *node)
 {
+    const pynn_gather *d = node->descriptor;
+    if (d->batch_dims != 0) {
+        pynn_armnn_refuse(draft, "the format has no batch_dims");
+    }
+    if (d->negative_indices) {
+        need_positive_indices(draft, node->inputs[PYNN_GATHER_INDICES]);
+    }
     const pynn_tensor *inputs[2];
     const pynn_tensor *like = take_gather_inputs(draft, node, inputs);
     give_gathered(draft, node, pynn_armnn_apply(draft, TAG_GATHER_ND, NULL, inputs, 2, like));
@@ -368,6 +395,9 @@ static void scatter_nd(pynn_armnn_draft *draft, const pynn_node *node)
 {
     const pynn_scatter_nd *d = node->descriptor;
     const pynn_tensor *shape = node->inputs[PYNN_SCATTER_SHAPE];
+    if (d->negative_indices) {
+        need_positive_indices(draft, node->inputs[PYNN_SCATTER_INDICES]);
+    }
     if (d->stored_values && pynn_is_quantized(node->outputs[0])) {
         pynn_armnn_refuse(draft, "the format scatters real values, not stored integers");
     }
@@ -384,6 +414,7 @@ static void scatter_nd(pynn_armnn_draft *draft, const pynn_node *node)
 const pynn_armnn_rule pynn_armnn_movement_rules[] = {
     {&pynn_type_reshape, reshape, .any_rank = true},
     {&pynn_type_squeeze, view},
+    {&pynn_type_unsqueeze, view},
     {&pynn_type_expand_dims, view},
     {&pynn_type_mem_copy, view},
     {&pynn_type_mem_import, view},
@@ -405,8 +436,8 @@ const pynn_armnn_rule pynn_armnn_movement_rules[] = {
     {&pynn_type_broadcast_to, broadcast_to, .recent = true},
     {&pynn_type_reverse_v2, reverse_v2, .recent = true},
     {&pynn_type_channel_shuffle, channel_shuffle, .recent = true},
-    {&pynn_type_space_to_depth, pynn_armnn_as_is},
-    {&pynn_type_depth_to_space, pynn_armnn_as_is},
+    {&pynn_type_space_to_depth, depth_blocks},
+    {&pynn_type_depth_to_space, depth_blocks},
     {&pynn_type_space_to_batch_nd, batch_blocks},
     {&pynn_type_batch_to_space_nd, batch_blocks},
     {&pynn_type_gather, gather},

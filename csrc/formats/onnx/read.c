@@ -47,6 +47,29 @@ static pynn_status add_output(pynn_onnx_reader *reader, pynn_onnx_value *value)
     return pynn_network_add_output(reader->network, value->name, slot, reader->error);
 }
 
+/* Whether nothing reads a layer, and it is a constant or gives none of the file's values. */
+static bool is_left_over(const pynn_layer *layer)
+{
+    const pynn_layer_type *type = layer->node.type;
+    bool left_over = layer->node.output_count > 0 && type != &pynn_type_input;
+    for (int32_t i = 0; left_over && i < layer->node.output_count; i++) {
+        left_over = layer->outputs[i].connection_count == 0 &&
+                    (layer->outputs[i].number == PYNN_UNKNOWN || type == &pynn_type_constant);
+    }
+    return left_over;
+}
+
+/* Folding leaves such layers, as does a mapper that refuses its node. */
+static void remove_left_overs(pynn_network *network)
+{
+    for (pynn_layer *layer = network->last_layer, *previous; layer != NULL; layer = previous) {
+        previous = layer->previous;
+        if (is_left_over(layer)) {
+            pynn_layer_remove(layer);
+        }
+    }
+}
+
 static pynn_status read_model(pynn_onnx_reader *reader, pynn_pb_message model)
 {
     pynn_onnx_graph *graph;
@@ -58,6 +81,9 @@ static pynn_status read_model(pynn_onnx_reader *reader, pynn_pb_message model)
     PYNN_TRY(pynn_onnx_translate(reader, graph, reader->network));
     for (int32_t i = 0; i < graph->outputs.count; i++) {
         PYNN_TRY(add_output(reader, graph->outputs.items[i]));
+    }
+    for (size_t i = 0; i < reader->network->subgraph_count; i++) {
+        remove_left_overs(reader->network->subgraphs[i]);
     }
     return PYNN_OK;
 }

@@ -6,10 +6,11 @@
 #include <inttypes.h>
 
 static const char *const function_names[] = {
-    "add",         "sub",       "mul",   "div",
-    "maximum",     "minimum",   "power", "squared_difference",
-    "floor_div",   "floor_mod", "atan2", "bitwise_xor",
-    "right_shift", NULL,
+    "add",         "sub",         "mul",        "div",
+    "maximum",     "minimum",     "power",      "squared_difference",
+    "floor_div",   "floor_mod",   "atan2",      "bitwise_xor",
+    "right_shift", "bitwise_and", "bitwise_or", "left_shift",
+    "fmod",        NULL,
 };
 
 /* The special cases have all but the first. */
@@ -22,7 +23,7 @@ static const pynn_field fields[] = {
 
 static bool is_bitwise(pynn_binary_function function)
 {
-    return function == PYNN_BINARY_BITWISE_XOR || function == PYNN_BINARY_RIGHT_SHIFT;
+    return function >= PYNN_BINARY_BITWISE_XOR && function <= PYNN_BINARY_LEFT_SHIFT;
 }
 
 static pynn_dtypes dtypes_of(pynn_binary_function function)
@@ -135,7 +136,7 @@ static pynn_status check_right_values(const pynn_node *node, pynn_error *error)
 {
     const pynn_binary *d = node->descriptor;
     bool divides = d->function == PYNN_BINARY_DIV || d->function == PYNN_BINARY_FLOOR_DIV ||
-                   d->function == PYNN_BINARY_FLOOR_MOD;
+                   d->function == PYNN_BINARY_FLOOR_MOD || d->function == PYNN_BINARY_FMOD;
     bool raises = d->function == PYNN_BINARY_POWER;
     int32_t count = divides || raises ? pynn_elements(node->inputs[1]) : 0;
     for (int32_t i = 0; i < count; i++) {

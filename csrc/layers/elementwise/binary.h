@@ -21,6 +21,10 @@ typedef enum {
     PYNN_BINARY_ATAN2,
     PYNN_BINARY_BITWISE_XOR,
     PYNN_BINARY_RIGHT_SHIFT,
+    PYNN_BINARY_BITWISE_AND,
+    PYNN_BINARY_BITWISE_OR,
+    PYNN_BINARY_LEFT_SHIFT, /* gives 0 for a negative count */
+    PYNN_BINARY_FMOD,       /* the remainder with the sign of the dividend */
 } pynn_binary_function;
 
 typedef struct {

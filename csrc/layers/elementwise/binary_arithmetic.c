@@ -35,6 +35,8 @@ double pynn_binary_real(pynn_binary_function function, double x, double y)
         double rest = fmod(x, y);
         return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
     }
+    case PYNN_BINARY_FMOD:
+        return fmod(x, y);
     default:
         return pynn_atan2(x, y);
     }
@@ -56,8 +58,8 @@ static int64_t integer_division(pynn_binary_function function, int64_t x, int64_
     int64_t quotient = y == -1 ? (int64_t)-(uint64_t)x : x / y;
     int64_t rest = y == -1 ? 0 : x % y;
     bool rounded_up = rest != 0 && (rest < 0) != (y < 0);
-    if (function == PYNN_BINARY_FLOOR_MOD) {
-        return rounded_up ? rest + y : rest;
+    if (function == PYNN_BINARY_FLOOR_MOD || function == PYNN_BINARY_FMOD) {
+        return function == PYNN_BINARY_FLOOR_MOD && rounded_up ? rest + y : rest;
     }
     return function == PYNN_BINARY_FLOOR_DIV && rounded_up ? quotient - 1 : quotient;
 }
@@ -85,6 +87,12 @@ int64_t pynn_binary_integer(pynn_binary_function function, int64_t x, int64_t y)
         return x ^ y;
     case PYNN_BINARY_RIGHT_SHIFT:
         return x >> pynn_clamp(y, 0, 63);
+    case PYNN_BINARY_BITWISE_AND:
+        return x & y;
+    case PYNN_BINARY_BITWISE_OR:
+        return x | y;
+    case PYNN_BINARY_LEFT_SHIFT:
+        return b < 64 ? (int64_t)(a << b) : 0;
     default:
         return integer_division(function, x, y);
     }

@@ -9,8 +9,9 @@
 #include <stdlib.h>
 
 static const char *const function_names[] = {
-    "abs", "neg",   "sign", "square", "sqrt",        "rsqrt", "exp",  "log", "sin",
-    "cos", "floor", "ceil", "round",  "logical_not", "real",  "imag", NULL,
+    "abs",   "neg",  "sign",  "square",      "sqrt", "rsqrt", "exp",   "log",   "sin",   "cos",
+    "floor", "ceil", "round", "logical_not", "real", "imag",  "erf",   "expm1", "log1p", "tan",
+    "asin",  "acos", "atan",  "sinh",        "cosh", "asinh", "acosh", "atanh", NULL,
 };
 
 static const pynn_field fields[] = {
@@ -37,7 +38,7 @@ static pynn_dtypes dtypes_of(pynn_unary_function function)
     case PYNN_UNARY_IMAG:
         return PYNN_COMPLEXES;
     default:
-        return PYNN_FLOATS | PYNN_QUANTIZED;
+        return PYNN_ANY_FLOAT | PYNN_QUANTIZED;
     }
 }
 
@@ -61,6 +62,47 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     return pynn_check_arithmetic(node, error);
 }
 
+/* Below this, the first two terms of erf's series are all that a double holds. */
+static const double SMALL_ERF = 0x1p-14;
+
+/* Above this, x * x + 1 is x * x. */
+static const double LARGE_ROOT = 0x1p28;
+
+/* The functions that follow from those of base/math.h, in forms that are precise near 0. */
+static double apply_derived(pynn_unary_function function, double x)
+{
+    double size = fabs(x);
+    switch (function) {
+    case PYNN_UNARY_ERF:
+        return size < SMALL_ERF ? M_2_SQRTPI * x * (1 - x * x / 3)
+                                : copysign(1 - pynn_erfc(size), x);
+    case PYNN_UNARY_EXPM1:
+        return pynn_expm1(x);
+    case PYNN_UNARY_LOG1P:
+        return pynn_log1p(x);
+    case PYNN_UNARY_TAN:
+        return pynn_sin(x) / pynn_cos(x);
+    case PYNN_UNARY_ASIN:
+        return pynn_atan2(x, sqrt((1 - x) * (1 + x)));
+    case PYNN_UNARY_ACOS:
+        return pynn_atan2(sqrt((1 - x) * (1 + x)), x);
+    case PYNN_UNARY_ATAN:
+        return pynn_atan2(x, 1);
+    case PYNN_UNARY_SINH:
+        return (pynn_expm1(x) - pynn_expm1(-x)) / 2;
+    case PYNN_UNARY_COSH:
+        return (pynn_exp(x) + pynn_exp(-x)) / 2;
+    case PYNN_UNARY_ASINH:
+        return copysign(size > LARGE_ROOT ? pynn_log(size) + M_LN2
+                                          : pynn_log1p(size + x * x / (1 + sqrt(1 + x * x))),
+                        x);
+    case PYNN_UNARY_ACOSH:
+        return x > LARGE_ROOT ? pynn_log(x) + M_LN2 : pynn_log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1));
+    default:
+        return (pynn_log1p(x) - pynn_log1p(-x)) / 2;
+    }
+}
+
 static double apply(const pynn_node *node, double x)
 {
     const pynn_unary *d = node->descriptor;
@@ -79,7 +121,7 @@ static double apply(const pynn_node *node, double x)
     case PYNN_UNARY_SQRT:
         return sqrt(x);
     case PYNN_UNARY_RSQRT:
-        return 1 / sqrtf((float)x);
+        return node->inputs[0]->dtype == PYNN_FLOAT64 ? 1 / sqrt(x) : 1 / sqrtf((float)x);
     case PYNN_UNARY_EXP:
         return pynn_exp(x);
     case PYNN_UNARY_LOG:
@@ -92,8 +134,10 @@ static double apply(const pynn_node *node, double x)
         return floor(x);
     case PYNN_UNARY_CEIL:
         return ceil(x);
-    default:
+    case PYNN_UNARY_ROUND:
         return nearbyint(x);
+    default:
+        return apply_derived(d->function, x);
     }
 }
 

@@ -5,14 +5,16 @@
 
 #include <inttypes.h>
 
-pynn_status pynn_expect_index(const pynn_node *node, int64_t index, const pynn_shape *shape,
-                              int32_t axis, pynn_error *error)
+pynn_status pynn_resolve_index(const pynn_node *node, int64_t *index, bool from_end,
+                               const pynn_shape *shape, int32_t axis, pynn_error *error)
 {
-    if (index < 0 || index >= shape->dims[axis]) {
+    int32_t size = shape->dims[axis];
+    if (*index < (from_end ? -size : 0) || *index >= size) {
         return pynn_node_bad_value(node, error,
-                                   "index %" PRId64 " is out of range for axis %d of %s", index,
+                                   "index %" PRId64 " is out of range for axis %d of %s", *index,
                                    axis, pynn_shape_text(shape).text);
     }
+    *index += *index < 0 ? size : 0;
     return PYNN_OK;
 }
 
@@ -38,13 +40,13 @@ pynn_status pynn_picked_shape(const pynn_node *node, const pynn_shape *indices,
 }
 
 pynn_status pynn_locate_row(const pynn_node *node, const pynn_tensor *indices, int32_t row,
-                            int32_t depth, const pynn_shape *whole, int64_t *element,
+                            int32_t depth, bool from_end, const pynn_shape *whole, int64_t *element,
                             pynn_error *error)
 {
     *element = 0;
     for (int32_t axis = 0; axis < depth; axis++) {
         int64_t index = pynn_load_integer(indices, (size_t)row * depth + axis);
-        PYNN_TRY(pynn_expect_index(node, index, whole, axis, error));
+        PYNN_TRY(pynn_resolve_index(node, &index, from_end, whole, axis, error));
         *element = *element * whole->dims[axis] + index;
     }
     *element *= pynn_shape_product(whole, depth, whole->rank);

@@ -1,5 +1,5 @@
 /* Gather picks slices along one axis, separately for each element of the leading `batch_dims` axes.
- * GatherNd picks them by coordinates along the leading axes. */
+ * GatherNd picks them by coordinates along the axes after those. */
 #include "layers/indexing/gather.h"
 
 #include "layers/common/rearrange.h"
@@ -92,8 +92,7 @@ pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_erro
     int32_t count = pynn_elements(indices);
     for (int32_t i = 0; i < count; i++) {
         int64_t index = pynn_load_integer(indices, i);
-        index += g.negative_indices && index < 0 && index >= -size ? size : 0;
-        PYNN_TRY(pynn_expect_index(node, index, &data->shape, g.axis, error));
+        PYNN_TRY(pynn_resolve_index(node, &index, g.negative_indices, &data->shape, g.axis, error));
         int64_t first_row = i / picks * outer;
         pynn_walk walk = {(first_row * size + index) * inner,
                           (first_row * picks + i % picks) * inner};
@@ -130,10 +129,33 @@ const pynn_layer_type pynn_type_gather = {
 
 /* ---- GatherNd ---- */
 
+/* What the coordinates refer to: the data without its batch axes. */
+static pynn_shape indexed_shape(const pynn_node *node)
+{
+    pynn_shape shape = node->inputs[PYNN_GATHER_DATA]->shape;
+    for (int32_t i = 0; i < ((const pynn_gather *)node->descriptor)->batch_dims; i++) {
+        pynn_remove_axis(&shape, 0);
+    }
+    return shape;
+}
+
 static pynn_status infer_gather_nd(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
-    return pynn_picked_shape(node, &node->inputs[PYNN_GATHER_INDICES]->shape,
-                             &node->inputs[PYNN_GATHER_DATA]->shape, &outputs[0], error);
+    int32_t batch_dims = ((const pynn_gather *)node->descriptor)->batch_dims;
+    const pynn_shape *data = &node->inputs[PYNN_GATHER_DATA]->shape;
+    const pynn_shape *indices = &node->inputs[PYNN_GATHER_INDICES]->shape;
+    bool fits = batch_dims == 0 ||
+                (batch_dims > 0 && batch_dims < data->rank && batch_dims < indices->rank);
+    for (int32_t axis = 0; fits && axis < batch_dims; axis++) {
+        fits = !pynn_dims_differ(data->dims[axis], indices->dims[axis]);
+    }
+    if (!fits) {
+        return pynn_node_invalid(node, error, "%s and %s do not share %d batch axes",
+                                 pynn_shape_text(data).text, pynn_shape_text(indices).text,
+                                 batch_dims);
+    }
+    pynn_shape indexed = indexed_shape(node);
+    return pynn_picked_shape(node, indices, &indexed, &outputs[0], error);
 }
 
 static pynn_status run_gather_nd(const pynn_node *node, pynn_context *context, pynn_error *error)
@@ -143,10 +165,16 @@ static pynn_status run_gather_nd(const pynn_node *node, pynn_context *context, p
     const pynn_tensor *indices = node->inputs[PYNN_GATHER_INDICES];
     int32_t depth = indices->shape.dims[indices->shape.rank - 1];
     int32_t rows = pynn_shape_product(&indices->shape, 0, indices->shape.rank - 1);
-    int32_t length = pynn_shape_product(&data->shape, depth, data->shape.rank);
+    const pynn_gather *d = node->descriptor;
+    pynn_shape indexed = indexed_shape(node);
+    int32_t length = pynn_shape_product(&indexed, depth, indexed.rank);
+    int32_t rows_per_batch = rows / pynn_shape_product(&indices->shape, 0, d->batch_dims);
+    int64_t batch_size = pynn_shape_product(&indexed, 0, indexed.rank);
     for (int32_t row = 0; row < rows; row++) {
         int64_t first;
-        PYNN_TRY(pynn_locate_row(node, indices, row, depth, &data->shape, &first, error));
+        PYNN_TRY(pynn_locate_row(node, indices, row, depth, d->negative_indices, &indexed, &first,
+                                 error));
+        first += row / rows_per_batch * batch_size;
         pynn_copy_run(data, first, node->outputs[0], (int64_t)row * length, length);
     }
     return PYNN_OK;
@@ -156,6 +184,8 @@ const pynn_layer_type pynn_type_gather_nd = {
     .name = "GatherNd",
     .flags = PYNN_PER_AXIS,
     .dtypes = PYNN_ANY_DTYPE,
+    .fields = &gather_fields[1],
+    .descriptor_size = sizeof(pynn_gather),
     .inputs = inputs,
     .output_count = 1,
     .infer = infer_gather_nd,

@@ -1,4 +1,4 @@
-/* Gather and GatherNd, whose inputs are the data and the indices. GatherNd has no descriptor. The
+/* Gather and GatherNd, whose inputs are the data and the indices. GatherNd has no `axis`. The
  * output of either may be declared a float type, to dequantize what is gathered. Where and Unique
  * have one input and no descriptor; the second output of Unique is int32 unless declared int64. */
 #ifndef PYNN_LAYERS_INDEXING_GATHER_H

@@ -17,6 +17,7 @@ static const pynn_field scatter_fields[] = {
     PYNN_FIELD(pynn_scatter_nd, function, CHOICE, .choices = pynn_scatter_function_names),
     PYNN_FIELD(pynn_scatter_nd, shape, INTS),
     PYNN_FIELD(pynn_scatter_nd, stored_values, BOOL),
+    PYNN_FIELD(pynn_scatter_nd, negative_indices, BOOL),
     {0},
 };
 
@@ -93,7 +94,8 @@ static pynn_status run_scatter(const pynn_node *node, pynn_context *context, pyn
     for (int32_t row = 0; row < rows; row++) {
         int64_t from = (int64_t)row * length;
         int64_t to;
-        PYNN_TRY(pynn_locate_row(node, indices, row, depth, &output->shape, &to, error));
+        PYNN_TRY(pynn_locate_row(node, indices, row, depth, d->negative_indices, &output->shape,
+                                 &to, error));
         pynn_scatter_run(d->function, node->inputs[PYNN_SCATTER_UPDATES], from, output, to, length);
     }
     return PYNN_OK;
@@ -164,7 +166,7 @@ static pynn_status run_sparse(const pynn_node *node, pynn_context *context, pynn
     for (int32_t row = 0; row < count_values(node); row++) {
         int64_t to;
         PYNN_TRY(pynn_locate_row(node, node->inputs[PYNN_SPARSE_INDICES], row, output->shape.rank,
-                                 &output->shape, &to, error));
+                                 false, &output->shape, &to, error));
         pynn_copy_run(values, values->shape.rank > 0 ? row : 0, output, to, 1);
     }
     return PYNN_OK;

@@ -26,7 +26,8 @@ void pynn_scatter_run(pynn_scatter_function function, const pynn_tensor *updates
 typedef struct {
     pynn_scatter_function function;
     pynn_ints shape;
-    bool stored_values; /* quantized tensors count as plain integers, as in TFLite */
+    bool stored_values;    /* quantized tensors count as plain integers, as in TFLite */
+    bool negative_indices; /* count from the end; otherwise they are out of range */
 } pynn_scatter_nd;
 
 /* The shape, which overrides the field, and the default, otherwise 0, are optional. */

@@ -46,6 +46,7 @@ static pynn_status move_factor(const pynn_node *node, int32_t block, int32_t *sp
 static const pynn_field depth_fields[] = {
     PYNN_FIELD(pynn_depth_blocks, block, INT),
     PYNN_FIELD(pynn_depth_blocks, layout, CHOICE, .choices = pynn_layout_names),
+    PYNN_FIELD(pynn_depth_blocks, by_channel, BOOL),
     {0},
 };
 
@@ -78,14 +79,15 @@ pynn_status pynn_list_depth_blocks(const pynn_node *node, pynn_mover *mover, pyn
     pynn_image space = strides_of(space_shape(node), d->layout);
     pynn_image depth = strides_of(folded_shape(node), d->layout);
     int64_t block = d->block;
-    int64_t pixel = (int64_t)size.channels * depth.channels;
+    int64_t pixel = (int64_t)(d->by_channel ? 1 : size.channels) * depth.channels;
+    int64_t channel = (d->by_channel ? block * block : 1) * depth.channels;
     pynn_walk walk = {0};
     pynn_walk_add(&walk, size.batch, space.batch, depth.batch);
     pynn_walk_add(&walk, size.height / d->block, block * space.height, depth.height);
     pynn_walk_add(&walk, d->block, space.height, block * pixel);
     pynn_walk_add(&walk, size.width / d->block, block * space.width, depth.width);
     pynn_walk_add(&walk, d->block, space.width, pixel);
-    pynn_walk_add(&walk, size.channels, space.channels, depth.channels);
+    pynn_walk_add(&walk, size.channels, space.channels, channel);
     copy_blocks(node, mover, &walk);
     return PYNN_OK;
 }

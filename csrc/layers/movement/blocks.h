@@ -9,6 +9,7 @@
 typedef struct {
     int32_t block;
     pynn_layout layout;
+    bool by_channel; /* a patch is ordered by channel, row and column, as in a pixel shuffle */
 } pynn_depth_blocks;
 
 /* The last two are optional, and override the block and the margins. */

@@ -1,11 +1,11 @@
-/* Pad adds elements before and after each axis: a value, or the input's own mirror image. */
+/* Pad adds elements before and after each axis: a value, or copies of the input's own. */
 #include "layers/movement/pad.h"
 
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 #include "tensor/elements.h"
 
-static const char *const mode_names[] = {"constant", "reflect", "symmetric", NULL};
+static const char *const mode_names[] = {"constant", "reflect", "symmetric", "edge", "wrap", NULL};
 
 static const pynn_field fields[] = {
     PYNN_FIELD(pynn_pad, padding, PAIRS),
@@ -56,6 +56,12 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return PYNN_OK;
 }
 
+static bool mirrors(const pynn_node *node)
+{
+    const pynn_pad *d = node->descriptor;
+    return d->mode == PYNN_PAD_REFLECT || d->mode == PYNN_PAD_SYMMETRIC;
+}
+
 /* The elements at an edge that its mirror image leaves out. */
 static int32_t skipped(const pynn_node *node)
 {
@@ -71,7 +77,8 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     PYNN_TRY(read_margins(node, &m, error));
     for (int32_t axis = 0; d->mode != PYNN_PAD_CONSTANT && axis < input->rank; axis++) {
         int32_t wider = m.before[axis] > m.after[axis] ? m.before[axis] : m.after[axis];
-        if (input->dims[axis] >= 0 && wider > 0 && wider > input->dims[axis] - skipped(node)) {
+        int32_t needed = mirrors(node) ? wider : 1;
+        if (input->dims[axis] >= 0 && wider > 0 && needed > input->dims[axis] - skipped(node)) {
             return pynn_node_invalid(node, error, "axis %d of %s is too short for %s padding of %d",
                                      axis, pynn_shape_text(input).text, mode_names[d->mode], wider);
         }
@@ -96,6 +103,23 @@ void pynn_pad_element(const pynn_node *node, void *element)
     pynn_store_real(&scalar, 0, d->value);
 }
 
+/* Fills a margin with whole copies of the `size` slices from `walk.from`, and at its far end with
+ * a part of one. Each slice has `step` elements. */
+static void repeat_into(pynn_mover *mover, const pynn_tensor *output, pynn_walk walk, int32_t size,
+                        int32_t step, int32_t width, bool before)
+{
+    int32_t rest = width % size;
+    pynn_walk part = walk;
+    part.from += before ? (int64_t)(size - rest) * step : 0;
+    part.to += before ? 0 : (int64_t)(width - rest) * step;
+    pynn_walk_add(&part, rest * step, 1, 1);
+    pynn_move(mover, output, output, &part);
+    walk.to += before ? (int64_t)rest * step : 0;
+    pynn_walk_add(&walk, width / size, 0, (int64_t)size * step);
+    pynn_walk_add(&walk, size * step, 1, 1);
+    pynn_move(mover, output, output, &walk);
+}
+
 /* Fills both margins of `axis`, across all of the later axes and the inner part of the earlier
  * ones: with `value`, or if that is NULL from the output itself, whose later axes are padded
  * already. */
@@ -118,6 +142,13 @@ static void pad_axis(const pynn_node *node, pynn_mover *mover, const margins *m,
         int64_t first = side == 0 ? 0 : m->before[axis] + input->dims[axis];
         pynn_walk walk = outer;
         walk.to += first * step;
+        if (value == NULL && !mirrors(node) && width > 0) {
+            bool wraps = ((const pynn_pad *)node->descriptor)->mode == PYNN_PAD_WRAP;
+            walk.from = outer.to + (wraps || side == 0 ? m->before[axis] : first - 1) * step;
+            repeat_into(mover, output, walk, wraps ? input->dims[axis] : 1, strides[axis], width,
+                        side == 0);
+            continue;
+        }
         if (value != NULL) {
             pynn_walk_add(&walk, width * strides[axis], 0, 1);
         } else {

@@ -1,4 +1,4 @@
-/* Pad surrounds its input with a value or with a mirror image. */
+/* Pad surrounds its input with a value or with copies of its own elements. */
 #ifndef PYNN_LAYERS_MOVEMENT_PAD_H
 #define PYNN_LAYERS_MOVEMENT_PAD_H
 
@@ -8,7 +8,13 @@
 enum { PYNN_PAD_DATA, PYNN_PAD_PADDING, PYNN_PAD_VALUE };
 
 /* Reflecting leaves out the edge element; a symmetric image repeats it. */
-typedef enum { PYNN_PAD_CONSTANT, PYNN_PAD_REFLECT, PYNN_PAD_SYMMETRIC } pynn_pad_mode;
+typedef enum {
+    PYNN_PAD_CONSTANT,
+    PYNN_PAD_REFLECT,
+    PYNN_PAD_SYMMETRIC,
+    PYNN_PAD_EDGE,
+    PYNN_PAD_WRAP,
+} pynn_pad_mode;
 
 typedef struct {
     pynn_ints padding; /* before and after each axis */

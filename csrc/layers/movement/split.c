@@ -2,6 +2,7 @@
  * into slices that lack that axis. */
 #include "layers/movement/split.h"
 
+#include "base/integers.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 #include "tensor/elements.h"
@@ -113,6 +114,7 @@ static const pynn_field split_fields[] = {
     PYNN_FIELD(pynn_split, count, INT),
     PYNN_FIELD(pynn_split, axis, INT),
     PYNN_FIELD(pynn_split, sizes, INTS),
+    PYNN_FIELD(pynn_split, uneven, BOOL),
     {0},
 };
 
@@ -156,6 +158,18 @@ static pynn_status apply_sizes(const pynn_node *node, int32_t axis, pynn_shape *
     return PYNN_OK;
 }
 
+static pynn_status split_unevenly(const pynn_node *node, int32_t axis, pynn_shape *outputs,
+                                  pynn_error *error)
+{
+    int64_t rest = node->inputs[0]->shape.dims[axis];
+    int64_t size = (int64_t)pynn_divide_up(rest, node->output_count);
+    for (int32_t i = 0; i < node->output_count; i++, rest -= size) {
+        outputs[i] = node->inputs[0]->shape;
+        PYNN_TRY(pynn_narrow_size(node, pynn_min(size, rest), &outputs[i].dims[axis], error));
+    }
+    return PYNN_OK;
+}
+
 static pynn_status infer_split(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     const pynn_split *d = node->descriptor;
@@ -171,6 +185,8 @@ static pynn_status infer_split(const pynn_node *node, pynn_shape *outputs, pynn_
     pynn_shape part = node->inputs[0]->shape;
     if (axis == PYNN_UNKNOWN) {
         part = pynn_shape_of_rank(part.rank);
+    } else if (equal && d->uneven && part.dims[axis] > 0 && node->output_count > 0) {
+        return split_unevenly(node, axis, outputs, error);
     } else if (equal) {
         PYNN_TRY(pynn_size_over(node, &part.dims[axis], node->output_count, error));
     } else {

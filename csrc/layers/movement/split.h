@@ -18,6 +18,7 @@ typedef struct {
     int32_t count;
     int32_t axis;
     pynn_ints sizes; /* one per output, of which one may be -1; empty for equal parts */
+    bool uneven;     /* equal parts are rounded up, and the last is what remains */
 } pynn_split;
 
 typedef struct {

@@ -2,6 +2,7 @@
  * leading axes and those of size 1, up to a shape. */
 #include "layers/movement/tile.h"
 
+#include "layers/common/broadcast.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 
@@ -62,13 +63,24 @@ const pynn_layer_type pynn_type_tile = {
 
 /* ---- BroadcastTo ---- */
 
-static const pynn_field broadcast_fields[] = {PYNN_FIELD(pynn_broadcast_to, shape, INTS), {0}};
+static const pynn_field broadcast_fields[] = {
+    PYNN_FIELD(pynn_broadcast_to, shape, INTS),
+    PYNN_FIELD(pynn_broadcast_to, both_ways, BOOL),
+    {0},
+};
 static const pynn_input broadcast_inputs[] = {{"input"}, {"shape", PYNN_OPTIONAL}, {0}};
 
 static pynn_status infer_broadcast(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     const pynn_broadcast_to *d = node->descriptor;
-    return pynn_read_shape(node, PYNN_PARAMETER_INPUT, d->shape, &outputs[0], error);
+    const pynn_shape *input = &node->inputs[0]->shape;
+    PYNN_TRY(pynn_read_shape(node, PYNN_PARAMETER_INPUT, d->shape, &outputs[0], error));
+    if (d->both_ways && input->rank == PYNN_UNKNOWN) {
+        outputs[0] = PYNN_UNKNOWN_SHAPE;
+    }
+    return d->both_ways && outputs[0].rank != PYNN_UNKNOWN
+               ? pynn_broadcast_with(node, input, &outputs[0], error)
+               : PYNN_OK;
 }
 
 static pynn_status check_broadcast(const pynn_node *node, pynn_error *error)

@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     pynn_ints shape;
+    bool both_ways; /* the shape broadcasts with the input's too, as in ONNX */
 } pynn_broadcast_to;
 
 #endif

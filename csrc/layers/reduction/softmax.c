@@ -52,23 +52,41 @@ typedef struct {
 
 /* ---- Real values ---- */
 
+/* Rounds to float32, unless the layer computes in float64. */
+static double narrow(const row *r, double value)
+{
+    return r->node->inputs[0]->dtype == PYNN_FLOAT64 ? value : (float)value;
+}
+
+static double value_at(const row *r, int64_t i)
+{
+    return narrow(r, pynn_load_real(r->node->inputs[0], i));
+}
+
+static double exponent_at(const row *r, int64_t i, int64_t top)
+{
+    const pynn_softmax *d = r->node->descriptor;
+    return narrow(r, narrow(r, value_at(r, i) - value_at(r, top)) * d->beta);
+}
+
 static void real_row(const row *r)
 {
     const pynn_softmax *d = r->node->descriptor;
-    const pynn_tensor *input = r->node->inputs[0];
-    /* The value whose exponential is largest. */
-    float top = (float)pynn_load_real(input, r->first);
+    int64_t top = r->first; /* the element whose exponential is largest, and so becomes 1 */
     for (int64_t i = r->first; i < r->end; i += r->stride) {
-        float x = (float)pynn_load_real(input, i);
-        top = (d->beta < 0 ? x < top : x > top) ? x : top;
+        double rise = value_at(r, i) - value_at(r, top);
+        top = (d->beta < 0 ? rise < 0 : rise > 0) ? i : top;
     }
     double sum = 0;
+    double excess = 0; /* over 1, which the sum itself may be too coarse to show */
     for (int64_t i = r->first; i < r->end; i += r->stride) {
-        sum += pynn_exp(((float)pynn_load_real(input, i) - top) * d->beta);
+        double term = pynn_exp(exponent_at(r, i, top));
+        sum += term;
+        excess += term - (i == top);
     }
-    double logarithm = pynn_log(sum);
+    double logarithm = pynn_log1p(excess);
     for (int64_t i = r->first; i < r->end; i += r->stride) {
-        float x = ((float)pynn_load_real(input, i) - top) * d->beta;
+        double x = exponent_at(r, i, top);
         pynn_store_real(r->node->outputs[0], i,
                         is_logarithmic(r->node) ? x - logarithm : pynn_exp(x) / sum);
     }
@@ -269,7 +287,7 @@ static void adjust_traits(const pynn_node *node, pynn_traits *traits)
 #define SOFTMAX_TYPE(type_name)                                                                    \
     {                                                                                              \
         .name = (type_name),                                                                       \
-        .dtypes = PYNN_FLOATS | PYNN_QUANTIZED,                                                    \
+        .dtypes = PYNN_ANY_FLOAT | PYNN_QUANTIZED,                                                 \
         .fields = fields,                                                                          \
         .defaults = &defaults,                                                                     \
         .descriptor_size = sizeof(pynn_softmax),                                                   \

@@ -94,6 +94,7 @@ const pynn_layer_type pynn_type_zeros_like = {
 
 enum { START, LIMIT, DELTA };
 
+static const pynn_field range_fields[] = {PYNN_FIELD(pynn_arange, allow_empty, BOOL), {0}};
 static const pynn_input range_inputs[] = {{"start"}, {"limit"}, {"delta"}, {0}};
 
 /* Each of these gives the number of steps, or a negative one if they never reach the limit. */
@@ -113,10 +114,11 @@ static double integer_steps(const pynn_tensor *const *inputs)
 
 static double float_steps(const pynn_tensor *const *inputs)
 {
-    float distance =
-        (float)pynn_load_real(inputs[LIMIT], 0) - (float)pynn_load_real(inputs[START], 0);
-    float delta = (float)pynn_load_real(inputs[DELTA], 0);
-    return delta != 0 && distance / delta >= 0 ? ceilf(distance / delta) : -1;
+    double distance = pynn_load_real(inputs[LIMIT], 0) - pynn_load_real(inputs[START], 0);
+    double delta = pynn_load_real(inputs[DELTA], 0);
+    double steps =
+        inputs[START]->dtype == PYNN_FLOAT64 ? distance / delta : (float)distance / (float)delta;
+    return delta != 0 && steps >= 0 ? ceil(steps) : -1;
 }
 
 static pynn_status infer_range(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
@@ -133,6 +135,10 @@ static pynn_status infer_range(const pynn_node *node, pynn_shape *outputs, pynn_
         return PYNN_OK;
     }
     double steps = integers ? integer_steps(node->inputs) : float_steps(node->inputs);
+    const pynn_arange *d = node->descriptor;
+    if (steps < 0 && d->allow_empty && pynn_load_real(node->inputs[DELTA], 0) != 0) {
+        steps = 0;
+    }
     if (steps < 0) {
         return pynn_node_invalid(node, error, "steps of %g do not lead from %g to %g",
                                  pynn_load_real(node->inputs[DELTA], 0),
@@ -160,7 +166,7 @@ static pynn_status run_range(const pynn_node *node, pynn_context *context, pynn_
     int32_t count = pynn_elements(output);
     pynn_copy_run(node->inputs[START], 0, output, 0, 1);
     for (int32_t i = 1; i < count; i++) {
-        if (output->dtype == PYNN_FLOAT32) {
+        if (!pynn_dtype_in(output->dtype, PYNN_INDICES)) {
             pynn_store_real(output, i, pynn_load_real(output, i - 1) + pynn_load_real(delta, 0));
         } else {
             pynn_store_integer(output, i,
@@ -172,7 +178,9 @@ static pynn_status run_range(const pynn_node *node, pynn_context *context, pynn_
 
 const pynn_layer_type pynn_type_range = {
     .name = "Range",
-    .dtypes = PYNN_INDICES | PYNN_DTYPE(PYNN_FLOAT32),
+    .dtypes = PYNN_INDICES | PYNN_DTYPE(PYNN_FLOAT32) | PYNN_DTYPE(PYNN_FLOAT64),
+    .fields = range_fields,
+    .descriptor_size = sizeof(pynn_arange),
     .inputs = range_inputs,
     .output_count = 1,
     .infer = infer_range,

@@ -3,7 +3,7 @@
  *     Shape, Rank          data; the output is int32 unless it is declared int64
  *     BroadcastShapes      first, second
  *     ZerosLike            data
- *     Range                start, limit, delta
+ *     Determinant          square matrices in the last two axes
  *     MatrixDiagonal       diagonal
  *     MatrixSetDiagonal    data, diagonal
  */
@@ -27,5 +27,10 @@ typedef struct {
     int32_t depth;
     int32_t axis; /* of the output */
 } pynn_one_hot;
+
+/* Of Range, whose inputs are start, limit and delta. */
+typedef struct {
+    bool allow_empty; /* steps that lead away from the limit give no elements, and not an error */
+} pynn_arange;
 
 #endif

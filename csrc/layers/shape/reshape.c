@@ -1,5 +1,6 @@
 /* The layers whose output has the very bytes of their input, whatever its quantization. Reshape,
- * Squeeze and ExpandDims give them another shape. MemCopy, MemImport and Debug pass them on. */
+ * Squeeze, Unsqueeze and ExpandDims give them another shape. MemCopy, MemImport and Debug pass them
+ * on. */
 #include "layers/shape/reshape.h"
 
 #include "base/integers.h"
@@ -128,18 +129,21 @@ const pynn_layer_type pynn_type_reshape = {
 /* ---- Squeeze ---- */
 
 static const pynn_field squeeze_fields[] = {PYNN_FIELD(pynn_squeeze, axes, INTS), {0}};
+static const pynn_input squeeze_inputs[] = {{"input"}, {"axes", PYNN_OPTIONAL}, {0}};
 
 static pynn_status infer_squeeze(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     const pynn_squeeze *d = node->descriptor;
     pynn_shape shape = node->inputs[0]->shape;
-    if (d->axes.count == 0 && !pynn_shape_is_known(&shape)) {
+    pynn_parameter axes;
+    PYNN_TRY(pynn_read_parameter(node, PYNN_PARAMETER_INPUT, d->axes, &axes, error));
+    if (!axes.known || (axes.count == 0 && !pynn_shape_is_known(&shape))) {
         return PYNN_OK;
     }
     bool listed[PYNN_MAX_RANK] = {false};
-    for (int32_t i = 0; i < d->axes.count; i++) {
+    for (int32_t i = 0; i < axes.count; i++) {
         int32_t axis;
-        PYNN_TRY(pynn_resolve_axis(node, d->axes.values[i], shape.rank, &axis, error));
+        PYNN_TRY(pynn_resolve_axis(node, axes.values[i], shape.rank, &axis, error));
         if (pynn_dims_differ(shape.dims[axis], 1)) {
             return pynn_node_invalid(node, error, "axis %d of %s does not have size 1", axis,
                                      pynn_shape_text(&shape).text);
@@ -147,7 +151,7 @@ static pynn_status infer_squeeze(const pynn_node *node, pynn_shape *outputs, pyn
         listed[axis] = true;
     }
     for (int32_t axis = shape.rank - 1; axis >= 0; axis--) {
-        if (d->axes.count == 0 ? shape.dims[axis] == 1 : listed[axis]) {
+        if (axes.count == 0 ? shape.dims[axis] == 1 : listed[axis]) {
             pynn_remove_axis(&shape, axis);
         }
     }
@@ -161,12 +165,55 @@ const pynn_layer_type pynn_type_squeeze = {
     .dtypes = PYNN_ANY_DTYPE,
     .fields = squeeze_fields,
     .descriptor_size = sizeof(pynn_squeeze),
-    .inputs = pynn_one_input,
+    .inputs = squeeze_inputs,
     .output_count = 1,
     .infer = infer_squeeze,
     .check = check_view,
     .run = run_view,
     .traits = {.moves_elements = true},
+};
+
+/* ---- Unsqueeze ---- */
+
+static pynn_status infer_unsqueeze(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    const pynn_squeeze *d = node->descriptor;
+    pynn_parameter axes;
+    PYNN_TRY(pynn_read_parameter(node, PYNN_PARAMETER_INPUT, d->axes, &axes, error));
+    int32_t rank = node->inputs[0]->shape.rank + axes.count;
+    if (!axes.known) {
+        outputs[0] = pynn_shape_of_rank(axes.count != PYNN_UNKNOWN ? rank : PYNN_UNKNOWN);
+        return PYNN_OK;
+    }
+    uint32_t listed = 0;
+    for (int32_t i = 0; i < axes.count; i++) {
+        int32_t axis;
+        PYNN_TRY(pynn_resolve_axis(node, axes.values[i], rank, &axis, error));
+        if (pynn_has_bit(listed, axis)) {
+            return pynn_node_invalid(node, error, "axis %d is listed twice", axis);
+        }
+        listed |= 1U << axis;
+    }
+    outputs[0] = node->inputs[0]->shape;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        if (pynn_has_bit(listed, axis)) {
+            PYNN_TRY(pynn_insert_axis(node, &outputs[0], axis, 1, error));
+        }
+    }
+    return PYNN_OK;
+}
+
+const pynn_layer_type pynn_type_unsqueeze = {
+    .name = "Unsqueeze",
+    .flags = PYNN_VIEW,
+    .dtypes = PYNN_ANY_DTYPE,
+    .fields = squeeze_fields,
+    .descriptor_size = sizeof(pynn_squeeze),
+    .inputs = squeeze_inputs,
+    .output_count = 1,
+    .infer = infer_unsqueeze,
+    .check = check_view,
+    .run = run_view,
 };
 
 /* ---- ExpandDims ---- */

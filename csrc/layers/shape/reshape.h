@@ -1,5 +1,5 @@
-/* Reshape, Squeeze and ExpandDims, whose output has the very bytes of input 0. Input 1 of Reshape
- * or ExpandDims overrides its first field. MemCopy, MemImport and Debug have no descriptor. */
+/* Reshape, Squeeze, Unsqueeze and ExpandDims, whose output has the very bytes of input 0. Input 1
+ * overrides the first field. MemCopy, MemImport and Debug have no descriptor. */
 #ifndef PYNN_LAYERS_SHAPE_RESHAPE_H
 #define PYNN_LAYERS_SHAPE_RESHAPE_H
 
@@ -10,8 +10,9 @@ typedef struct {
     bool copy_zeros; /* a size of 0 stands for the input's along that axis */
 } pynn_reshape;
 
+/* Of Unsqueeze too, whose axes are the output's. */
 typedef struct {
-    pynn_ints axes; /* empty: every axis of size 1 */
+    pynn_ints axes; /* empty for Squeeze: every axis of size 1 */
 } pynn_squeeze;
 
 typedef struct {
