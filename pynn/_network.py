@@ -85,9 +85,9 @@ class Network(Graph):
         return self.to_svg()
 
     def _repr_html_(self) -> str:
-        from pynn._display.report import scrolling
+        from pynn._display.overview import to_html
 
-        return scrolling(self.to_svg().replace("<svg ", '<svg style="max-width:none" ', 1))
+        return to_html(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._require_main("pickle")

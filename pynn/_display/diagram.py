@@ -69,14 +69,21 @@ def shown_layers(network: Graph) -> dict[Layer, list[Layer]]:
     }
 
 
-def _tensor(slot: OutputSlot) -> str:
+def short_name(layer: Layer) -> str:
+    """The first of the names that a converter joins when it fuses layers."""
+    return layer.name.partition(";")[0] or layer.name
+
+
+def tensor_text(slot: OutputSlot) -> str:
+    """A tensor's type and shape, in few characters."""
     info = slot._known_info()
     sizes = ("?" if size is None else str(size) for size in info.shape or ())
     shape = "any shape" if info.shape is None else "\N{MULTIPLICATION SIGN}".join(sizes) or "scalar"
     return f"{info.dtype_name or '?'} {shape}"
 
 
-def _ending(text: str, length: int) -> str:
+def ending(text: str, length: int) -> str:
+    """The printable end of a text, which is where names differ."""
     text = printable(text[-length - 1 :])
     return text if len(text) <= length else f"\N{HORIZONTAL ELLIPSIS}{text[1 - length :]}"
 
@@ -91,19 +98,18 @@ def _title(layer: Layer) -> str:
 def _box(layer: Layer, sources: tuple[int, ...], shown: dict[Layer, list[Layer]]) -> Box:
     fed = [(slot.name, slot.source) for slot in layer.inputs if slot.source is not None]
     results = [slot for _, slot in fed] if layer.type == "Output" else layer.outputs
-    result = _tensor(results[0]) if results else ""
+    result = tensor_text(results[0]) if results else ""
     if len(results) > 1:
         result += f" and {len(results) - 1} more"
     notes = [layer.name, repr(layer.descriptor)]
-    notes += [f"{role}: {_tensor(s)}" for role, s in fed[:_MOST_NOTES] if s.layer not in shown]
+    notes += [f"{role}: {tensor_text(s)}" for role, s in fed[:_MOST_NOTES] if s.layer not in shown]
     for slot in results[:_MOST_NOTES]:
         quantization = slot._known_info().quantization
-        notes.append(f"gives {_tensor(slot)}" + (f", {quantization}" if quantization else ""))
-    name = layer.name.partition(";")[0] or layer.name  # a converter joins those that it fuses
+        notes.append(f"gives {tensor_text(slot)}" + (f", {quantization}" if quantization else ""))
     fills = (fill for fill, words in _FILLS.items() if any(word in layer.type for word in words))
     return Box(
-        (_ending(_title(layer), _LONGEST_LINE), _ending(name, _LONGEST_LINE), result),
-        tuple(_ending(note, _LONGEST_NOTE) for note in notes),
+        (ending(_title(layer), _LONGEST_LINE), ending(short_name(layer), _LONGEST_LINE), result),
+        tuple(ending(note, _LONGEST_NOTE) for note in notes),
         next(fills, _PLAIN_FILL),
         sources,
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -18,9 +19,10 @@ from pynn._display.report import Report
 # Okabe and Ito's, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
 GREY = "#777777"
-_LONGEST_LABEL = 40
+_LONGEST_LABEL = 60
 _MOST_LABELS = 150
 _INCHES_PER_ROW = 0.2
+_INCHES_PER_CHARACTER = 0.04
 
 
 def _png(figure: Any) -> bytes:
@@ -44,6 +46,19 @@ def file_format(path: Path) -> str:
     return suffix
 
 
+def layer_labels(heads: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Each head, such as a layer's type, with as much as fits of what tells its name apart."""
+    # A converter joins the names of the layers that it fuses.
+    paths = [printable(name.partition(";")[0] or name).split("/") for name in names]
+    counts = Counter(word for path in paths for word in set(path))
+    labels = []
+    for head, path in zip(heads, paths, strict=True):
+        rare = [word for word in path[:-1] if word and 2 * counts[word] <= max(len(paths), 2)]
+        name, room = "/".join(rare + path[-1:]), max(_LONGEST_LABEL - len(head) - 1, 4)
+        labels.append(f"{head} {name if len(name) <= room else '...' + name[3 - room :]}")
+    return labels
+
+
 def label(text: str) -> str:
     """Any name, short enough for an axis and safe from Matplotlib's mathematical notation."""
     text = printable(text)
@@ -53,8 +68,9 @@ def label(text: str) -> str:
 
 def row_panels(figure: Any, labels: Sequence[str], widths: Sequence[float]) -> Any:
     """Panels side by side, of these widths in inches, that share one row for each label."""
+    longest = max((len(label(text)) for text in labels), default=0)
     height = 1.8 + _INCHES_PER_ROW * min(len(labels), _MOST_LABELS)
-    figure.set_size_inches(3 + sum(widths), height)
+    figure.set_size_inches(2 + _INCHES_PER_CHARACTER * longest + sum(widths), height)
     ratios = {"width_ratios": widths}
     panels = figure.subplots(1, len(widths), sharey=True, squeeze=False, gridspec_kw=ratios)[0]
     rows = range(0, len(labels), 1 + len(labels) // (_MOST_LABELS + 1))

@@ -15,7 +15,8 @@ from pynn._base.text import printable
 _WIDEST_CELL = 48
 _LONGEST_TOOLTIP = 400
 _MOST_HTML_ROWS = 2000
-_BAR_PIXELS = 140
+_BAR_PIXELS = 100
+_CELL_STYLE = "white-space:nowrap;max-width:none"  # JupyterLab would cut a cell at 150 pixels
 
 
 def scrolling(content: str) -> str:
@@ -86,7 +87,7 @@ class Table(NamedTuple):
 
         def line(row: Sequence[object], tag: str) -> str:
             cells = (
-                f'<{tag} style="text-align:{side};white-space:nowrap">{_cell_html(cell)}</{tag}>'
+                f'<{tag} style="text-align:{side};{_CELL_STYLE}">{_cell_html(cell)}</{tag}>'
                 for cell, side in zip(row, sides, strict=True)
             )
             return f"<tr>{''.join(cells)}</tr>"

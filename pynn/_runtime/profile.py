@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pynn import Model
     from pynn._core import _Step
 
+_SLOWEST_SHOWN = 10
+
 
 class Step(NamedTuple):
     """One executed layer, or several that were fused.
@@ -71,6 +73,11 @@ class Profile(Report):
         """The multiply-accumulates of all steps together."""
         return sum(step.macs for step in self.steps)
 
+    def by_time(self) -> Profile:
+        """The same profile with its slowest step first."""
+        steps = sorted(self.steps, key=lambda step: -step.seconds)
+        return Profile(steps, self.backend, self.threads)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "backend": self.backend,
@@ -113,9 +120,8 @@ class Profile(Report):
         ]
         return Table(("type", ">steps", ">time", ">share"), rows)
 
-    def _blocks(self) -> list[str | Table]:
-        total = self.seconds
-        shares = self._shares([step.seconds for step in self.steps])
+    def _by_step(self, steps: Sequence[Step]) -> Table:
+        shares = self._shares([step.seconds for step in steps])
         rows = [
             (
                 step.layers[0] if step.layers else "",
@@ -127,13 +133,21 @@ class Profile(Report):
                 f"{step.macs / step.seconds / 1e9:.1f}" if step.macs and step.seconds else "",
                 format_bytes(step.bytes),
             )
-            for step, share in zip(self.steps, shares, strict=True)
+            for step, share in zip(steps, shares, strict=True)
         ]
         headers = ("layer", "type", "kernel", ">time", ">share", ">MACs", ">GMAC/s", ">memory")
+        return Table(headers, rows)
+
+    def _blocks(self) -> list[str | Table]:
+        blocks: list[str | Table] = [self._by_step(self.steps)]
+        ranked = self.by_time().steps
+        if len(ranked) > 2 * _SLOWEST_SHOWN and ranked != self.steps:
+            slowest = self._by_step(ranked[:_SLOWEST_SHOWN])
+            blocks += [f"The {_SLOWEST_SHOWN} slowest steps:", slowest]
         return [
-            Table(headers, rows),
+            *blocks,
             self._by_type(),
-            f"{len(rows)} steps, {self.macs:,} MACs in {format_seconds(total)} "
+            f"{len(self.steps)} steps, {self.macs:,} MACs in {format_seconds(self.seconds)} "
             f"on {self.backend} with {self.threads} thread(s)",
         ]
 

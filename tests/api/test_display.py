@@ -14,6 +14,7 @@ from support.api import chain, sum_and_difference
 
 import pynn
 from pynn import demo, layers
+from pynn._display.plots import layer_labels
 from pynn._runtime.profile import Step
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -86,6 +87,30 @@ def test_a_huge_graph_is_cut_short_in_svg_but_whole_in_dot():
     assert net.to_dot().count("label=") == 3000
 
 
+def overview(net):
+    """The name and the layer count of each part."""
+    rows = re.findall(r"<tr><td[^>]*>([^<]*)</td><td[^>]*>(\d+)<", net._repr_html_())
+    return [(name, int(count)) for name, count in rows]
+
+
+def test_a_large_graph_has_an_overview_by_scope_or_else_in_runs():
+    net = pynn.Network()
+    x = net.input("x", (1, 4))
+    for block, step in itertools.product(range(12), range(10)):
+        x = net.add(layers.Addition(), x, np.ones(4), name=f"/encoder/layer.{block}/add{step}")
+    assert overview(net) == [(f"encoder/layer.{block}", 10) for block in range(12)]
+    assert "Netron" in net._repr_html_()
+    assert [count for _, count in overview(tangle(320, reach=3))] == [20] * 16
+    assert overview(chain()) == []
+
+
+def test_plot_labels_keep_what_tells_names_apart():
+    names = [
+        f"a_model_with_a_very_long_name/and_a_long_scope/block_{i}/conv/Relu;x" for i in range(4)
+    ]
+    assert layer_labels("abcd", names)[3] == "d block_3/Relu"
+
+
 def test_empty_unfinished_and_contradictory_networks_are_drawn():
     net = pynn.Network()
     assert texts(net.to_svg()) == []
@@ -152,6 +177,13 @@ def test_profile_has_bars_for_its_steps_and_then_its_types():
     assert [share for _, share in bars] == ["10.0", "40.0", "50.0", "60.0", "40.0"]
     lengths = np.array([int(length) for length, _ in bars])
     np.testing.assert_allclose(lengths / lengths.max(), [1 / 5, 4 / 5, 1, 1, 4 / 6], atol=0.01)
+
+
+def test_profile_sorts_by_time_and_a_long_one_shows_its_slowest_steps():
+    assert [step.layers[0] for step in PROFILE.by_time().steps] == ["d", "c", "a"]
+    steps = [Step((f"s{i}",), ("Softmax",), "reference", i * 1e-3, 0, 8) for i in range(30)]
+    slowest = str(pynn.Profile(steps, "portable", 1)).partition("slowest steps")[2]
+    assert re.findall(r"\bs(\d+)", slowest) == [str(i) for i in range(29, 19, -1)]
 
 
 def test_trace_lays_the_steps_end_to_end_in_microseconds():
