@@ -32,6 +32,7 @@ __all__ = [
     "Model",
     "Network",
     "OutputSlot",
+    "Placement",
     "Port",
     "Profile",
     "Quantization",
@@ -60,6 +61,7 @@ _MODULES = {
     "pynn._data.metadata": ("Metadata",),
     "pynn._runtime.model": ("Model", "Stream", "backends", "load"),
     "pynn._network": ("Network", "read"),
+    "pynn._data.placement": ("Placement",),
     "pynn._runtime.ports": ("Port",),
     "pynn._data.preprocess": ("preprocess",),
     "pynn._runtime.profile": ("Profile",),
@@ -73,6 +75,7 @@ if _TYPE_CHECKING:
     from pynn._base.quantization import Quantization
     from pynn._base.tensor import Tensor, TensorInfo
     from pynn._data.metadata import Metadata
+    from pynn._data.placement import Placement
     from pynn._data.preprocess import preprocess
     from pynn._graph.views import InputSlot, Layer, OutputSlot
     from pynn._network import Network, read

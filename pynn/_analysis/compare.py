@@ -10,14 +10,30 @@ import numpy as np
 
 from pynn._analysis.example_inputs import as_calls, in_order
 from pynn._analysis.pairing import CONVERSIONS, pair_tensors
-from pynn._analysis.probe import Probe, activations, as_network, is_real, real_values
+from pynn._analysis.probe import (
+    Probe,
+    activations,
+    as_network,
+    computing_options,
+    is_real,
+    real_values,
+)
 from pynn._base.dtypes import Array
 from pynn._base.errors import InputError
 from pynn._base.files import Source
 from pynn._base.quantization import integer_range
 from pynn._base.tensor import Tensor, as_array
 from pynn._base.text import listing
-from pynn._display.plots import BLUE, GREY, ORANGE, RED, PlottedReport, add_legend, row_panels
+from pynn._display.plots import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    PlottedReport,
+    add_legend,
+    layer_labels,
+    row_panels,
+)
 from pynn._display.report import Bar, Table, json_ready
 from pynn._graph.order import sources_of
 from pynn._graph.views import OutputSlot
@@ -26,6 +42,7 @@ from pynn._runtime.options import entry_point
 from pynn._runtime.ports import Port
 
 _QUIET_DECIBELS = 60
+_UNBOUNDED = 1e38  # float32's extremes stand in for the infinities
 
 
 def _noise_bar(ratio: float) -> Bar:
@@ -119,7 +136,8 @@ class Comparison(PlottedReport):
 
     def _draw(self, figure: Any) -> None:
         rows = range(len(self.layers))
-        labels = [f"{i} {layer.type} {layer.name}" for i, layer in enumerate(self.layers)]
+        heads = [f"{i} {layer.type}" for i, layer in enumerate(self.layers)]
+        labels = layer_labels(heads, [layer.name for layer in self.layers])
         noise, clipping = row_panels(figure, labels, [5, 2])
         for field, style, colour, name in (
             ("snr", "-", GREY, "total"),
@@ -136,7 +154,7 @@ class Comparison(PlottedReport):
         add_legend(figure)
 
 
-def _saturated(real: Array, slot: OutputSlot) -> int:
+def _saturated(real: Array, counted: Array, slot: OutputSlot) -> int:
     """How many of the values would be clipped, rather than rounded, on their way into a slot."""
     info = slot._known_info()
     if info.quantization is None:
@@ -145,7 +163,7 @@ def _saturated(real: Array, slot: OutputSlot) -> int:
     scale, zero_point = info.quantization._broadcast(real.shape)
     steps = real / scale + zero_point
     # A whole step of slack, because ranges such as Softmax's stop one step short of 1.
-    return int(np.count_nonzero((steps < first - 1) | (steps > last + 1)))
+    return int(np.count_nonzero(((steps < first - 1) | (steps > last + 1)) & counted))
 
 
 def _sums(slot: OutputSlot, exact: Array, local: Array, found: Array) -> Array:
@@ -155,9 +173,11 @@ def _sums(slot: OutputSlot, exact: Array, local: Array, found: Array) -> Array:
             f"{slot.name!r} has shape {found.shape}, but {exact.shape} in the float model"
         )
     with np.errstate(all="ignore"):
+        # An infinity is a marker, as in the padding of a maximum or a mask, and not a signal.
+        counted = ~(np.abs(exact, dtype=np.float64) >= _UNBOUNDED)
         parts = exact, found - exact, found - local, local - exact
-        energies = [np.square(part, dtype=np.float64).sum() for part in parts]
-        return np.array([*energies, _saturated(local, slot), exact.size])
+        energies = [np.square(part, dtype=np.float64).sum(where=counted) for part in parts]
+        return np.array([*energies, _saturated(local, counted, slot), np.count_nonzero(counted)])
 
 
 def _decibels(signal: float, noise: float) -> float:
@@ -196,6 +216,7 @@ def compare(
     backend: str = "auto",
     signature: str | None = None,
     custom_ops: Mapping[str, Any] | None = None,
+    **options: Any,
 ) -> Comparison:
     """Find where quantization loses accuracy.
 
@@ -209,10 +230,15 @@ def compare(
     *inputs
         Realistic data, one for each call: an array, or a tuple or dict of them, as the float model
         takes it. Integers of a quantized input's type are taken as its stored values.
-    threads, backend, signature, custom_ops
-        As in `pynn.load`.
+    threads, backend, signature, custom_ops, **options
+        As in `pynn.load`. `outputs` limits the report to those tensors of the quantized model.
     """
-    options: dict[str, Any] = {"threads": threads, "backend": backend, "custom_ops": custom_ops}
+    if options.get("carry"):
+        raise InputError(
+            "comparing pairs tensors call by call; leave out carry, and give the state"
+        )
+    shared = computing_options(options)
+    shared.update(threads=threads, backend=backend, signature=signature, custom_ops=custom_ops)
     networks = as_network(float_model), as_network(quantized_model)
     original, converted = (entry_point(network, signature) for network in networks)
     _check_inputs(original, converted)
@@ -223,10 +249,10 @@ def compare(
     # Of a tensor and its conversions, later layers read the last.
     stand_ins = {partner.slot: slot for slot, partner in pairs.items()}
     partners = list(stand_ins)
-    whole = networks[0].compile(signature=signature, **options)
-    floats = Probe(networks[0], partners, signature=signature, **options)
-    isolated = Probe(networks[0], partners, partners, signature=signature, **options)
-    quantized = Probe(networks[1], list(pairs), signature=signature, **options)
+    whole = networks[0].compile(**shared)
+    floats = Probe(networks[0], partners, **shared)
+    isolated = Probe(networks[0], partners, partners, **shared)
+    quantized = Probe(networks[1], list(pairs), **shared)
     ports = quantized.model.inputs
 
     totals = {slot: np.zeros(6) for slot in pairs}
@@ -253,8 +279,15 @@ def compare(
     if count == 0:
         raise InputError("comparing needs at least one input, like those the model is meant for")
 
+    if (wanted := options.get("outputs")) is not None and wanted != "all":
+        chosen = converted._find(wanted)
+        if missing := [slot.name for slot in chosen if slot not in pairs]:
+            raise InputError(f"the float model has no partner for {listing(missing)}")
+        reported = {slot: pairs[slot] for slot in chosen}
+    else:
+        reported = pairs
     layers = []
-    for slot, (partner, by) in pairs.items():
+    for slot, (partner, by) in reported.items():
         power, *noises, clipped, size = totals[slot].tolist()
         total, own, inherited = (_decibels(power, noise) for noise in noises)
         names = slot.name, slot.layer.type, partner.name, by

@@ -78,14 +78,21 @@ def _openvino(openvino: Any, path: str, example: Inputs, threads: int) -> Call:
     return lambda inputs: request.infer(list(inputs.values()), share_inputs=True).to_tuple()
 
 
-def _onnxruntime(onnxruntime: Any, path: str, example: Inputs, threads: int) -> Call:
+def _onnxruntime(onnxruntime: Any, path: str | bytes, example: Inputs, threads: int) -> Call:
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = threads
+    settings.log_severity_level = 4  # only what is fatal, since errors are raised too
     session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
-    # Only time is compared, so an input may simply be viewed in the file's own layout.
+    ports = session.get_inputs()
+    if [port.name for port in ports] == list(example) and all(
+        _fitted(port.shape, example[port.name].shape) == example[port.name].shape for port in ports
+    ):
+        return lambda inputs: session.run(None, inputs)
+    # The file is the twin of another. Only time is compared, so an input may simply be viewed in
+    # the file's own layout.
     shapes = {
         port.name: _fitted(port.shape, array.shape)
-        for port, array in zip(session.get_inputs(), example.values(), strict=True)
+        for port, array in zip(ports, example.values(), strict=True)
     }
     return lambda inputs: session.run(
         None, {n: a.reshape(s) for (n, s), a in zip(shapes.items(), inputs.values(), strict=True)}
@@ -98,13 +105,22 @@ def _fitted(declared: Sequence[object], given: tuple[int, ...]) -> tuple[int, ..
     return given if fits or len(given) < 3 else (given[0], given[-1], *given[1:-1])
 
 
+def format_of(start: bytes) -> str | None:
+    """From the first eight bytes of a valid model, its format's suffix if a peer reads it."""
+    if start[4:8] == b"TFL3":
+        return ".tflite"
+    # An ONNX file starts with its field 1, the version of the format.
+    return ".onnx" if start[:1] == b"\x08" and start[4:8] != b"ARMN" else None
+
+
 class Engine(NamedTuple):
-    """An engine's name for people, its module and distribution, and how it loads a model."""
+    """An engine's name for people, its module and distribution, and how and what it loads."""
 
     title: str
     module: str
     distribution: str
     loader: Callable[..., Call]
+    formats: tuple[str, ...] = ()
 
     def require(self) -> str:
         """The title and version, without importing the engine; or how to install it."""
@@ -125,9 +141,11 @@ class Engine(NamedTuple):
 
 
 PEERS = {
-    "litert": Engine("LiteRT", "ai_edge_litert.interpreter", "ai-edge-litert", _litert),
-    "openvino": Engine("OpenVINO", "openvino", "openvino", _openvino),
-    "onnxruntime": Engine("ONNX Runtime", "onnxruntime", "onnxruntime", _onnxruntime),
+    "litert": Engine(
+        "LiteRT", "ai_edge_litert.interpreter", "ai-edge-litert", _litert, (".tflite",)
+    ),
+    "openvino": Engine("OpenVINO", "openvino", "openvino", _openvino, (".tflite", ".onnx")),
+    "onnxruntime": Engine("ONNX Runtime", "onnxruntime", "onnxruntime", _onnxruntime, (".onnx",)),
 }
 ENGINES = {"pynn": Engine("pynn", "pynn", "pynn-runtime", _pynn), **PEERS}
 

@@ -14,6 +14,14 @@ from pynn._network import Network, read
 from pynn._runtime.model import Model
 from pynn._runtime.options import entry_point
 
+# The options of loading that change what a call takes or gives.
+PORT_OPTIONS = ("outputs", "float_inputs", "float_outputs", "carry")
+
+
+def computing_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those options of loading that hold for a `Probe` too, whose ports are its own."""
+    return {k: v for k, v in options.items() if k not in (*PORT_OPTIONS, "input_shapes")}
+
 
 def as_network(source: Source | Network) -> Network:
     """A network, or the one in a file."""

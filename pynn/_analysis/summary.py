@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -30,6 +31,23 @@ def _elements(layer: Layer) -> int:
     return int(math.prod(sizes))
 
 
+def _parameter_count(graphs: Sequence[Graph]) -> int:
+    """The elements of all constants. One that several subgraphs have counts once."""
+    constants = [[layer for layer in graph.layers if _elements(layer)] for graph in graphs]
+    graphs_with = Counter(size for each in constants for size in set(map(_elements, each)))
+
+    def content(layer: Layer) -> tuple[int, bytes]:
+        size = _elements(layer)
+        value = layer.outputs[0].value if graphs_with[size] > 1 else None
+        return size, b"" if value is None else hashlib.sha256(value.numpy().tobytes()).digest()
+
+    distinct: Counter[tuple[int, bytes]] = Counter()
+    for each in constants:
+        for key, count in Counter(map(content, each)).items():
+            distinct[key] = max(distinct[key], count)
+    return sum(size * count for (size, _), count in distinct.items())
+
+
 def _port_dict(name: str, info: TensorInfo) -> dict[str, Any]:
     q = info.quantization
     quantization = q and {"scale": q.scale, "zero_point": q.zero_point, "axis": q.axis}
@@ -48,6 +66,7 @@ def _metadata_dict(model: Model) -> dict[str, Any]:
             "name": metadata.name,
             "mean": metadata.mean,
             "deviation": metadata.deviation,
+            **({"sample_rate": metadata.sample_rate} if metadata.sample_rate else {}),
             "labels": len(metadata.labels),
             "files": tuple(metadata.files),
         }
@@ -74,7 +93,7 @@ class Summary(Report):
         self._every_layer = every_layer
         self._layers = [layer for layer in network.layers if layer.type not in _BOUNDARY]
         everywhere = [layer for subgraph in network.subgraphs for layer in subgraph.layers]
-        self._parameters = sum(map(_elements, everywhere))
+        self._parameters = _parameter_count(network.subgraphs)
         self._types = Counter(layer.type for layer in everywhere if layer.type not in _BOUNDARY)
 
     def _ports(self, role: str) -> list[tuple[str, TensorInfo]]:

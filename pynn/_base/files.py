@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
 from pynn import _core
-from pynn._base.errors import FormatError, LimitError
+from pynn._base.errors import FormatError, InputError, LimitError
 
 Path: TypeAlias = "str | os.PathLike[str]"
 Source: TypeAlias = "Path | bytes | bytearray | memoryview | IO[bytes]"
 
 _CHUNK = 1 << 20
+_ZIP = b"PK\x03\x04"
 _LONGEST_STREAM = 1 << 31  # the largest FlatBuffer
 
 
@@ -40,8 +41,15 @@ def _read_path(path: Path) -> _core.Buffer:
             raise FormatError("the file became shorter while it was being read") from None
 
 
-def read_source(source: Source) -> _core.Buffer:
-    """The C library's own copy of a path's, a buffer's or a binary file's bytes."""
+def containing_file(path: Path) -> str:
+    """`path`, or the bundle that it leads into, as "hands.task/detector.tflite" does."""
+    outer = os.fspath(path)
+    while not os.path.exists(outer) and outer != os.path.dirname(outer):
+        outer = os.path.dirname(outer)
+    return outer if os.path.isfile(outer) else os.fspath(path)
+
+
+def _read(source: Source) -> _core.Buffer:
     if isinstance(source, str | os.PathLike):
         return _read_path(source)
     if hasattr(source, "encoding"):
@@ -53,26 +61,55 @@ def read_source(source: Source) -> _core.Buffer:
     raise TypeError(f"expected a path, bytes or a binary file, not {type(source).__name__}")
 
 
+def read_source(source: Source) -> _core.Buffer:
+    """The C library's own copy of the model in a path, a buffer or a binary file."""
+    member = ""
+    if isinstance(source, str | os.PathLike) and (outer := containing_file(source)) != os.fspath(
+        source
+    ):
+        source, member = outer, os.path.relpath(source, outer).replace(os.sep, "/")
+    data = _read(source)
+    # MediaPipe puts zeros before a bundle, to align the models in it.
+    if bytes(memoryview(data)[:8]).lstrip(b"\0").startswith(_ZIP):
+        from pynn._base.archive import model_in_bundle
+
+        model = model_in_bundle(bytes(memoryview(data)), member)
+        return data if model is None else _core.copy_bytes(model)
+    if member:
+        raise InputError(f"there is no {member!r} in the file, which is not a .task bundle")
+    return data
+
+
+@contextlib.contextmanager
+def naming(path: Path, stand_in: str | None = None) -> Iterator[None]:
+    """Put `path` into the block's system errors that name no file, or name `stand_in`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (stand_in, None):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is complete, and otherwise vanishes."""
     target = os.path.realpath(path)
     if os.path.exists(target) and not os.path.isfile(target):
-        with open(path, "wb") as device:
+        with naming(path), open(path, "wb") as device:
             yield device
         return
     partial = os.path.join(os.path.dirname(target), f".pynn-{os.urandom(8).hex()}.partial")
     try:
-        with open(partial, "xb") as file:
-            with contextlib.suppress(OSError):
-                os.chmod(partial, stat.S_IMODE(os.stat(target).st_mode))
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    except BaseException as error:
+        with naming(path, partial):
+            with open(partial, "xb") as file:
+                with contextlib.suppress(OSError):
+                    os.chmod(partial, stat.S_IMODE(os.stat(target).st_mode))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial, target)
+    except BaseException:
         with contextlib.suppress(OSError):
             os.remove(partial)
-        if isinstance(error, OSError) and error.filename in (partial, None) and error.errno:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise

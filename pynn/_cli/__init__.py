@@ -9,19 +9,24 @@ has no ``run``, and gives each of them one through ``add_subcommand``.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
 import io
 import os
 import pkgutil
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 import pynn
-from pynn._cli._common import describe_error, note
+from pynn._cli._common import describe_error, describe_warning, note
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
+_SIGNALLED = 128  # a shell adds the signal's number
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,7 +36,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = _Parser(prog="pynn", description="Run and inspect .tflite and .armnn models.")
+    parser = _Parser(prog="pynn", description="Run and inspect .tflite, .onnx and .armnn models.")
     parser.add_argument("--version", action="version", version=f"pynn {pynn.__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     names = [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
@@ -56,6 +61,38 @@ def _parse_from(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
     return _parse_from(subcommands[words[0]], words[1:])
 
 
+class _Terminated(BaseException):
+    """Raised for a signal that asks the process to end, so that partial files are removed."""
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    def terminate(number: int, frame: object) -> NoReturn:
+        raise _Terminated(number)
+
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")):
+                if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+                    stack.callback(signal.signal, number, signal.signal(number, terminate))
+        yield
+
+
+@contextlib.contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    told = set()
+
+    def tell_once(message: Warning | str, *details: Any, **more: Any) -> None:
+        if (text := describe_warning(message)) not in told:
+            told.add(text)
+            note(text)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = tell_once
+        yield
+
+
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status. ``PYNN_TRACEBACK=1`` lets failures raise."""
     for stream in (sys.stdout, sys.stderr):
@@ -63,14 +100,16 @@ def main(words: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         arguments = _parse(list(sys.argv[1:] if words is None else words))
-        status: int = arguments.run_command(arguments)
+        with _unwinding_on_signals(), _warnings_as_notes():
+            status: int = arguments.run_command(arguments)
         sys.stdout.flush()
+    except _Terminated as stop:
+        note("terminated")
+        return _SIGNALLED + int(stop.args[0])
     except KeyboardInterrupt:
         note("interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
-        # Python flushes once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     except Exception as error:
         if os.environ.get("PYNN_TRACEBACK"):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import sys
-from typing import Any
 
 import pynn
-from pynn._base.errors import concerning
+from pynn._base.files import naming
 from pynn._base.text import printable_message
 from pynn._display.report import Report
 
@@ -24,29 +24,9 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_threads_argument(parser: argparse.ArgumentParser) -> None:
+def add_threads_argument(parser: argparse._ActionsContainer) -> None:
     """--threads."""
     parser.add_argument("--threads", type=positive, metavar="N", help="default: every usable CPU")
-
-
-def add_signature_argument(parser: argparse.ArgumentParser) -> None:
-    """--signature."""
-    parser.add_argument("--signature", metavar="NAME", help="the entry point, if there are several")
-
-
-def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
-    """--threads, --backend and --signature, for `model_options`."""
-    add_threads_argument(parser)
-    parser.add_argument(
-        "--backend", default="auto", choices=["auto", *pynn.backends()], help="default: the fastest"
-    )
-    add_signature_argument(parser)
-
-
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    """MODEL and the options of loading it, for `load_model`."""
-    parser.add_argument("model", metavar="MODEL", help="a .tflite or .armnn file")
-    add_engine_arguments(parser)
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
@@ -54,25 +34,30 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of text")
 
 
-def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The options of compiling that `add_engine_arguments` declared."""
-    return {name: getattr(arguments, name) for name in ("threads", "backend", "signature")}
-
-
-def load_model(arguments: argparse.Namespace, **options: Any) -> pynn.Model:
-    """The model that `add_model_arguments` described."""
-    with concerning(arguments.model):
-        return pynn.load(arguments.model, **model_options(arguments), **options)
+def emit(text: str) -> None:
+    """Print a result."""
+    try:
+        with naming("standard output"):
+            print(text, flush=True)
+    except OSError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def show(report: Report, as_json: bool) -> None:
     """Print a report as text or as JSON."""
-    print(json.dumps(report.to_dict(), indent=2) if as_json else report)
+    emit(json.dumps(report.to_dict(), indent=2) if as_json else str(report))
 
 
 def note(message: str) -> None:
     """Tell the user something beside the result, on stderr."""
     print(f"pynn: {printable_message(message)}", file=sys.stderr)
+
+
+def describe_warning(warning: Warning | str) -> str:
+    """A warning, with the keywords that it advises, such as "mean=", spelled as options."""
+    return re.sub(r"(?<= )([a-z_]+)=(?= )", lambda m: f"--{m[1].replace('_', '-')}", str(warning))
 
 
 def describe_error(error: Exception) -> str:

@@ -3,33 +3,49 @@
 from __future__ import annotations
 
 import argparse
-import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 import pynn
 from pynn._base.errors import concerning
-from pynn._cli._common import note
+from pynn._base.guesses import warn_of_guess
+from pynn._base.tensor import Shape
+from pynn._cli._common import positive
+from pynn._data.detections import YOLO_FORMS
 from pynn._data.pictures import Geometry, open_picture
+from pynn._data.placement import Fit, Placement
 from pynn._data.preprocess import default_scaling
+from pynn._data.sounds import read_windows
 from pynn._runtime.ports import by_position, names_of, positions
 
-_ARRAYS = (".npy", ".npz")
-_PICTURES = (
+INPUTS_HELP = "pictures, sounds, .npy or .npz files, or folders of them"
+ARRAYS = (".npy", ".npz")
+SOUNDS = (".aif", ".aiff", ".au", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav")
+PICTURES = (
     *(".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm"),
     *(".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"),
 )
 
 
 class Sample(NamedTuple):
-    """The inputs of one call, and the upright picture that the first came from, if any."""
+    """What a group of files holds.
 
-    inputs: list[Any]
+    Attributes
+    ----------
+    calls
+        The inputs of each call. There is one, but for a sound that is longer than the input.
+    picture, placement
+        The first upright picture among the files, and where it lies in its input.
+    """
+
+    calls: list[list[Any]]
     picture: Any = None
+    placement: Placement | None = None
+    is_sound: bool = False
 
 
 def _numbers(text: str) -> tuple[float, ...]:
@@ -40,8 +56,8 @@ def _numbers(text: str) -> tuple[float, ...]:
         raise argparse.ArgumentTypeError(message) from None
 
 
-def add_picture_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options of `pynn.preprocess`, for `SampleReader`."""
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options for pictures and sounds, for `SampleReader`."""
     group = parser.add_argument_group(
         "pictures", "A pixel from 0 to 255 becomes (pixel - mean) / deviation."
     )
@@ -56,35 +72,18 @@ def add_picture_arguments(parser: argparse.ArgumentParser) -> None:
         default="rgb",
         help="default: rgb",
     )
-
-
-def _walk(folder: str) -> Iterator[str]:
-    def report(error: OSError) -> None:
-        note(f"skipping {error.filename}: {error.strerror}")
-
-    for parent, folders, names in os.walk(folder, onerror=report):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if not name.startswith(".") and name.lower().endswith(_ARRAYS + _PICTURES):
-                yield os.path.join(parent, name)
-
-
-def group_files(paths: Sequence[str], model: pynn.Model) -> list[tuple[str, ...]]:
-    """The files of each call: one each, or one for every input of a model with several."""
-    files: list[str] = []
-    for path in paths:
-        found = list(_walk(path)) if os.path.isdir(path) else [path]
-        if not found:
-            raise pynn.InputError(f"{path}: the folder has no pictures, .npy or .npz files")
-        files += found
-    if files and (len(model.inputs) == 1 or all(f.lower().endswith(".npz") for f in files)):
-        return [(file,) for file in files]
-    if files and len(files) != len(model.inputs):
-        raise pynn.InputError(
-            f"the model takes {len(model.inputs)} inputs ({names_of(model.inputs)}), but got "
-            f"{len(files)} file(s); give one for each, or an .npz file with them all"
-        )
-    return [tuple(files)]
+    group.add_argument(
+        "--fit", choices=get_args(Fit), type=str.lower, help="default: stretch; for YOLO, letterbox"
+    )
+    group.add_argument(
+        "--background",
+        type=_numbers,
+        metavar="V[,G,B]",
+        help="the colour behind transparent pixels and around a letterbox",
+    )
+    parser.add_argument_group("sounds").add_argument(
+        "--sample-rate", type=positive, metavar="HZ", help="that the model takes; default: its own"
+    )
 
 
 def _load_arrays(path: str) -> Any:
@@ -113,48 +112,82 @@ def _in_port_order(arrays: dict[str, Any], ports: Sequence[pynn.Port]) -> list[A
     return list(arrays.values())
 
 
-def _zeros(port: pynn.Port) -> Any:
-    if port.shape is None:
+def _zeros(port: pynn.Port, shape: Shape) -> Any:
+    if shape is None:
         raise pynn.InputError(f"input {port.name!r} has no shape of its own, so it needs a file")
-    real = np.zeros([1 if size is None else size for size in port.shape], port.dtype)
+    real = np.zeros([1 if size is None else size for size in shape], port.dtype)
     return pynn.Tensor.quantize(real, port.dtype, port.quantization) if port.quantization else real
 
 
 class SampleReader:
-    """Reads files for a model, with the options of `add_picture_arguments`."""
+    """Reads files for a model, with the options of `add_input_arguments`.
 
-    def __init__(self, model: pynn.Model, arguments: argparse.Namespace) -> None:
+    `form` is that of its outputs, which for YOLO says how it was trained to see pictures.
+    """
+
+    def __init__(
+        self, model: pynn.Model, arguments: argparse.Namespace, form: str | None = None
+    ) -> None:
         self._model = model
-        self._options = {k: getattr(arguments, k) for k in ("mean", "deviation", "channel_order")}
-        self._scaling_is_settled = arguments.mean is not None or arguments.deviation is not None
+        self._arguments = arguments
+        self._form = form
+        stated = dict(arguments.input_shapes or ())
+        given = by_position(stated, model.inputs, "input", complete=False)
+        self._shapes = [
+            tuple(given[i]) if i in given else p.shape for i, p in enumerate(model.inputs)
+        ]
 
-    def _preprocess(self, picture: Any, index: int) -> Any:
-        array = pynn.preprocess(picture, self._model, input=index, **self._options)
-        geometry = Geometry.of(self._model.inputs[index].shape)
-        if geometry and not self._scaling_is_settled:
-            self._scaling_is_settled = True
-            if default_scaling(self._model, index, geometry.channels) is None:
-                note(
-                    "the model does not say how to scale pixels, so they run from -1 to 1; "
-                    "--mean and --deviation change that"
+    def _preprocess(self, picture: Any, index: int) -> tuple[Any, Placement]:
+        names = ("mean", "deviation", "channel_order", "background")
+        options = {name: getattr(self._arguments, name) for name in names}
+        options["fit"] = self._arguments.fit or (
+            "letterbox" if self._form in YOLO_FORMS else "stretch"
+        )
+        if geometry := Geometry.of(self._shapes[index]):
+            options["size"] = geometry.height, geometry.width
+            unscaled = options["mean"] is None and options["deviation"] is None
+            if (
+                unscaled
+                and self._form in YOLO_FORMS
+                and not default_scaling(self._model, index, geometry.channels)
+            ):
+                options["deviation"] = 1 if self._form == "yolox" else 255
+                warn_of_guess(
+                    f"pixels run from 0 to {255 // options['deviation']}, as is usual for "
+                    f"{self._form}; mean= and deviation= change that"
                 )
-        return array
+        return pynn.preprocess(picture, self._model, input=index, return_placement=True, **options)
+
+    def _windows(self, path: str, index: int) -> list[Any]:
+        port = self._model.inputs[index]
+        rate = self._arguments.sample_rate or self._model.metadata.sample_rate
+        return read_windows(path, port, rate)
 
     def read(self, files: Sequence[str]) -> Sample:
         """The inputs in one group of files; real zeros for an empty group."""
         ports = self._model.inputs
         if not files:
-            return Sample([_zeros(port) for port in ports])
-        inputs: list[Any] = []
-        first_picture = None
+            return Sample([list(map(_zeros, ports, self._shapes))])
+        columns: list[list[Any]] = []  # for each input, its one value or its windows
+        pictures = []
         for index, path in enumerate(files):
             with concerning(path):
-                if not path.lower().endswith(_ARRAYS):
+                if path.lower().endswith(SOUNDS):
+                    columns.append(self._windows(path, index))
+                elif not path.lower().endswith(ARRAYS):
                     picture = open_picture(path)
-                    first_picture = first_picture or picture
-                    inputs.append(self._preprocess(picture, index))
+                    array, placement = self._preprocess(picture, index)
+                    pictures.append((picture, placement))
+                    columns.append([array])
                 elif isinstance(arrays := _load_arrays(path), dict):
-                    inputs += _in_port_order(arrays, ports if len(files) == 1 else [ports[index]])
+                    wanted = ports if len(files) == 1 else [ports[index]]
+                    columns += [[array] for array in _in_port_order(arrays, wanted)]
                 else:
-                    inputs.append(arrays)
-        return Sample(inputs, first_picture)
+                    columns.append([arrays])
+        count = max(map(len, columns), default=1)
+        if any(len(column) not in (1, count) for column in columns):
+            raise pynn.InputError(f"{', '.join(files)}: the sounds differ in length")
+        calls = [[column[i % len(column)] for column in columns] for i in range(count)]
+        first_picture, first_placement = pictures[0] if pictures else (None, None)
+        is_sound = any(path.lower().endswith(SOUNDS) for path in files)
+        return Sample(calls, first_picture, first_placement, is_sound)

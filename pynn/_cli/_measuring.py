@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import pynn
-from pynn._cli._common import add_json_argument, show
-from pynn._cli._input_files import SampleReader, group_files
+from pynn._cli._common import add_json_argument, note, show
+from pynn._cli._input_files import SampleReader
+from pynn._cli._input_folders import group_files
+from pynn._cli._output_files import check_outputs
 from pynn._display.plots import PlottedReport, file_format
-
-INPUTS_HELP = "pictures, .npy or .npz files, or folders of them"
 
 
 def add_subcommand(
@@ -55,8 +55,13 @@ def show_and_plot(report: PlottedReport, arguments: argparse.Namespace) -> None:
         report.plot(arguments.plot)
 
 
-def read_samples(model: pynn.Model, arguments: argparse.Namespace) -> list[tuple[Any, ...]]:
-    """The inputs of each call, from the command's files."""
+def read_samples(
+    model: pynn.Model, arguments: argparse.Namespace, *model_paths: str
+) -> list[tuple[Any, ...]]:
+    """The inputs of each call, from the command's files, none of which --plot may replace."""
     reader = SampleReader(model, arguments)
-    groups = group_files(arguments.inputs, model)
-    return [tuple(reader.read(files).inputs) for files in groups if files]
+    groups, skipped = group_files(arguments.inputs, model)
+    check_outputs([arguments.plot], [*model_paths, *(file for files in groups for file in files)])
+    if skipped:
+        note(f"skipped {skipped}")
+    return [tuple(call) for files in groups if files for call in reader.read(files).calls]

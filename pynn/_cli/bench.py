@@ -13,8 +13,10 @@ from pynn import bench
 from pynn._analysis.compute_library_names import choose
 from pynn._analysis.engines import PEERS
 from pynn._base.files import replacing
-from pynn._cli._common import add_threads_argument, positive
+from pynn._cli._common import emit, positive
+from pynn._cli._load_options import add_load_arguments, load_options
 from pynn._cli._measuring import add_report_arguments, add_subcommand, spellings
+from pynn._cli._output_files import check_outputs
 from pynn._cli._progress import with_progress
 from pynn._display.plots import PlottedReport
 from pynn.bench import _pooling
@@ -39,7 +41,6 @@ def _one_of(choices: Iterable[str]) -> dict[str, Any]:
 
 
 def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backend", "--target", default="auto", help="default: the fastest")
     parser.add_argument(
         *spellings("log_format"), **_one_of(_FORMATS), default="pretty", help="default: pretty"
     )
@@ -50,7 +51,7 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
 def _deliver(report: PlottedReport, arguments: argparse.Namespace) -> None:
     text = _FORMATS["json" if arguments.json else arguments.log_format](report)
     if arguments.log_file is None:
-        print(text)
+        emit(text)
     else:
         with replacing(arguments.log_file) as file:
             file.write(f"{text}\n".encode())
@@ -72,6 +73,7 @@ def _add_pooling_arguments(parser: argparse.ArgumentParser) -> None:
     add(*spellings("list_tests"), action="store_true", help="print the names, and run nothing")
     add("--iterations", type=positive, default=30, metavar="N", help="timed calls; default: 30")
     add("--threads", type=positive, default=1, metavar="N", help="default: 1")
+    add("--backend", "--target", default="auto", help="default: the fastest")
     add("--against", **_one_of(["litert"]), help="time the same layers there too")
     _add_shared_arguments(parser)
 
@@ -82,8 +84,9 @@ def _run_pooling(arguments: argparse.Namespace) -> int:
         cases = _pooling.select(arguments.mode, types, arguments.layout, arguments.filter)
         names = [case.name for case in cases]
         as_json = arguments.json or arguments.log_format == "json"
-        print(json.dumps(names, indent=2) if as_json else "\n".join(names))
+        emit(json.dumps(names, indent=2) if as_json else "\n".join(names))
         return 0
+    check_outputs([arguments.log_file, arguments.plot], [])
     options = ("mode", "layout", "filter", "iterations", "threads", "backend", "against")
     report = bench.pooling(
         types=types,
@@ -94,36 +97,37 @@ def _run_pooling(arguments: argparse.Namespace) -> int:
     return 0 if report.passed else 1
 
 
-def _named_shape(text: str) -> tuple[str, list[int]]:
-    name, _, sizes = text.rpartition("=")
-    if not name:
-        raise argparse.ArgumentTypeError(f"expected NAME=SIZE,SIZE,..., found {text!r}")
-    return name, [positive(size) for size in sizes.split(",")]
-
-
 def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     several: dict[str, Any] = {"action": "append", "default": []}
-    add("models", nargs="+", metavar="MODEL", help=".tflite or .armnn files")
+    add("models", nargs="+", metavar="MODEL", help=".tflite, .onnx or .armnn files")
     add("--against", **_one_of(PEERS), **several, help="time that engine too; repeatable")
-    add("--onnx", **several, metavar="FILE", help="for ONNX Runtime; one for each model")
+    add(
+        "--onnx",
+        **several,
+        metavar="FILE",
+        help="for ONNX Runtime, one for each model of another format",
+    )
     add("--profile", action="store_true", help="show each step's kernel, time and arithmetic rate")
     add("--seconds", type=float, default=1, metavar="S", help="for each engine; default: 1")
     add("--starts", type=positive, default=3, metavar="N", help="fresh processes; default: 3")
-    add("--shape", type=_named_shape, **several, metavar="NAME=1,8,3", help="of a dynamic input")
-    add("--quantize-activations", action="store_true", help="of a dynamic-range model, to 8 bits")
-    add_threads_argument(parser)
+    add_load_arguments(parser, targets=True)
     _add_shared_arguments(parser)
 
 
 def _run_model(arguments: argparse.Namespace) -> int:
-    options = ("against", "onnx", "profile", "seconds", "starts", "threads", "backend")
+    check_outputs(
+        [arguments.log_file, arguments.plot],
+        [*arguments.models, *arguments.onnx, arguments.custom_ops],
+    )
+    options = load_options(arguments)
+    settings = ("against", "onnx", "profile", "seconds", "starts")
     report = bench.model(
         *arguments.models,
-        quantize_activations=arguments.quantize_activations,
-        shapes=dict(arguments.shape),
+        shapes=options.pop("input_shapes", None),
         progress=partial(with_progress, shares_terminal=False, unit="model"),
-        **{name: getattr(arguments, name) for name in options},
+        **{name: getattr(arguments, name) for name in settings},
+        **options,
     )
     _deliver(report, arguments)
     return 0

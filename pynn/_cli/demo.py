@@ -7,6 +7,7 @@ import shlex
 
 from pynn import demo
 from pynn._cli import main
+from pynn._cli._common import emit
 from pynn._data.pictures import Geometry, fitted_pixels
 
 _SHADES = " .:+#"
@@ -19,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     geometry = Geometry.of((1, 14, 28, 1))  # a terminal's characters are twice as tall as wide
     assert geometry is not None
-    for row in fitted_pixels(demo.PICTURE, geometry)[..., 0]:
-        print("".join(_SHADES[int(pixel) * len(_SHADES) // 256] for pixel in row).rstrip())
+    for row in fitted_pixels(demo.PICTURE, geometry)[0][..., 0]:
+        emit("".join(_SHADES[int(pixel) * len(_SHADES) // 256] for pixel in row).rstrip())
     words = ["run", str(demo.MODEL), str(demo.PICTURE), "--top", "3"]
-    print("$ pynn", shlex.join(words))
+    emit(f"$ pynn {shlex.join(words)}")
     return main(words)

@@ -8,7 +8,8 @@ import argparse
 import pynn
 from pynn._analysis.summary import Summary
 from pynn._base.errors import concerning
-from pynn._cli._common import add_json_argument, add_model_arguments, model_options, show
+from pynn._cli._common import add_json_argument, show
+from pynn._cli._load_options import add_model_arguments, load_options
 from pynn._runtime.options import entry_point
 
 
@@ -23,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
         network = pynn.read(arguments.model)
         entry = entry_point(network, arguments.signature)
         try:
-            model = network.compile(**model_options(arguments))
+            model = network.compile(**load_options(arguments))
         except pynn.UnsupportedError:
             show(Summary(entry, None, arguments.layers), arguments.json)
             raise

@@ -12,10 +12,10 @@ from typing import Any
 import pynn
 from pynn import validate
 from pynn._base.errors import concerning
-from pynn._cli._common import add_json_argument, add_signature_argument, add_threads_argument, show
-from pynn._cli._input_files import add_picture_arguments
+from pynn._cli._common import add_json_argument, show
+from pynn._cli._input_files import INPUTS_HELP, add_input_arguments
+from pynn._cli._load_options import add_model_arguments, load_options
 from pynn._cli._measuring import (
-    INPUTS_HELP,
     add_report_arguments,
     add_subcommand,
     read_samples,
@@ -70,35 +70,35 @@ def _run_layer(function: Any, options: type, arguments: argparse.Namespace) -> i
 
 def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a .tflite or .armnn file")
+    add_model_arguments(parser, targets=True)
     add("inputs", nargs="*", metavar="INPUT", help=f"{INPUTS_HELP}; default: random data")
-    add("--target", "--backend", default="auto", help="a back end; default: the fastest")
     add(
         "--against",
-        choices=["reference", "litert"],
+        choices=["reference", "litert", "onnxruntime"],
         type=str.lower,
         default="reference",
-        help="with litert, only the outputs are compared",
+        help="with another engine, only the outputs are compared",
     )
     add("--tolerance", type=float, metavar="X", help="for floats, as a share of a tensor's peak")
     add("--steps", type=int, metavar="N", help="the tolerance for integers")
     _add_option(parser, "seed", *_options.declared(_options.CommonOptions)["seed"])
-    add_threads_argument(parser)
-    add_signature_argument(parser)
     add_report_arguments(parser)
-    add_picture_arguments(parser)
+    add_input_arguments(parser)
 
 
 def _run_model(arguments: argparse.Namespace) -> int:
+    options = load_options(arguments)
+    target = options.pop("backend")
     with concerning(arguments.model):
         network = pynn.read(arguments.model)
-        model = network.compile(backend="reference", signature=arguments.signature)
-    options = ("target", "against", "tolerance", "steps", "threads", "signature")
+        model = network.compile(backend="reference", **options)
     report = validate.model(
-        network,
-        *read_samples(model, arguments),
+        arguments.model if arguments.against == "onnxruntime" else network,
+        *read_samples(model, arguments, arguments.model),
+        target=target,
         seed=arguments.seed or 0,
-        **{name: getattr(arguments, name) for name in options},
+        **{name: getattr(arguments, name) for name in ("against", "tolerance", "steps")},
+        **options,
     )
     show_and_plot(report, arguments)
     return 0 if report.passed else 1

@@ -1,4 +1,4 @@
-"""Label files, and matching their lines to a model's classes."""
+"""Label files. docs/command-line.md gives the rules by which their forms are told apart."""
 
 from __future__ import annotations
 
@@ -6,15 +6,19 @@ import csv
 import io
 import json
 import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pynn._base.errors import InputError, LimitError
+from pynn._base.text import listing
 
 _MOST_LABELS = 1_000_000
-_NUMBERED = re.compile(r"\{?\"?([0-9]{1,9})\"?(\s*[:,;=|)]|\.(?![0-9])|\s)\s*(.*)")
-_NAME_COLUMNS = ("displayname", "classname", "labelname", "name", "label", "class")
-_NUMBER_COLUMNS = ("index", "classid", "labelid", "id", "number")
-_BACKGROUND = re.compile(r"|\?+|_*(background|dummy|unlabell?ed|bg|n/a)_*", re.IGNORECASE)
+_MOST_COLUMNS = 100
+_SEPARATORS = "\t;|,"  # a tie goes to the first, since names often hold commas
+_WHOLE = re.compile(r"(-?[0-9]{1,9})(\.0+)?")
+_NUMBERED = re.compile(r"\{?[\"']?([0-9]{1,9})[\"']?(\s*[:,;=|)]|\s+-\s|\.(?![0-9])|\s)\s*(.*)")
+_NAME_TITLES = ("displayname", "classname", "labelname", "name", "label", "class", "category")
 
 
 class Labels(NamedTuple):
@@ -24,7 +28,23 @@ class Labels(NamedTuple):
     numbered: bool = False
 
 
-def _by_number(entries: list[tuple[int, str]]) -> Labels:
+class _Row(NamedTuple):
+    place: str  # such as "line 3"
+    cells: Sequence[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def number(self, column: int) -> int | None:
+        return _whole(self.cell(column))
+
+
+def _whole(value: object) -> int | None:
+    match = _WHOLE.fullmatch(value if isinstance(value, str) else json.dumps(value))
+    return int(match[1]) if match else None
+
+
+def _by_number(entries: Sequence[tuple[Any, str]]) -> Labels:
     names: dict[int, str] = {}
     for number, name in entries:
         if names.setdefault(number, name) != name:
@@ -36,18 +56,116 @@ def _by_number(entries: list[tuple[int, str]]) -> Labels:
     return Labels(tuple(names.get(i, "") for i in range(max(names, default=-1) + 1)), True)
 
 
+def _count_classes(numbers: Sequence[int]) -> bool:
+    """Whether numbers look like those of classes: all different, and starting at 0 or 1."""
+    return min(numbers) in (0, 1) and len(set(numbers)) == len(numbers)
+
+
+def _name_column(header: _Row | None, columns: Sequence[int]) -> int | None:
+    """The one of `columns` whose title says best that it holds names."""
+    titles = {re.sub("[^a-z]", "", header.cell(c).lower()): c for c in columns} if header else {}
+    return next((titles[title] for title in _NAME_TITLES if title in titles), None)
+
+
+def _index_column(rows: Sequence[_Row], numeric: Sequence[int]) -> int | None:
+    """The column of class numbers: one that counts classes, or else the table's first."""
+    values = {c: [n for row in rows if (n := row.number(c)) is not None] for c in numeric}
+    counting = [c for c in numeric if _count_classes(values[c])]
+    gapless = [c for c in counting if max(values[c]) - min(values[c]) < len(rows)]
+    candidates = gapless or counting
+    if len({tuple(n - min(values[c]) for n in values[c]) for c in candidates}) > 1:
+        raise InputError(
+            f"columns {listing(c + 1 for c in candidates)} could each hold the class numbers, "
+            "and they disagree; remove all but one"
+        )
+    return min(candidates, key=lambda c: min(values[c]), default=0 if 0 in numeric else None)
+
+
+def _from_rows(rows: list[_Row]) -> Labels | None:
+    """A table with a column of class numbers or a title for its names. Otherwise None."""
+    width = max(len(row.cells) for row in rows)
+    if width > _MOST_COLUMNS:
+        return None
+    columns = [c for c in range(width) if any(row.cell(c) for row in rows)]
+    numbers = {c: sum(row.number(c) is not None for row in rows) for c in columns}
+    numeric = [c for c in columns if 2 * numbers[c] >= max(1, len(rows) - 1)]
+
+    def is_title(row: _Row, below: _Row) -> bool:
+        alone = sum(map(bool, row.cells)) == 1 and bool(row.cells[0])
+        return alone and len(columns) > 1 and all(below.number(c) is None for c in numeric)
+
+    start = next((i for i in range(len(rows) - 1) if not is_title(rows[i], rows[i + 1])), 0)
+    first = rows[start]
+    has_header = not numeric or any(first.number(c) is None for c in numeric)
+    header, body = (first, rows[start + 1 :]) if has_header else (None, rows[start:])
+    index = _index_column(body, [c for c in numeric if any(r.number(c) is not None for r in body)])
+    texts = [c for c in columns if c not in numeric] or [c for c in columns if c != index]
+    name = _name_column(header, texts)
+    if index is None:
+        return None if name is None else Labels(tuple(row.cell(name) for row in body))
+    if name is None and len(texts) != 1:
+        if header is None and index == 0:
+            return None  # numbered lines, whose names hold the separator
+        raise InputError('it is not clear which column holds the names; give it the title "name"')
+    for row in body:
+        if row.number(index) is None:
+            raise InputError(f"{row.place} lacks a class number: it has {row.cell(index)!r}")
+    column = texts[0] if name is None else name
+    return _by_number([(row.number(index), row.cell(column)) for row in body])
+
+
+def _from_table(lines: Sequence[str]) -> Labels | None:
+    separator = max(_SEPARATORS, key=lambda mark: sum(mark in line for line in lines))
+    if 2 * sum(separator in line for line in lines) <= sum(not line.isspace() for line in lines):
+        return None
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [_Row(f"line {reader.line_num}", [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}") from None
+    # Excel reads and keeps a first line such as "sep=;".
+    rows = [row for row in rows if any(row.cells) and row.cells[0] != "sep="]
+    return _from_rows(rows) if rows else None
+
+
+def _json_name(item: Any) -> str:
+    """Text, a number, or a list that ends in one."""
+    name = item[-1] if isinstance(item, list) and item else item
+    if isinstance(name, dict | list):
+        raise InputError(f"expected the name of a class, found {json.dumps(name)[:60]}")
+    return "" if name is None else str(name)
+
+
+def _from_objects(objects: list[dict[str, Any]]) -> Labels:
+    """A table whose header is the objects' keys."""
+    keys = [key for key, value in objects[0].items() if not isinstance(value, dict | list)]
+    rows = [
+        _Row(f"object {i}", [_json_name(item.get(key)) for key in keys])
+        for i, item in enumerate(objects, 1)
+    ]
+    labels = _from_rows([_Row("", keys), *rows])
+    if labels is None:
+        raise InputError(f'the objects have the keys {listing(keys)}; call that of the name "name"')
+    return labels
+
+
 def _from_json(document: Any) -> Labels:
-    """A list of names, or a map from numbers to names or to lists that end in one."""
-
-    def name(item: Any) -> str:
-        return str(item[-1] if isinstance(item, list) and item else item)
-
+    if isinstance(document, dict):
+        inner = (document.get(key) for key in ("id2label", "categories", "names", "labels"))
+        document = next((found for found in inner if isinstance(found, dict | list)), document)
     if isinstance(document, list):
-        return Labels(tuple(map(name, document)))
-    document = document.get("id2label", document)
-    if not isinstance(document, dict) or not all(re.fullmatch("[0-9]{1,9}", k) for k in document):
-        raise InputError("JSON labels must be a list of names, or map class numbers to names")
-    return _by_number([(int(number), name(item)) for number, item in document.items()])
+        if document and all(isinstance(item, dict) for item in document):
+            return _from_objects(document)
+        if document and all(isinstance(item, list) and len(item) == 2 for item in document):
+            rows = [_Row(f"pair {i}", [*map(_json_name, p)]) for i, p in enumerate(document, 1)]
+            if labels := _from_rows(rows):
+                return labels
+        return Labels(tuple(map(_json_name, document)))
+    if all(isinstance(number, int) for number in document.values()):
+        return _by_number([(number, name) for name, number in document.items()])
+    if None in map(_whole, document):
+        raise InputError("JSON labels must be a list, or map class numbers to names or the reverse")
+    return _by_number([(_whole(number), _json_name(item)) for number, item in document.items()])
 
 
 def _unquoted(name: str) -> str:
@@ -55,91 +173,44 @@ def _unquoted(name: str) -> str:
     return bare[1:-1] if len(bare) > 1 and bare[0] == bare[-1] and bare[0] in "'\"" else name
 
 
-def _from_numbered(lines: list[str]) -> Labels | None:
-    """Lines such as "3 cat" or "3: cat", perhaps below a header. None if they are not that."""
-    matches = [_NUMBERED.fullmatch(line) for line in lines]
-    has_header = len(lines) > 2 and not any(character.isdigit() for character in lines[0])
-    found = [match for match in matches[has_header:] if match]
-    if not found or len(found) < len(lines) - has_header:
+def _from_numbered(lines: Sequence[str]) -> Labels | None:
+    """Lines such as "3 cat" or "3: cat", perhaps below a title. None if they are not that."""
+    filled = [line.strip() for line in lines if line.strip() not in ("", "{", "}")]
+    matches = [_NUMBERED.fullmatch(line) for line in filled]
+    has_title = len(filled) > 2 and not any(character.isdigit() for character in filled[0])
+    found = [match for match in matches[has_title:] if match]
+    if not found or len(found) < len(filled) - has_title:
         return None
-    numbers = [int(match[1]) for match in found]
-    # Names may start with a number too: "1 euro", "5 euro", "10 euro".
-    counts = min(numbers) == 0 or (min(numbers) == 1 and max(numbers) < 2 * len(numbers))
-    if found[0][2] == " " and not (counts and len(set(numbers)) == len(numbers)):
-        return None
-    return _by_number([(int(match[1]), _unquoted(match[3])) for match in found])
+    numbers, names = [int(match[1]) for match in found], [_unquoted(match[3]) for match in found]
+    if found[0][2].isspace():
+        # In "1 star", "2 stars", "3 stars" it is the number that tells the names apart.
+        repeated = sum(count for count in Counter(names).values() if count > 1)
+        if not _count_classes(numbers) or 2 * repeated > len(names):
+            return None
+    return _by_number(list(zip(numbers, names, strict=True)))
 
 
-def _from_table(text: str) -> Labels | None:
-    """A table whose header has a column of names, and perhaps one of numbers. Otherwise None."""
-    first_line = re.split("[\r\n]", text, maxsplit=1)[0]
-    separator = max(",;\t|", key=first_line.count)
-    header = [re.sub("[^a-z]", "", cell) for cell in first_line.lower().split(separator)]
-    names, numbers = (
-        next((header.index(title) for title in titles if title in header), None)
-        for titles in (_NAME_COLUMNS, _NUMBER_COLUMNS)
-    )
-    if names is None or len(header) < 2:
-        return None
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = (row for row in reader if any(cell.strip() for cell in row))
-        next(rows)
-        if numbers is None:
-            return Labels(tuple(row[names].strip() for row in rows))
-        entries = [(int(row[numbers]), row[names].strip()) for row in rows]
-    except (csv.Error, IndexError, ValueError):
-        message = f"line {reader.line_num} lacks the name or whole number that the header promises"
-        raise InputError(message) from None
-    return _by_number(entries)
+def _lines(text: str) -> list[str]:
+    if "\0" in text:
+        raise InputError("it is not UTF-8 text; save it as that, with one label a line")
+    if max(text.count("\n"), text.count("\r")) > _MOST_LABELS:
+        raise LimitError(f"a label file may have at most {_MOST_LABELS} lines")
+    return list(io.StringIO(text.rstrip(), newline=None))
+
+
+def one_a_line(text: str) -> Labels:
+    """Each line as a name, whatever it looks like."""
+    return Labels(tuple(line.strip() for line in _lines(text)))
 
 
 def parse_labels(text: str) -> Labels:
-    """One name a line, numbered lines, a table with a header, or JSON."""
-    if "\0" in text:
-        raise InputError("it is not UTF-8 text; save it as that, with one label a line")
-    if text.count("\n") > _MOST_LABELS or text.count("\r") > _MOST_LABELS:
-        raise LimitError(f"a label file may have at most {_MOST_LABELS} lines")
+    """JSON, a table, numbered lines, or else one name a line."""
+    lines = _lines(text)
     if text.lstrip().startswith(("[", "{")) and text.count(",") < 4 * _MOST_LABELS:
         try:
-            document = json.loads(text)
-        except (ValueError, RecursionError):
-            pass  # a first label in brackets, or a Python dict with an entry on each line
-        else:
-            return _from_json(document)
-    if (table := _from_table(text.strip())) is not None:
-        return table
-    lines = [line.strip() for line in io.StringIO(text.rstrip(), newline=None)]
-    return _from_numbered([line for line in lines if line]) or Labels(tuple(lines))
-
-
-def _has_background(names: tuple[str, ...]) -> bool:
-    return bool(names) and _BACKGROUND.fullmatch(names[0]) is not None
-
-
-def for_classifier(labels: Labels, classes: int) -> tuple[str, ...]:
-    """One name for each class, where either the labels or the model may lack a background class."""
-    names = labels.names
-    filled = tuple(name for name in names if name)
-    for candidate in (names,) if labels.numbered else (names, filled):
-        if len(candidate) == classes and (labels.numbered or len(filled) != classes - 1):
-            return candidate
-        if len(candidate) == classes + 1 and _has_background(candidate) and len(filled) != classes:
-            return candidate[1:]
-    if len(names) == classes:
-        return names
-    if len(filled) == classes and (len(names) == classes + 1 or not labels.numbered):
-        return filled
-    if len(filled) == classes - 1 and not _has_background(filled):
-        return ("background", *filled)
-    if labels.numbered and filled and len(names) < classes:
-        return names + ("",) * (classes - len(names))
-    raise InputError(
-        f"there are {len(filled)} labels for the model's {classes} classes; give one for each, "
-        "in order, with no title or header"
-    )
-
-
-def for_detector(labels: Labels) -> tuple[str, ...]:
-    """Names by the class numbers of DetectionPostProcess, which leave the background out."""
-    return labels.names[1:] if _has_background(labels.names) else labels.names
+            return _from_json(json.loads(text))
+        except (json.JSONDecodeError, RecursionError) as error:
+            # Otherwise it is a first label in brackets, or a Python dict with an entry a line.
+            if re.match(r'\s*(\[\s*["{\[]|\{\s*")', text) and not _from_numbered(lines):
+                raise InputError(f"it is not valid JSON: {error}") from None
+    return _from_table(lines) or _from_numbered(lines) or one_a_line(text)

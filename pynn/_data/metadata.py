@@ -2,87 +2,29 @@
 
 from __future__ import annotations
 
-import io
 import struct
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import cached_property
 
 from pynn import _core
-from pynn._base.errors import FormatError, InputError, LimitError
+from pynn._base.archive import Files
+from pynn._base.errors import FormatError, InputError
 from pynn._base.flatbuffer import Table
 from pynn._base.text import listing
-from pynn._data.labels import parse_labels
-
-_LARGEST_FILE = 16 << 20
+from pynn._data.labels import one_a_line, parse_labels
 
 # Fields and values of TFLite's metadata schema.
 _MODEL_NAME, _MODEL_DESCRIPTION, _MODEL_VERSION, _MODEL_SUBGRAPHS = 0, 1, 2, 3
 _MODEL_AUTHOR, _MODEL_LICENSE = 4, 5
 _SUBGRAPH_INPUTS, _SUBGRAPH_OUTPUTS = 2, 3
-_TENSOR_PROCESS_UNITS, _TENSOR_FILES = 4, 6
+_TENSOR_CONTENT, _TENSOR_PROCESS_UNITS, _TENSOR_FILES = 3, 4, 6
+_CONTENT_PROPERTIES_TYPE, _CONTENT_PROPERTIES = 0, 1
+_AUDIO_SAMPLE_RATE = 0
+_AUDIO_PROPERTIES = 4
 _UNIT_OPTIONS_TYPE, _UNIT_OPTIONS = 0, 1
 _NORMALIZATION_MEAN, _NORMALIZATION_DEVIATION = 0, 1
 _FILE_NAME, _FILE_TYPE = 0, 2
 _NORMALIZATION_OPTIONS = 1
 _LABEL_FILE_TYPES = (2, 3)  # for an axis, and for values
-
-
-@contextmanager
-def _reading_archive() -> Iterator[None]:
-    try:
-        yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        struct.error,
-        EOFError,
-        OSError,
-        OverflowError,
-        RuntimeError,
-        ValueError,
-    ) as error:
-        raise FormatError(f"the model's attached files are damaged: {error!r}") from None
-
-
-class Files(Mapping[str, bytes]):
-    """The files attached to a model, each unpacked when it is asked for."""
-
-    def __init__(self, archive: bytes) -> None:
-        self._archive = archive
-        self._entries: dict[str, zipfile.ZipInfo] = {}
-        if archive:
-            with _reading_archive():
-                entries = zipfile.ZipFile(io.BytesIO(archive)).infolist()
-            self._entries = {entry.filename: entry for entry in entries}
-
-    def __getitem__(self, name: str) -> bytes:
-        entry = self._entries[name]
-        # A stored file cannot expand, and of the other methods only deflate can be read in steps.
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise FormatError(f"the attached file {name!r} is neither stored nor deflated")
-        limit = max(_LARGEST_FILE, len(self._archive))
-        if entry.file_size > limit:
-            raise LimitError(
-                f"the attached file {name!r} expands to {entry.file_size} bytes; "
-                f"the limit is {limit}"
-            )
-        with _reading_archive(), zipfile.ZipFile(io.BytesIO(self._archive)).open(entry) as file:
-            return file.read(entry.file_size + 1)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._entries
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def __repr__(self) -> str:
-        return f"<attached files {listing(self)}>"
 
 
 class Metadata:
@@ -93,6 +35,8 @@ class Metadata:
     name, description, version, author, license : str
     mean, deviation : tuple of float or None
         The first input is ``(pixel - mean) / deviation``: one value, or one for each channel.
+    sample_rate : int or None
+        In Hz, if the first input is a sound.
     files : Mapping[str, bytes]
         The attached files by name.
     """
@@ -103,6 +47,7 @@ class Metadata:
         self.name = self.description = self.version = self.author = self.license = ""
         self.mean: tuple[float, ...] | None = None
         self.deviation: tuple[float, ...] | None = None
+        self.sample_rate: int | None = None
         self.files = Files(archive)
         self._label_file = next((name for name in self.files if "label" in name.lower()), None)
         if table:
@@ -120,6 +65,7 @@ class Metadata:
         for subgraph in model.tables(_MODEL_SUBGRAPHS)[:1]:
             for tensor in subgraph.tables(_SUBGRAPH_INPUTS)[:1]:
                 self._read_normalization(tensor)
+                self._read_content(tensor.table(_TENSOR_CONTENT))
             files = (f for t in subgraph.tables(_SUBGRAPH_OUTPUTS) for f in t.tables(_TENSOR_FILES))
             names = (f.text(_FILE_NAME) for f in files if f.byte(_FILE_TYPE) in _LABEL_FILE_TYPES)
             if (name := next(names, None)) in self.files:
@@ -132,13 +78,20 @@ class Metadata:
                 self.mean = options.floats(_NORMALIZATION_MEAN) or None
                 self.deviation = options.floats(_NORMALIZATION_DEVIATION) or None
 
+    def _read_content(self, content: Table | None) -> None:
+        if content is not None and content.byte(_CONTENT_PROPERTIES_TYPE) == _AUDIO_PROPERTIES:
+            audio = content.table(_CONTENT_PROPERTIES)
+            self.sample_rate = (audio and audio.integer(_AUDIO_SAMPLE_RATE, "I")) or None
+
     @cached_property
     def labels(self) -> tuple[str, ...]:
         """The name of each class, from the attached label file."""
         if self._label_file is None:
             return ()
+        # The schema's label files have one name a line. Others are known only by their names.
+        parse = parse_labels if self._label_file.endswith((".csv", ".json")) else one_a_line
         try:
-            return parse_labels(self.files[self._label_file].decode("utf-8-sig", "replace")).names
+            return parse(self.files[self._label_file].decode("utf-8-sig", "replace")).names
         except InputError as error:
             raise FormatError(f"the attached file {self._label_file!r}: {error}") from None
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, get_args, overload
 
 import numpy as np
 
 from pynn._base.dtypes import FLOATS, Array
 from pynn._base.errors import InputError
+from pynn._base.guesses import warn_of_guess
 from pynn._base.quantization import integer_range
 from pynn._base.tensor import Tensor, TensorInfo
-from pynn._data.pictures import Geometry, fitted_pixels
+from pynn._data.pictures import Colour, Geometry, fitted_pixels
+from pynn._data.placement import Fit, Placement
 from pynn._runtime.inputs import to_type
+from pynn._runtime.ports import Port
 
 if TYPE_CHECKING:
     from pynn._runtime.model import Model
@@ -73,6 +76,83 @@ def _per_channel(name: str, value: PerChannel, channels: int) -> Array:
     return values
 
 
+def _colour(value: PerChannel | None) -> Colour | None:
+    if value is None:
+        return None
+    levels = _per_channel("background", value, 3)
+    if levels.min() < 0 or levels.max() > 255:
+        raise InputError(f"background must be from 0 to 255, not {value}")
+    return tuple(np.broadcast_to(np.rint(levels).astype(int), 3).tolist())
+
+
+def _geometry(port: Port, size: tuple[int | None, int | None] | None) -> Geometry:
+    geometry = Geometry.of(port.shape)
+    if geometry is None:
+        raise InputError(f"input {port.name!r} is {port.info}, which is not the shape of a picture")
+    if size is None:
+        return geometry
+    sides = zip(geometry[:2], size, strict=False)
+    if len(size) != 2 or any(b is not None and (b < 1 or a not in (None, b)) for a, b in sides):
+        raise InputError(f"size is a (height, width) that {port.info} allows, unlike {size}")
+    return geometry._replace(height=size[0] or geometry.height, width=size[1] or geometry.width)
+
+
+def _laid_out(pixels: Array, port: Port, geometry: Geometry) -> Array:
+    """A view of (height, width, channels) with the input's axes."""
+    array = pixels if geometry.channel_axis == -1 else np.moveaxis(pixels, -1, 0)
+    return array[np.newaxis] if len(port.shape or ()) == 4 else array
+
+
+def _converted(
+    pixels: Array, mean: Array, deviation: Array, port: Port, geometry: Geometry
+) -> Array:
+    """The input for some pixels. Each of the 256 levels is computed once, and then looked up."""
+    # Levels that the picture lacks need not fit the input's type.
+    levels = np.arange(256).clip(pixels.min(), pixels.max())
+    column = np.broadcast_to(levels[:, np.newaxis, np.newaxis], (256, 1, geometry.channels))
+    real = _laid_out((column - mean) / deviation, port, geometry)
+    if port.quantization is not None:
+        stored = to_type(Tensor.quantize(real, port.dtype, port.quantization), port.info)
+    else:
+        is_float = port.info.dtype_name in FLOATS
+        stored = to_type(real if is_float else np.rint(real).astype(int), port.info)
+
+    channels_last = geometry.channel_axis == -1
+    tables = stored.reshape(256, -1).T if channels_last else stored.reshape(-1, 256)
+    source = _laid_out(pixels, port, geometry)
+    result = np.empty(source.shape, stored.dtype)
+    for channel, table in enumerate(tables):
+        plane = np.s_[..., channel] if channels_last else np.s_[..., channel, :, :]
+        result[plane] = table.take(source[plane])
+    return result
+
+
+class _Keywords(TypedDict, total=False):
+    mean: PerChannel | None
+    deviation: PerChannel | None
+    channel_order: Literal["rgb", "bgr"]
+    input: int
+    fit: Fit
+    size: tuple[int | None, int | None] | None
+    background: PerChannel | None
+
+
+@overload
+def preprocess(
+    image: Any,
+    model: Model,
+    *,
+    return_placement: Literal[False] = False,
+    **options: Unpack[_Keywords],
+) -> Array: ...
+
+
+@overload
+def preprocess(
+    image: Any, model: Model, *, return_placement: Literal[True], **options: Unpack[_Keywords]
+) -> tuple[Array, Placement]: ...
+
+
 def preprocess(
     image: Any,
     model: Model,
@@ -81,18 +161,22 @@ def preprocess(
     deviation: PerChannel | None = None,
     channel_order: Literal["rgb", "bgr"] = "rgb",
     input: int = 0,
-) -> Array:
+    fit: Fit = "stretch",
+    size: tuple[int | None, int | None] | None = None,
+    background: PerChannel | None = None,
+    return_placement: bool = False,
+) -> Array | tuple[Array, Placement]:
     """Turn a picture into a model's input: upright, resized, scaled, quantized and laid out.
 
     The real value of a pixel from 0 to 255 is ``(pixel - mean) / deviation``. Unless either is
     given, both come from the model's metadata, or else from its input's 8-bit quantization. If
-    neither tells, pixels are mapped onto -1 to 1.
+    neither tells, pixels are mapped onto -1 to 1, with a warning.
 
     Parameters
     ----------
     image
         A path, encoded bytes, a binary file, a Pillow image, or an array of RGB, RGBA or grey
-        pixels. It is stretched to the input's size with bilinear filtering.
+        pixels. It is brought to the input's size with bilinear filtering.
     model
         The model that will take the result.
     mean, deviation
@@ -102,33 +186,46 @@ def preprocess(
         The order that the model takes.
     input
         The position of the input, in a model with several.
+    fit
+        "stretch" fills the input with the whole picture. The others keep its proportions:
+        "letterbox" centres it between borders, and "crop" keeps its centre.
+    size
+        The (height, width) for an input that leaves them open. By default, the picture's.
+    background
+        A grey level, or red, green and blue, for what is transparent and for a letterbox's borders.
+        By default the borders are 114, and a transparent picture is laid on black or white,
+        whichever shows it best, with a warning.
+    return_placement
+        Also return the way back from the input's coordinates to the picture's.
 
     Returns
     -------
     numpy.ndarray
         With the input's type and shape, and a batch of one.
+    Placement
+        Only with `return_placement`.
     """
     if channel_order not in ("rgb", "bgr"):
         raise InputError(f"channel_order is 'rgb' or 'bgr', not {channel_order!r}")
     if not 0 <= input < len(model.inputs):
         raise InputError(f"the model has {len(model.inputs)} input(s), so none at position {input}")
+    if fit not in get_args(Fit):
+        raise InputError(f"fit is 'stretch', 'letterbox' or 'crop', not {fit!r}")
     port = model.inputs[input]
-    geometry = Geometry.of(port.shape)
-    if geometry is None or port.shape is None:
-        raise InputError(f"input {port.name!r} is {port.info}, which is not the shape of a picture")
+    geometry = _geometry(port, size)
 
-    pixels = fitted_pixels(image, geometry)
+    pixels, placement = fitted_pixels(image, geometry, fit, _colour(background))
     if channel_order == "bgr" and geometry.channels > 1:
         pixels = pixels[..., [2, 1, 0, 3][: geometry.channels]]
     if mean is None and deviation is None:
-        mean, deviation = default_scaling(model, input, geometry.channels) or (_MIDDLE, _MIDDLE)
-    real = pixels - _per_channel("mean", 0 if mean is None else mean, geometry.channels)
-    real /= _per_channel("deviation", 1 if deviation is None else deviation, geometry.channels)
-
-    if geometry.channel_axis != -1:
-        real = np.moveaxis(real, -1, 0)
-    if len(port.shape) == 4:
-        real = real[np.newaxis]
-    if port.quantization is not None:
-        return to_type(Tensor.quantize(real, port.dtype, port.quantization), port.info)
-    return to_type(real if port.info.dtype_name in FLOATS else np.rint(real).astype(int), port.info)
+        scaling = default_scaling(model, input, geometry.channels)
+        if scaling is None:
+            warn_of_guess(
+                "the model does not say how to scale pixels, so they run from -1 to 1; "
+                "mean= and deviation= change that"
+            )
+        mean, deviation = scaling or (_MIDDLE, _MIDDLE)
+    means = _per_channel("mean", 0 if mean is None else mean, geometry.channels)
+    deviations = _per_channel("deviation", 1 if deviation is None else deviation, geometry.channels)
+    array = _converted(pixels, means, deviations, port, geometry)
+    return (array, placement) if return_placement else array

@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 
 from pynn._analysis import engines
 from pynn._analysis.compute_library_names import backend_of, choose
-from pynn._analysis.engines import ENGINES, PEERS, Inputs
+from pynn._analysis.engines import ENGINES, PEERS, Inputs, format_of
 from pynn._analysis.example_inputs import random_inputs
+from pynn._analysis.probe import PORT_OPTIONS
 from pynn._base.errors import Error, InputError, concerning
-from pynn._base.files import Path
-from pynn._base.text import format_bytes, format_seconds
+from pynn._base.files import Path, containing_file
+from pynn._base.text import format_bytes, format_seconds, listing
 from pynn._display.plots import BLUE, GREEN, ORANGE, PINK, PlottedReport, add_legend, row_panels
 from pynn._display.report import Table
 from pynn._runtime.model import load
@@ -217,7 +218,8 @@ class _Job(NamedTuple):
         options["pynn"] = {"threads": threads, **own}
         files = {name: file for name, file in {"pynn": self.path, **self.files}.items() if file}
         left_out = {
-            name: f"it needs {'an .onnx' if name == 'onnxruntime' else 'a .tflite'} file"
+            name: f"it needs {'an' if name == 'onnxruntime' else 'a'} "
+            f"{' or '.join(PEERS[name].formats)} file"
             for name in self.files
             if name not in files
         }
@@ -248,10 +250,10 @@ class _Job(NamedTuple):
 
 
 def _file_for(peer: str, path: str, onnx: Path | None) -> str | None:
-    if peer == "onnxruntime":
-        return None if onnx is None else os.fspath(onnx)
-    with open(path, "rb") as file:
-        return path if file.read(8)[4:] == b"TFL3" else None
+    if peer == "onnxruntime" and onnx is not None:
+        return os.fspath(onnx)
+    with open(containing_file(path), "rb") as file:
+        return path if format_of(file.read(8)) in PEERS[peer].formats else None
 
 
 def model(
@@ -266,24 +268,25 @@ def model(
     quantize_activations: bool = False,
     shapes: Mapping[str, Sequence[int]] | None = None,
     progress: Progress = iter,
+    **options: Any,
 ) -> ModelBenchmark:
     """Measure the load time, latency, throughput and peak memory of models, on random inputs.
 
     Parameters
     ----------
     *paths
-        .tflite or .armnn files.
+        .tflite, .onnx or .armnn files.
     against
         Any of "litert", "openvino" and "onnxruntime", to time in the same run, taking turns.
     onnx
-        For ONNX Runtime, each model as an .onnx file.
+        For ONNX Runtime, each model as an .onnx file, if they are of another format.
     profile
         Also time each of pynn's steps.
     seconds
         How long to call each model in each engine.
     starts
         How many fresh processes to take the median load time and memory from.
-    threads, backend, quantize_activations
+    threads, backend, quantize_activations, **options
         As in `pynn.load`.
     shapes
         Of dynamic inputs, by name. Otherwise a dynamic dimension is 1.
@@ -298,13 +301,24 @@ def model(
         raise InputError(f"expected seconds from 0 and starts from 1, not {seconds} and {starts}")
     wanted = [against] if isinstance(against, str) else against
     names = [choose("against", name, PEERS) for name in wanted] + ["onnxruntime"] * bool(twins)
-    peers = {name: PEERS[name].require() for name in names if twins or name != "onnxruntime"}
+    if names and (own_ports := [key for key in (*PORT_OPTIONS, "signature") if options.get(key)]):
+        raise InputError(f"other engines run a model as it is, so leave out {listing(own_ports)}")
+    pairs = list(zip([os.fspath(p) for p in paths], twins or [None] * len(paths), strict=True))
+    peers = {
+        name: PEERS[name].require()
+        for name in names
+        if name != "onnxruntime" or any(_file_for(name, *pair) for pair in pairs)
+    }
+    shapes = options.pop("input_shapes", shapes)
     backend = backend_of(backend)
-    own: dict[str, Any] = {"backend": backend, "quantize_activations": quantize_activations}
+    own: dict[str, Any] = {
+        "backend": backend,
+        "quantize_activations": quantize_activations,
+        **options,
+    }
 
     results = []
-    for source, twin in progress(list(zip(paths, twins or [None] * len(paths), strict=True))):
-        path = os.fspath(source)
+    for path, twin in progress(pairs):
         with concerning(path):
             loaded = load(path, threads=threads, **own)
             inputs, threads = random_inputs(loaded, shapes=shapes), loaded.threads

@@ -1,4 +1,4 @@
-"""A whole model on a back end, against the reference layer by layer, or against LiteRT."""
+"""A whole model on a back end, against the reference layer by layer, or another engine."""
 
 from __future__ import annotations
 
@@ -18,17 +18,26 @@ from pynn._analysis.accuracy import (
 )
 from pynn._analysis.compute_library_names import backend_of, choose
 from pynn._analysis.example_inputs import as_calls, in_order, random_inputs
-from pynn._analysis.probe import Probe, activations, as_network, is_real
+from pynn._analysis.probe import (
+    PORT_OPTIONS,
+    Probe,
+    activations,
+    as_network,
+    computing_options,
+    is_real,
+)
 from pynn._base.dtypes import Array
 from pynn._base.errors import InputError
 from pynn._base.files import Source
-from pynn._display.plots import BLUE, GREY, RED, PlottedReport, add_legend, row_panels
+from pynn._base.text import listing
+from pynn._display.plots import BLUE, GREY, RED, PlottedReport, add_legend, layer_labels, row_panels
 from pynn._display.report import Bar, Table, json_ready
 from pynn._graph.views import OutputSlot
 from pynn._network import Network
+from pynn._runtime.model import Model
 from pynn._runtime.options import entry_point
 from pynn._runtime.ports import Port
-from pynn.validate._oracles import Oracle, litert_oracle, reference_oracle
+from pynn.validate._oracles import Oracle, litert_oracle, onnxruntime_oracle, reference_oracle
 
 # A model's outputs inherit the rounding of all its layers.
 _ACCUMULATION = 10
@@ -76,7 +85,7 @@ class ModelValidation(PlottedReport):
     ----------
     layers
         For each computed tensor in running order, its `name`, its layer's `type` and `kernel`,
-        and its `difference`, `error` and `passed`. It is empty against LiteRT.
+        and its `difference`, `error` and `passed`. It is empty against another engine.
     outputs
         The same for the outputs of the model as a whole.
     backend, against, calls
@@ -156,7 +165,8 @@ class ModelValidation(PlottedReport):
 
     def _draw(self, figure: Any) -> None:
         checks = self.layers + self.outputs
-        (panel,) = row_panels(figure, [f"{c.type} {c.name}" for c in checks], [6])
+        labels = layer_labels([c.type for c in checks], [c.name for c in checks])
+        (panel,) = row_panels(figure, labels, [6])
         for passed, colour, name in ((True, BLUE, "agrees"), (False, RED, "diverges")):
             chosen = {i: min(c.error, 10) for i, c in enumerate(checks) if c.passed == passed}
             if chosen:
@@ -225,6 +235,13 @@ class _Layers:
         return [self._check(slot) for slot in self._slots]
 
 
+def _stated_shapes(model: Model) -> dict[str, Any]:
+    """The shapes that the option `input_shapes` gave, by name."""
+    stated = zip(model._graph.inputs, model._options["input_shapes"], strict=False)
+    names = {port.tensor_name: port.name for port in model.inputs}
+    return {names[slot.name]: shape for slot, shape in stated if shape and slot.name in names}
+
+
 def _output_limits(port: Port, oracle: Oracle) -> tuple[float, int]:
     """The share of their peak that a model's floats may be off by, and its integers' steps."""
     share = _ACCUMULATION * rounding_share(port.dtype)
@@ -245,6 +262,7 @@ def model(
     threads: int | None = None,
     signature: str | None = None,
     custom_ops: Mapping[str, Any] | None = None,
+    **options: Any,
 ) -> ModelValidation:
     """Check a model on a back end, layer by layer.
 
@@ -261,30 +279,39 @@ def model(
     target
         A back end, "auto" for the fastest, or "NEON" for the best of Arm's.
     against
-        "reference", or "litert" to compare only the outputs with its reference kernels'.
+        "reference"; or, to compare only the outputs, "litert" (its reference kernels) or
+        "onnxruntime".
     tolerance, steps
         What floats may differ by, as a share of their tensor's largest magnitude, and what integers
         may. By default, what the order of floating-point sums explains.
-    threads, signature, custom_ops
-        As in `pynn.load`.
+    threads, signature, custom_ops, **options
+        As in `pynn.load`. `backend` is another name for `target`.
     """
     if not all(0 <= limit < math.inf for limit in (tolerance or 0, steps or 0)):
         raise InputError(f"tolerance and steps cannot be negative, but are {tolerance} and {steps}")
-    network, backend = as_network(source), backend_of(target)
-    options: dict[str, Any] = {"threads": threads, "signature": signature, "custom_ops": custom_ops}
+    against = choose("against", against, ("reference", "litert", "onnxruntime"))
+    own_ports = [name for name in PORT_OPTIONS if options.get(name)]
+    if own_ports and against != "reference":
+        raise InputError(f"{against} runs a model as it is, so leave out {listing(own_ports)}")
+    network, backend = as_network(source), backend_of(options.pop("backend", target))
+    options.update(threads=threads, signature=signature, custom_ops=custom_ops)
     whole, worst = network.compile(backend=backend, **options), _Worst(tolerance, steps)
     samples = [
         arrays
-        for sample in inputs or [random_inputs(whole, seed)]
+        for sample in inputs or [random_inputs(whole, seed, shapes=_stated_shapes(whole))]
         for arrays in as_calls(whole, in_order(sample, whole.inputs))
     ]
     if not samples:
         raise InputError("the batch is empty, so there is nothing to check")
-    if choose("against", against, ("reference", "litert")) == "litert":
-        oracle, layers = litert_oracle(network, whole, samples[0], signature), None
+    layers = None
+    if against == "litert":
+        oracle = litert_oracle(network, whole, samples[0], signature)
+    elif against == "onnxruntime":
+        oracle = onnxruntime_oracle(source, network, samples[0])
     else:
         oracle = reference_oracle(network, **options)
-        layers = _Layers(network, backend, worst, **options)
+        if not (options.get("float_inputs") or options.get("carry")):
+            layers = _Layers(network, backend, worst, **computing_options(options))
 
     varied = False
     for arrays in samples:
@@ -298,7 +325,9 @@ def model(
     warnings = [] if varied else ["the outputs are all equal, so they check little"]
     if oracle.inexact and tolerance is None and steps is None:
         warnings.append(f"the outputs may differ by {_INEXACT_SHARE:.0%}, as {oracle.inexact}")
-    if layers and backend == "reference":
+    if against == "reference" and not layers:
+        warnings.append("only the outputs were compared, as the options change the model's inputs")
+    if against == backend == "reference":
         warnings.append("the reference was compared with itself")
     ends = [
         Check(port.name, "Output", "", str(port.info.dtype_name), worst[port.name])

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from pynn._analysis.engines import PEERS, Call, Inputs
+from pynn._analysis.engines import PEERS, Call, Inputs, format_of
 from pynn._analysis.probe import activations
 from pynn._base.dtypes import FLOATS, Array
 from pynn._base.errors import InputError, UnsupportedError
+from pynn._base.files import Source
 from pynn._graph.order import sources_of
 from pynn._graph.views import Layer, OutputSlot
 from pynn._network import Network
@@ -64,12 +66,12 @@ def reference_oracle(network: Network, **options: Any) -> Oracle:
 
 
 @contextmanager
-def _litert_errors() -> Iterator[None]:
+def _errors_of(engine: str) -> Iterator[None]:
     try:
         yield
-    except (RuntimeError, ValueError) as error:
+    except Exception as error:  # ONNX Runtime's have no other common base
         reason = " ".join(str(error).split())
-        raise UnsupportedError(f"LiteRT cannot run the model: {reason}") from None
+        raise UnsupportedError(f"{engine} cannot run the model: {reason}") from None
 
 
 def litert_oracle(
@@ -78,12 +80,12 @@ def litert_oracle(
     """LiteRT's reference kernels, or its optimized ones for a model that needs them."""
     litert = PEERS["litert"]
     title, content = litert.require(), bytes(network._shared.file or b"")
-    if content[4:8] != b"TFL3":
+    if format_of(content) != ".tflite":
         raise InputError("LiteRT runs only .tflite files, so validate against the reference")
     entry = None if signature is None else (signature, [port.name for port in target.outputs])
 
     def load(kernels: str) -> Call:
-        with _litert_errors():
+        with _errors_of("LiteRT"):
             return litert.load(content, example, threads=1, kernels=kernels, signature=entry)
 
     try:
@@ -92,7 +94,34 @@ def litert_oracle(
         call, has_reference = load("BUILTIN_WITHOUT_DEFAULT_DELEGATES"), False
 
     def run(inputs: Inputs) -> Sequence[Array]:
-        with _litert_errors():
+        with _errors_of("LiteRT"):
             return call(inputs)
 
     return Oracle(title, run, _litert_deviation(network, has_reference))
+
+
+def onnxruntime_oracle(source: Source | Network, network: Network, example: Inputs) -> Oracle:
+    """ONNX Runtime on the CPU. It gets a path if there is one, to find any external data."""
+    engine = PEERS["onnxruntime"]
+    title = engine.require()
+    model: str | bytes
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+        with open(source, "rb") as file:
+            model, start = os.fspath(source), file.read(8)
+    else:
+        model = start = bytes(network._shared.file or b"")
+    if format_of(start) != ".onnx":
+        raise InputError("ONNX Runtime runs only .onnx files, so validate against the reference")
+    with _errors_of(engine.title):
+        call = engine.load(model, example, threads=1)
+
+    def run(inputs: Inputs) -> Sequence[Array]:
+        with _errors_of(engine.title):
+            return call(inputs)
+
+    quantizes = any(
+        "Quantize" in layer.type or any(map(_is_quantized, layer.outputs))
+        for layer, _ in _layers(network)
+    )
+    reason = "ONNX Runtime's integer kernels round and saturate differently on each kind of CPU"
+    return Oracle(title, run, reason if quantizes else None)

@@ -10,6 +10,7 @@ import pytest
 from support.api import identity
 
 import pynn
+from pynn import demo
 
 
 def metadata_table(mean, deviation, label_file):
@@ -62,6 +63,27 @@ def test_metadata_gives_labels_scaling_and_files():
     assert (metadata.mean, metadata.deviation) == ((10, 20, 30), (2,))
     assert metadata.files["labels_de.txt"] == b"rot"
     assert pynn.preprocess(np.uint8([[[50, 50, 50]]]), model).tolist() == [[[[20, 15, 10]]]]
+
+
+def test_attached_labels_are_one_a_line_whatever_they_look_like():
+    for names in (("1 star", "2 stars"), ("id,name", "1,b", "0,a"), ("0 a", "", "1 b")):
+        model = model_with(TFLITE_METADATA=TABLE, zip=archive({"names.txt": "\n".join(names)}))
+        assert model.metadata.labels == names
+
+
+def test_a_model_is_opened_inside_a_task_bundle(tmp_path):
+    floats, integers = demo.FLOAT_MODEL.read_bytes(), demo.MODEL.read_bytes()
+    inner = b"\0\0" + archive({"int8.tflite": integers, "notes.txt": ""}, zipfile.ZIP_STORED)
+    assert pynn.load(inner).inputs[0].dtype == np.int8
+    path = tmp_path / "digits.task"
+    path.write_bytes(b"\0\0" + archive({"float.tflite": floats, "inner.task": inner}))
+    assert pynn.load(path / "float.tflite").inputs[0].dtype == np.float32
+    assert len(pynn.load(path / "inner.task/int8.tflite").metadata.labels) == 10
+    for wrong in (path, path / "absent.tflite"):
+        with pytest.raises(pynn.InputError, match=r"holds 'float\.tflite', 'inner\.task'"):
+            pynn.load(wrong)
+    with pytest.raises(pynn.InputError, match=r"not a \.task bundle"):
+        pynn.load(demo.MODEL / "model.tflite")
 
 
 def test_model_without_metadata_has_an_empty_one():

@@ -28,15 +28,24 @@ def test_info_shows_ends_layers_parameters_and_memory(command):
         ("real", 0),
         ("dense", 10),
     ]
-    assert info["memory"]["constants"] == 40
+    assert info["memory"] == pynn.load("dense.armnn").memory._asdict()
     text = command("info", "dense.armnn", "--layers").out
     for expected in (
         "scale 0.5, zero point 3",
         "float32 (1, 2)",
         "2 layers, 10 parameters",
-        "40 B",
+        "B of constants",
     ):
         assert expected in text
+
+
+def test_weights_that_subgraphs_share_count_once():
+    net, weights = pynn.Network(), np.arange(8.0).reshape(4, 2)
+    for graph, bias in ((net, [1.0, 2.0]), (net.add_subgraph(), [3.0, 4.0])):
+        graph.output(
+            "y", graph.add(layers.FullyConnected(), graph.input("x", (1, 4)), weights, bias)
+        )
+    assert "2 layers, 12 parameters" in net.compile()._repr_html_()
 
 
 def test_info_describes_a_model_that_cannot_run_and_says_why(command):

@@ -95,3 +95,19 @@ def test_the_command_scales_pictures_as_the_quantized_model_says(tool, tmp_path)
 def test_what_cannot_be_compared_is_refused(arguments, reason):
     with pytest.raises(pynn.InputError, match=reason):
         pynn.compare(*arguments)
+
+
+@pytest.mark.parametrize("lowest", [-np.inf, np.finfo(np.float32).min])
+def test_padding_with_minus_infinity_is_not_noise(lowest):
+    def network(quantization):
+        net = pynn.Network()
+        x = net.input("x", (1, 4), *(("int8", quantization) if quantization else ()))
+        pad = layers.Pad(((0, 0), (1, 1)), value=-100 if quantization else lowest)
+        net.output("y", net.add(pad, x, name="padded", quantization=quantization))
+        return net
+
+    sample = np.float32([[0.123, -0.5, 0.77, 1]])
+    report = pynn.compare(network(None), network(pynn.Quantization(0.01)), sample)
+    entry, padded = report.layers
+    assert (padded.snr, padded.saturated) == (pytest.approx(entry.snr), 0)
+    assert report.worst == entry
