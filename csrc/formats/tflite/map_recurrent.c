@@ -167,20 +167,6 @@ static pynn_status read_lstm_options(const pynn_tflite_operator *op, pynn_lstm *
     return read_activation(op, LSTM_ACTIVATION, &lstm->activation);
 }
 
-/* Under diagonal_recurrent_tensors, each gate's recurrent weights are only the diagonal. */
-static pynn_status expand_diagonals(pynn_tflite_operator *op, pynn_layer *layer)
-{
-    for (int32_t input = PYNN_LSTM_RECURRENT_WEIGHTS, end = input + PYNN_GATES; input < end;
-         input++) {
-        pynn_slot *weights = layer->inputs[input].source;
-        if (weights != NULL && weights->declared.shape.rank == 1) {
-            PYNN_TRY(pynn_tflite_apply(op, &pynn_type_matrix_diagonal, NULL, &weights, 1));
-            PYNN_TRY(pynn_layer_connect(layer, input, weights, op->error));
-        }
-    }
-    return PYNN_OK;
-}
-
 static pynn_status add_lstm(pynn_tflite_operator *op, const pynn_lstm *lstm, direction at,
                             pynn_slot **output)
 {
@@ -197,7 +183,6 @@ static pynn_status add_lstm(pynn_tflite_operator *op, const pynn_lstm *lstm, dir
     place(op, &positions[PYNN_LSTM_AUXILIARY_WEIGHTS], at.auxiliary_weights, PYNN_GATES);
     pynn_layer *layer;
     PYNN_TRY(pynn_tflite_wire(op, lstm, positions, PYNN_LSTM_SLOTS, &layer));
-    PYNN_TRY(expand_diagonals(op, layer));
     *output = &layer->outputs[LSTM_OUTPUT];
     PYNN_TRY(update_state(op, at.state, &layer->outputs[NEW_OUTPUT_STATE]));
     return update_state(op, at.state + 1, &layer->outputs[NEW_CELL_STATE]);

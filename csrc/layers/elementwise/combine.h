@@ -6,8 +6,8 @@
 #include "layers/elementwise/binary.h"
 
 /* output[to] = output[to] `step` updates[from]. Plain integers wrap around, and bool saturates. */
-static inline void pynn_combine(pynn_binary_function step, const pynn_tensor *updates, size_t from,
-                                const pynn_tensor *output, size_t to)
+static inline void pynn_reduce_step(pynn_binary_function step, const pynn_tensor *updates,
+                                    size_t from, const pynn_tensor *output, size_t to)
 {
     if (pynn_dtype_in(output->dtype, PYNN_INTEGERS | PYNN_BOOLS) && !pynn_is_quantized(output)) {
         int64_t result = pynn_binary_integer(step, pynn_load_integer(output, to),

@@ -72,7 +72,7 @@ void pynn_scatter_run(pynn_scatter_function function, const pynn_tensor *updates
         return;
     }
     for (int32_t i = 0; i < count; i++) {
-        pynn_combine(steps[function], updates, (size_t)(from + i), output, (size_t)(to + i));
+        pynn_reduce_step(steps[function], updates, (size_t)(from + i), output, (size_t)(to + i));
     }
 }
 

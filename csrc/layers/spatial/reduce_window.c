@@ -79,8 +79,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         PYNN_TRY(pynn_poll_at(context, i, error));
         pynn_taps taps = pynn_taps_begin(&windows, place);
         for (; taps.left > 0; pynn_taps_next(&taps)) {
-            pynn_combine(steps[d->function], node->inputs[PYNN_REDUCE_WINDOW_DATA],
-                         pynn_taps_element(&taps), output, i);
+            pynn_reduce_step(steps[d->function], node->inputs[PYNN_REDUCE_WINDOW_DATA],
+                             pynn_taps_element(&taps), output, i);
         }
         pynn_index_advance(place, &output->shape);
     }
