@@ -1,5 +1,5 @@
 /* A back end is one table of micro-kernels per family, for one instruction set. Each family's
- * header (matrix.h, spatial.h, elementwise.h, fft.h) defines its table. */
+ * header (matrix.h, spatial.h, elementwise.h, fft.h, transformer.h) defines its table. */
 #ifndef PYNN_KERNELS_BACKEND_H
 #define PYNN_KERNELS_BACKEND_H
 
@@ -9,6 +9,7 @@ typedef struct pynn_matrix_kernels pynn_matrix_kernels;
 typedef struct pynn_spatial_kernels pynn_spatial_kernels;
 typedef struct pynn_elementwise_kernels pynn_elementwise_kernels;
 typedef struct pynn_fft_kernel pynn_fft_kernel;
+typedef struct pynn_transformer_kernels pynn_transformer_kernels;
 
 typedef struct {
     const char *name;
@@ -17,6 +18,7 @@ typedef struct {
     const pynn_spatial_kernels *spatial;
     const pynn_elementwise_kernels *elementwise;
     const pynn_fft_kernel *fft;
+    const pynn_transformer_kernels *transformer;
 } pynn_backend;
 
 /* The back ends that this CPU can run, fastest first, then NULL. */

@@ -16,6 +16,11 @@ static pynn_operator *const operators[] = {
     pynn_plan_pooling,
     pynn_plan_resize,
     pynn_plan_normalization,
+    pynn_plan_layer_normalization,
+    pynn_plan_group_normalization,
+    pynn_plan_attention,
+    pynn_plan_rotary_embedding,
+    pynn_plan_cache_update,
     pynn_plan_reduction,
     pynn_plan_softmax,
     pynn_plan_elementwise,
@@ -49,6 +54,17 @@ pynn_status pynn_choose_operator(const pynn_offer *offer, pynn_operation *operat
     PYNN_TRY(ask_each(&alone, operation, error));
     operation->accepts = pynn_accept_finite_weights;
     return PYNN_OK;
+}
+
+bool pynn_all_float32(const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
+        const pynn_tensor *tensor = pynn_node_operand(node, i);
+        if (tensor != NULL && tensor->dtype != PYNN_FLOAT32) {
+            return false;
+        }
+    }
+    return true;
 }
 
 pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,

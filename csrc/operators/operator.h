@@ -108,6 +108,9 @@ typedef struct {
  * elements apart, and nothing between them. */
 void pynn_space_rows(struct pynn_tail *spacing, size_t pitch);
 
+/* Whether every connected input and every output is. */
+bool pynn_all_float32(const pynn_node *node);
+
 /* A name such as "int8_softmax_avx2", which lasts as long as the plan. */
 pynn_status pynn_name_operation(const pynn_offer *offer, const pynn_tensor *tensor, const char *job,
                                 pynn_operation *operation, pynn_error *error);
@@ -129,6 +132,11 @@ pynn_operator pynn_plan_depthwise;
 pynn_operator pynn_plan_pooling;
 pynn_operator pynn_plan_resize;
 pynn_operator pynn_plan_normalization;
+pynn_operator pynn_plan_layer_normalization;
+pynn_operator pynn_plan_group_normalization;
+pynn_operator pynn_plan_attention;
+pynn_operator pynn_plan_rotary_embedding;
+pynn_operator pynn_plan_cache_update;
 pynn_operator pynn_plan_reduction;
 pynn_operator pynn_plan_softmax;
 pynn_operator pynn_plan_elementwise;
