@@ -53,7 +53,7 @@ def for_classifier(labels: Labels, classes: int) -> ClassNames:
     filled = tuple(name for name in names if name)
     if labels.numbered and filled:
         return _by_number(names, classes)
-    if classes in (len(names), len(filled)):
+    if filled and classes in (len(names), len(filled)):
         return ClassNames(names if len(names) == classes else filled)
     for candidate in (names, filled):
         if len(candidate) == classes + 1 and _has_background(candidate):

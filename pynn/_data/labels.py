@@ -18,6 +18,7 @@ _MOST_COLUMNS = 100
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since names often hold commas
 _WHOLE = re.compile(r"(-?[0-9]{1,9})(\.0+)?")
 _NUMBERED = re.compile(r"\{?[\"']?([0-9]{1,9})[\"']?(\s*[:,;=|)]|\s+-\s|\.(?![0-9])|\s)\s*(.*)")
+_JSON_START = re.compile(r"^[ \t]*(\[\s{0,99}[\"'{]|\{\s{0,99}([\"']\w|[0-9]+:))", re.MULTILINE)
 _NAME_TITLES = ("displayname", "classname", "labelname", "name", "label", "class", "category")
 
 
@@ -133,7 +134,7 @@ def _json_name(item: Any) -> str:
     name = item[-1] if isinstance(item, list) and item else item
     if isinstance(name, dict | list):
         raise InputError(f"expected the name of a class, found {json.dumps(name)[:60]}")
-    return "" if name is None else str(name)
+    return "" if name is None else str(name).strip()
 
 
 def _from_objects(objects: list[dict[str, Any]]) -> Labels:
@@ -206,11 +207,13 @@ def one_a_line(text: str) -> Labels:
 def parse_labels(text: str) -> Labels:
     """JSON, a table, numbered lines, or else one name a line."""
     lines = _lines(text)
-    if text.lstrip().startswith(("[", "{")) and text.count(",") < 4 * _MOST_LABELS:
+    # JSON that is damaged, or has a comment or a fence before it, must not pass for names.
+    resembles_json = _JSON_START.search(text) is not None
+    if text.count(",") < 4 * _MOST_LABELS and (resembles_json or text.lstrip()[:1] in ("[", "{")):
         try:
             return _from_json(json.loads(text))
         except (json.JSONDecodeError, RecursionError) as error:
-            # Otherwise it is a first label in brackets, or a Python dict with an entry a line.
-            if re.match(r'\s*(\[\s*["{\[]|\{\s*")', text) and not _from_numbered(lines):
+            # It may still be a first label in brackets, or a Python dict with an entry a line.
+            if resembles_json and not _from_numbered(lines):
                 raise InputError(f"it is not valid JSON: {error}") from None
     return _from_table(lines) or _from_numbered(lines) or one_a_line(text)
