@@ -160,8 +160,9 @@ class SampleReader:
 
     def _windows(self, path: str, index: int) -> list[Any]:
         port = self._model.inputs[index]
+        info = pynn.TensorInfo(self._shapes[index], port.dtype, port.quantization)
         rate = self._arguments.sample_rate or self._model.metadata.sample_rate
-        return read_windows(path, port, rate)
+        return read_windows(path, port._replace(info=info), rate)
 
     def read(self, files: Sequence[str]) -> Sample:
         """The inputs in one group of files; real zeros for an empty group."""

@@ -18,7 +18,9 @@ _MOST_COLUMNS = 100
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since names often hold commas
 _WHOLE = re.compile(r"(-?[0-9]{1,9})(\.0+)?")
 _NUMBERED = re.compile(r"\{?[\"']?([0-9]{1,9})[\"']?(\s*[:,;=|)]|\s+-\s|\.(?![0-9])|\s)\s*(.*)")
-_JSON_START = re.compile(r"^[ \t]*(\[\s{0,99}[\"'{]|\{\s{0,99}([\"']\w|[0-9]+:))", re.MULTILINE)
+_JSON_START = re.compile(
+    r"""^ {0,9}[\[{][\s\[{]{0,99}("[^"\n]+"|'[^'\n]+'|[0-9]+:)""", re.MULTILINE
+)
 _NAME_TITLES = ("displayname", "classname", "labelname", "name", "label", "class", "category")
 
 

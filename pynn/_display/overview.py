@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from pynn._display.diagram import short_name, shown_layers, tensor_text
-from pynn._display.report import Bar, Table, scrolling
+from pynn._display.report import WIDEST_HTML_CELL, Bar, Table, scrolling
 from pynn._display.svg import to_svg
 from pynn._graph.graph import Graph
 from pynn._graph.order import sources_of
@@ -19,7 +20,6 @@ _MOST_PARTS = 48
 _FINE_ENOUGH = 8  # a part is divided while it has over an eighth of the layers
 _DEEPEST_SCOPE = 16
 _RUNS = 16  # that a network without scopes is cut into
-_NAMED_TYPES = 3
 _NETRON = (
     "<p>To explore it, open its file in Netron: <code>pip install netron</code>, then "
     "<code>netron.widget(netron.start(path, browse=False))</code>.</p>"
@@ -67,9 +67,15 @@ def _parameters(layer: Layer, shown: dict[Layer, list[Layer]]) -> int:
     return sum(math.prod(size or 1 for size in shape or ()) for shape in shapes)
 
 
-def _commonest_types(layers: Sequence[Layer]) -> str:
-    types = Counter(layer.type for layer in layers).most_common(_NAMED_TYPES)
-    return ", ".join(f"{count} {name}" for name, count in types)
+def _main_types(layers: Sequence[Layer], shown: dict[Layer, list[Layer]]) -> str:
+    """As many types as fit in a cell: those with the most parameters, then the commonest."""
+    counts = Counter(layer.type for layer in layers)
+    sizes: Counter[str] = Counter()
+    for layer in layers:
+        sizes[layer.type] += _parameters(layer, shown)
+    ranked = sorted(counts, key=lambda name: (-sizes[name], -counts[name]))
+    first, *longer = accumulate((f"{counts[name]} {name}" for name in ranked), "{}, {}".format)
+    return [first, *(text for text in longer if len(text) <= WIDEST_HTML_CELL)][-1]
 
 
 def _table(layers: list[Layer], shown: dict[Layer, list[Layer]]) -> Table:
@@ -79,13 +85,13 @@ def _table(layers: list[Layer], shown: dict[Layer, list[Layer]]) -> Table:
         (
             part.title,
             len(part.layers),
-            _commonest_types(part.layers),
+            _main_types(part.layers, shown),
             "".join(map(tensor_text, part.layers[-1].outputs[:1])),
             Bar(size / (max(sizes) or 1), f"{size:,}"),
         )
         for part, size in zip(parts, sizes, strict=True)
     ]
-    return Table(("part", ">layers", "commonest", "last output", ">parameters"), rows)
+    return Table(("part", ">layers", "main layers", "last output", ">parameters"), rows)
 
 
 def to_html(network: Graph) -> str:

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 from pynn._base.text import printable
 
 _WIDEST_CELL = 48
+WIDEST_HTML_CELL = 40
 _LONGEST_TOOLTIP = 400
 _MOST_HTML_ROWS = 2000
-_BAR_PIXELS = 100
+_BAR_PIXELS = 70
 _CELL_STYLE = "white-space:nowrap;max-width:none"  # JupyterLab would cut a cell at 150 pixels
 
 
@@ -101,12 +102,12 @@ class Table(NamedTuple):
 
 def _cell_html(cell: object) -> str:
     text = printable(str(cell))
-    shown = html.escape(_shortened(text))
+    shown = html.escape(_shortened(text, WIDEST_HTML_CELL))
     if isinstance(cell, Bar):
         pixels = min(cell.length, 1) * _BAR_PIXELS if cell.length > 0 else 0
         style = f"display:inline-block;width:{pixels:.0f}px;height:10px;background-color:#4c8be0"
         return f'<span style="{style}"></span> {shown}'
-    if len(text) > _WIDEST_CELL:
+    if len(text) > WIDEST_HTML_CELL:
         return f'<span title="{html.escape(text[:_LONGEST_TOOLTIP])}">{shown}</span>'
     return shown
 
@@ -115,11 +116,11 @@ def _for_markdown(text: str) -> str:
     return re.sub(r"[\\|*`<\[]|\b_", r"\\\g<0>", text)
 
 
-def _shortened(cell: str) -> str:
-    if len(cell) <= _WIDEST_CELL:
+def _shortened(cell: str, width: int = _WIDEST_CELL) -> str:
+    if len(cell) <= width:
         return cell
-    start = _WIDEST_CELL // 3
-    return f"{cell[:start]}...{cell[start + 3 - _WIDEST_CELL :]}"
+    start = width // 3
+    return f"{cell[:start]}...{cell[start + 3 - width :]}"
 
 
 def json_ready(value: Any) -> Any:

@@ -124,18 +124,18 @@ class Profile(Report):
         shares = self._shares([step.seconds for step in steps])
         rows = [
             (
+                format_seconds(step.seconds),
+                share,
                 step.layers[0] if step.layers else "",
                 " + ".join(step.types),
                 step.kernel,
-                format_seconds(step.seconds),
-                share,
                 f"{step.macs:,}" if step.macs else "",
                 f"{step.macs / step.seconds / 1e9:.1f}" if step.macs and step.seconds else "",
                 format_bytes(step.bytes),
             )
             for step, share in zip(steps, shares, strict=True)
         ]
-        headers = ("layer", "type", "kernel", ">time", ">share", ">MACs", ">GMAC/s", ">memory")
+        headers = (">time", ">share", "layer", "type", "kernel", ">MACs", ">GMAC/s", ">memory")
         return Table(headers, rows)
 
     def _blocks(self) -> list[str | Table]:
