@@ -1,4 +1,4 @@
-"""A fast, exact CPU inference engine for .tflite and .armnn models.
+"""A fast, exact CPU inference engine for .tflite, .onnx and .armnn models.
 
 >>> model = pynn.load("mobilenet_v2.tflite")  # doctest: +SKIP
 >>> scores = model(pynn.preprocess("parrot.jpg", model))  # doctest: +SKIP

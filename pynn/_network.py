@@ -100,12 +100,13 @@ class Network(Graph):
 
 
 def read(source: Source) -> Network:
-    """Read a .tflite or .armnn model as a network.
+    """Read a .tflite, .onnx or .armnn model as a network.
 
     Parameters
     ----------
     source
         A path, bytes or a binary file. The format is told from the content, which is copied.
+        A path may lead into a MediaPipe bundle, as "hands.task/hand_detector.tflite" does.
 
     Raises
     ------
