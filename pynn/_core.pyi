@@ -40,6 +40,7 @@ def compile(
     memory_limit: int,
     method: int,
     quantize_activations: bool,
+    rounding: int,
 ) -> _Runner: ...
 
 @final

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/os/system.h"
 #include "compiler/prepare.h"
+#include "layers/common/arithmetic.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -141,6 +142,22 @@ static pynn_status set_outputs(const pynn_network *original, pynn_network *copy,
     return pynn_network_set_outputs(copy, slots, options->output_count, error);
 }
 
+static pynn_status set_rounding(pynn_network *network, pynn_rounding rounding, pynn_error *error)
+{
+    if (rounding != PYNN_ROUNDING_TFLITE_2_19 && rounding != PYNN_ROUNDING_LITERT_2) {
+        return pynn_fail(error, PYNN_ERROR_INPUT, "rounding is %d, expected a pynn_rounding",
+                         (int)rounding);
+    }
+    for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
+        pynn_arithmetic *member = pynn_arithmetic_member(layer->node.type, layer->node.descriptor);
+        if (rounding == PYNN_ROUNDING_LITERT_2 && member != NULL &&
+            *member == PYNN_ARITHMETIC_TFLITE) {
+            *member = PYNN_ARITHMETIC_LITERT_2;
+        }
+    }
+    return PYNN_OK;
+}
+
 pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *options,
                                pynn_prepared *prepared, pynn_error *error)
 {
@@ -164,6 +181,7 @@ pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *
     for (size_t i = 0; i < prepared->network->subgraph_count; i++) {
         pynn_network *subgraph = prepared->network->subgraphs[i];
         pynn_network_prune(subgraph, PYNN_SIDE_EFFECTS);
+        PYNN_TRY(set_rounding(subgraph, options->rounding, error));
         if (subgraph->method == PYNN_VALIDATE_ONLY) {
             PYNN_TRY(pynn_network_validate_shapes(subgraph, error));
             subgraph->method = PYNN_INFER_AND_VALIDATE;

@@ -369,6 +369,9 @@ typedef enum {
     PYNN_METHOD_DEPTHWISE_3X3,
 } pynn_convolution_method;
 
+/* Whose reference kernels the quantized layers of a TFLite model round like. */
+typedef enum { PYNN_ROUNDING_TFLITE_2_19, PYNN_ROUNDING_LITERT_2 } pynn_rounding;
+
 /* Zero is the default of every option. */
 typedef struct {
     int32_t threads;           /* 0: PYNN_THREADS, or the CPUs that the process may use */
@@ -385,6 +388,7 @@ typedef struct {
     size_t memory_limit; /* in bytes; 0: what the machine or container allows */
     pynn_convolution_method convolution_method;
     bool quantize_activations; /* of dynamic-range layers, to 8 bits: faster, and less accurate */
+    pynn_rounding rounding;
 } pynn_options;
 
 typedef struct pynn_model pynn_model;

@@ -23,7 +23,9 @@ void pynn_estimate_sum(pynn_map_parameters *parameters)
     double offset = 0.5;
     double magnitude = 0;
     for (int i = 0; i < 2; i++) {
-        double weight = ldexp(real_of(p->inputs[i]) * real_of(p->output), p->left_shift);
+        double weight = p->to_even
+                            ? fabs((double)p->scales[i] / p->alpha)
+                            : ldexp(real_of(p->inputs[i]) * real_of(p->output), p->left_shift);
         weights[i] = p->negate[i] ? -weight : weight;
         offset -= weights[i] * p->zero_points[i];
         magnitude += UINT8_MAX * weight;
@@ -31,10 +33,11 @@ void pynn_estimate_sum(pynn_map_parameters *parameters)
     magnitude += fabs(offset) + 1;
 
     /* Each input's rescaling errs by at most 1, and the output's first rounding by half of
-     * 2^shift. The estimate's roundings add up to under 4 of 2^-24 of `magnitude`; then it
-     * truncates. */
-    double distance = 2 * real_of(p->output) + ldexp(0.5, p->output.shift) + ldexp(magnitude, -22) +
-                      1.0 / FRACTION;
+     * 2^shift. The estimate's roundings add up to under 4 of 2^-24 of `magnitude`, as do those of a
+     * sum in floats; then it truncates. */
+    double rounding = ldexp(magnitude, -22);
+    double exact = p->to_even ? rounding : 2 * real_of(p->output) + ldexp(0.5, p->output.shift);
+    double distance = exact + rounding + 1.0 / FRACTION;
     if (distance > 0x1p-4 || magnitude > 0x1p14) {
         return;
     }

@@ -46,6 +46,11 @@ typedef struct {
     pynn_multiplier output;
     pynn_sum_estimate estimate;
     const void *table;
+
+    /* ONNX's arithmetic, in float32 with ties to even. A sum or a product of 8-bit integers is then
+     * that of x * scales[0] and y * scales[1], over `alpha`. */
+    bool to_even;
+    float scales[2];
 } pynn_map_parameters;
 
 /* Works out `estimate` from the other parameters of an 8-bit PYNN_MAP_SUM. */
@@ -90,6 +95,7 @@ typedef enum {
     PYNN_MAP_SUM,                /* rescale(X + Y, output), with either negated by `negate` */
     PYNN_MAP_PRODUCT,            /* rescale(x * y, output) */
     PYNN_MAP_FITTED_PRODUCT,     /* the same, after pynn_fit_product */
+    PYNN_MAP_REAL_PRODUCT,       /* the product under `to_even` */
     PYNN_MAP_SQUARED_DIFFERENCE, /* rescale((X - Y)^2, output) */
     PYNN_MAP_MAXIMUM,            /* a > b ? a : b, of the stored values */
     PYNN_MAP_MINIMUM,            /* a < b ? a : b */
@@ -123,7 +129,8 @@ struct pynn_elementwise_kernels {
     pynn_map_kernel *binary[PYNN_LANE_TYPES][PYNN_BINARY_MAPS];
 
     /* From the first type to the second: rescale(x, output) between integers; x * alpha from an
-     * integer to a float; a / alpha with ties away from 0, and 0 for NaN, the other way. */
+     * integer to a float; a / alpha, with ties away from 0 unless `to_even` and 0 for NaN, the
+     * other way. */
     pynn_map_kernel *convert[PYNN_LANE_TYPES][PYNN_LANE_TYPES];
 
     pynn_map_kernel *magnitude; /* of complex64, as float32 */

@@ -14,6 +14,8 @@ static pynn_operator *const operators[] = {
     pynn_plan_recurrent,
     pynn_plan_depthwise,
     pynn_plan_pooling,
+    pynn_plan_scaled_average,
+    pynn_plan_dynamic_quantize,
     pynn_plan_resize,
     pynn_plan_normalization,
     pynn_plan_layer_normalization,

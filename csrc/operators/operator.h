@@ -130,6 +130,8 @@ pynn_operator pynn_plan_batch_matmul;
 pynn_operator pynn_plan_recurrent;
 pynn_operator pynn_plan_depthwise;
 pynn_operator pynn_plan_pooling;
+pynn_operator pynn_plan_scaled_average;
+pynn_operator pynn_plan_dynamic_quantize;
 pynn_operator pynn_plan_resize;
 pynn_operator pynn_plan_normalization;
 pynn_operator pynn_plan_layer_normalization;

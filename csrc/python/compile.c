@@ -66,6 +66,7 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
         "memory_limit",
         "method",
         "quantize_activations",
+        "rounding",
         NULL,
     };
     py_state *state = PyModule_GetState(module);
@@ -77,20 +78,22 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
     int float_inputs = 0;
     int float_outputs = 0;
     int method = 0;
+    int rounding = 0;
     int quantize_activations = 0;
     Py_ssize_t memory_limit = 0;
     Py_ssize_t signature_length = 0;
     pynn_options options = {0};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!iyz#OOppOnip", names, &type,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!iyz#OOppOnipi", names, &type,
                                      state->types[TYPE_NETWORK], &network, &options.threads,
                                      &options.backend, &options.signature, &signature_length,
                                      &outputs, &shapes, &float_inputs, &float_outputs, &custom_ops,
-                                     &memory_limit, &method, &quantize_activations)) {
+                                     &memory_limit, &method, &quantize_activations, &rounding)) {
         return NULL;
     }
     options.float_inputs = float_inputs != 0;
     options.float_outputs = float_outputs != 0;
     options.quantize_activations = quantize_activations != 0;
+    options.rounding = (pynn_rounding)rounding;
     options.memory_limit = (size_t)memory_limit;
     options.convolution_method = (pynn_convolution_method)method;
 

@@ -332,6 +332,9 @@ def load(source: Source, **options: Unpack[Options]) -> Model:
     quantize_activations : bool
         For a dynamic-range model: round each layer's input to 8 bits too, as LiteRT does. That is
         faster on a CPU with 8-bit dot products, and less accurate.
+    rounding : str
+        Whose reference kernels the quantized layers match bit for bit: "tflite-2.19", the default,
+        or "litert-2". Layers that follow ONNX's rules keep them.
 
     Raises
     ------

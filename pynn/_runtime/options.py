@@ -22,6 +22,8 @@ _Graph = TypeVar("_Graph", bound="Graph")
 ConvolutionMethod: TypeAlias = Literal[
     "auto", "gemm", "winograd", "direct", "depthwise_generic", "depthwise_3x3"
 ]
+# In the order of pynn_rounding.
+Rounding: TypeAlias = Literal["tflite-2.19", "litert-2"]
 
 
 class Options(TypedDict, total=False):
@@ -38,6 +40,7 @@ class Options(TypedDict, total=False):
     memory_limit: int | None
     convolution_method: ConvolutionMethod
     quantize_activations: bool
+    rounding: Rounding
 
 
 def _positive(name: str, value: int | None, largest: int) -> int:
@@ -126,6 +129,7 @@ def resolve(network: _core.Network, view: Callable[[], Graph], options: Options)
         "memory_limit": _positive("memory_limit", options.get("memory_limit"), sys.maxsize),
         "method": _choice("convolution_method", method, get_args(ConvolutionMethod)),
         "quantize_activations": bool(options.get("quantize_activations")),
+        "rounding": _choice("rounding", options.get("rounding", "tflite-2.19"), get_args(Rounding)),
     }
 
 
@@ -143,6 +147,7 @@ def for_core(network: _core.Network, resolved: dict[str, Any]) -> dict[str, Any]
     layers = entry.layers() if resolved["outputs"] else []
     slots = {layer: layers[layer].outputs() for layer in dict(resolved["outputs"])}
     return resolved | {
+        "rounding": resolved.get("rounding", 0),  # which older pickles lack
         "signature": None if signature is None else encode_name(signature),
         "outputs": tuple(slots[layer][index] for layer, index in resolved["outputs"]),
         "custom_ops": _custom_ops(resolved["custom_ops"]) if resolved["custom_ops"] else (),

@@ -5,7 +5,7 @@ Most convert to what their output declares: ``net.add(layers.Cast(), x, dtype="i
 
 from typing import Literal
 
-from pynn.layers._descriptor import Descriptor
+from pynn.layers._descriptor import Arithmetic, Descriptor
 
 __all__ = [
     "Bitcast",
@@ -15,6 +15,7 @@ __all__ = [
     "ConvertFp32ToBf16",
     "ConvertFp32ToFp16",
     "Dequantize",
+    "DynamicQuantize",
     "FakeQuantization",
     "Quantize",
 ]
@@ -23,9 +24,18 @@ __all__ = [
 class Quantize(Descriptor):
     """Converts floats or quantized values to the output's declared type and quantization."""
 
+    arithmetic: Arithmetic = "tflite-2.19"
+
 
 class Dequantize(Descriptor):
     """Gives the real values of its input, in float32 unless another float type is declared."""
+
+
+class DynamicQuantize(Descriptor):
+    """Quantizes float32 values to the 256 steps that span them and 0, as ONNX does.
+
+    The outputs are the stored uint8 values, the scale and the zero point.
+    """
 
 
 class FakeQuantization(Descriptor):

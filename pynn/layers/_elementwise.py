@@ -5,7 +5,7 @@ Inputs broadcast as in NumPy. Integers without a quantization are plain numbers,
 
 from typing import Literal
 
-from pynn.layers._descriptor import Clamp, Descriptor
+from pynn.layers._descriptor import Arithmetic, Clamp, Descriptor
 
 __all__ = [
     "Activation",
@@ -63,10 +63,13 @@ class Activation(Descriptor):
     a: float = 1.0
     b: float = 0.0
     precise: bool = False
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class Prelu(Descriptor):
     """Multiplies the negative values of its first input by the slopes in its second."""
+
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class ElementwiseUnary(Descriptor):
@@ -112,6 +115,7 @@ class ElementwiseUnary(Descriptor):
         "atanh",
     ] = "abs"
     precise: bool = False
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class Floor(Descriptor):
@@ -154,34 +158,36 @@ class ElementwiseBinary(Descriptor):
     ] = "add"
     activation: Clamp = "none"
     power_of_two: bool = False
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
-class _Arithmetic(Descriptor):
+class _Special(Descriptor):
     activation: Clamp = "none"
     power_of_two: bool = False
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
-class Addition(_Arithmetic):
+class Addition(_Special):
     """Adds two inputs: `ElementwiseBinary` with the function ``"add"``."""
 
 
-class Subtraction(_Arithmetic):
+class Subtraction(_Special):
     """Subtracts its second input: `ElementwiseBinary` with the function ``"sub"``."""
 
 
-class Multiplication(_Arithmetic):
+class Multiplication(_Special):
     """Multiplies two inputs: `ElementwiseBinary` with the function ``"mul"``."""
 
 
-class Division(_Arithmetic):
+class Division(_Special):
     """Divides by its second input: `ElementwiseBinary` with the function ``"div"``."""
 
 
-class Maximum(_Arithmetic):
+class Maximum(_Special):
     """Takes the larger of two inputs: `ElementwiseBinary` with the function ``"maximum"``."""
 
 
-class Minimum(_Arithmetic):
+class Minimum(_Special):
     """Takes the smaller of two inputs: `ElementwiseBinary` with the function ``"minimum"``."""
 
 

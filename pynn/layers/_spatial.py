@@ -2,7 +2,15 @@
 
 from typing import Literal
 
-from pynn.layers._descriptor import Clamp, Descriptor, Layout, Padding, Spatial, VolumeLayout
+from pynn.layers._descriptor import (
+    Arithmetic,
+    Clamp,
+    Descriptor,
+    Layout,
+    Padding,
+    Spatial,
+    VolumeLayout,
+)
 
 __all__ = ["Pooling2d", "Pooling3d", "Resize"]
 
@@ -30,6 +38,7 @@ class Pooling2d(Descriptor):
     rounding: Literal["floor", "ceiling"] = "floor"
     activation: Clamp = "none"
     layout: Layout = "NHWC"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class Pooling3d(Descriptor):
@@ -43,6 +52,7 @@ class Pooling3d(Descriptor):
     rounding: Literal["floor", "ceiling"] = "floor"
     activation: Clamp = "none"
     layout: VolumeLayout = "NDHWC"
+    arithmetic: Arithmetic = "tflite-2.19"
 
 
 class Resize(Descriptor):

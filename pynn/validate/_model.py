@@ -295,6 +295,8 @@ def model(
         raise InputError(f"{against} runs a model as it is, so leave out {listing(own_ports)}")
     network, backend = as_network(source), backend_of(options.pop("backend", target))
     options.update(threads=threads, signature=signature, custom_ops=custom_ops)
+    if against == "litert":
+        options.setdefault("rounding", "litert-2")
     whole, worst = network.compile(backend=backend, **options), _Worst(tolerance, steps)
     samples = [
         arrays

@@ -52,8 +52,6 @@ def _litert_deviation(network: Network, has_reference: bool) -> str | None:
             continue
         if floats:
             return "LiteRT quantizes the float inputs of layers with quantized weights"
-        if layer.type == "FullyConnected":
-            return "LiteRT's versions round quantized fully connected layers in different ways"
         if not has_reference:
             return "LiteRT's reference kernels lack an operator, and its others round differently"
     return _requantizes(network)

@@ -95,6 +95,8 @@ def test_extremes_run_or_are_refused(name):
             first = run(layer, *operands, **declared)
         except (pynn.ValidationError, pynn.UnsupportedError, pynn.InputError):
             continue
-        assert_same(np.asarray(run(layer, *operands, **declared)), np.asarray(first))
+        results = [first, run(layer, *operands, **declared)]
+        for a, b in zip(*(r if isinstance(r, list | tuple) else [r] for r in results), strict=True):
+            assert_same(np.asarray(b), np.asarray(a))
         runs += 1
     assert runs > 0

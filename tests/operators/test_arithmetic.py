@@ -1,4 +1,6 @@
-"""The field `arithmetic` of the layers with weights, against NumPy and between back ends."""
+"""The field `arithmetic` of quantized layers, against NumPy and between back ends."""
+
+import tempfile
 
 import numpy as np
 import pytest
@@ -111,3 +113,60 @@ def test_a_dynamic_convolution_pads_with_its_zero_point(inputs):
     *fast, reference = on_every_backend(dynamic_layer(descriptor, x.shape, stored, 99)[0], x)
     for found in fast:
         np.testing.assert_array_equal(found, reference)
+
+
+def onnx_layer(descriptor, values, rules, dtype, rule):
+    """The results of a layer that has a fast kernel: on every back end, and once saved."""
+    network = pynn.Network()
+    sources = [network.input(f"x{i}", x.shape, x.dtype, rules[i]) for i, x in enumerate(values)]
+    network.output("y", network.add(descriptor, *sources, dtype=dtype, quantization=rule))
+    assert "reference" not in network.compile().profile(*values, runs=1).steps[0].kernel
+    with tempfile.TemporaryDirectory() as folder:
+        network.save(f"{folder}/layer.armnn")
+        saved = pynn.load(f"{folder}/layer.armnn")(*values)
+    return [*on_every_backend(network, *values), saved]
+
+
+def to_even(real, dtype, rule):
+    limits = np.iinfo(dtype)
+    steps = np.rint(np.nan_to_num(real) / np.float32(rule.scale)) + rule.zero_point
+    return np.clip(steps, limits.min, limits.max).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+def test_quantize_takes_ties_to_even(dtype):
+    x = np.float32([*np.arange(-300, 300) / 4, np.nan, np.inf, -np.inf, 1e30])
+    rule = Quantization(0.5, 3)
+    with np.errstate(over="ignore"):
+        expected = to_even(x, dtype, rule)
+    for found in onnx_layer(layers.Quantize("onnx"), [x], [None], dtype, rule):
+        np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("scales", [(0.5, 0.25, 1), (0.013, 0.07, 0.041), (3, 1e-3, 1e-4)])
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("function", ["add", "sub", "mul"])
+def test_every_pair_of_bytes_gives_the_float32_result(function, dtype, scales):
+    everything = np.arange(256).astype(dtype)
+    values = [everything[:, None], everything]
+    rules = [Quantization(scale, zero) for scale, zero in zip(scales, (5, 100, 61), strict=True)]
+    x, y = (Tensor(v, rule).dequantize() for v, rule in zip(values, rules, strict=False))
+    expected = to_even({"add": x + y, "sub": x - y, "mul": x * y}[function], dtype, rules[2])
+    descriptor = layers.ElementwiseBinary(function, arithmetic="onnx")
+    for found in onnx_layer(descriptor, values, rules, dtype, rules[2]):
+        np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("scale", [0.1, 0.037])
+@pytest.mark.parametrize("method", ["exclude", "ignore_value"])
+def test_an_average_is_rounded_once_to_even(method, scale):
+    x = np.random.default_rng(0).integers(0, 256, (2, 6, 7, 21), np.uint8)
+    padded = np.pad(x - 120.0, [(0, 0), (1, 0), (1, 1), (0, 0)], constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (2, 3), (1, 2))
+    counts = np.isfinite(windows).sum((4, 5)) if method == "exclude" else 6
+    step = np.float32(scale) / np.float32(0.1) * np.float32(counts)
+    expected = to_even(np.float32(np.nansum(windows, (4, 5))) / step, "int8", Quantization(1, -3))
+    descriptor = layers.Pooling2d("average", (2, 3), 1, ((1, 0), (1, 1)), method, arithmetic="onnx")
+    rules = [Quantization(0.1, 120)]
+    for found in onnx_layer(descriptor, [x], rules, "int8", Quantization(scale, -3)):
+        np.testing.assert_array_equal(found, expected)

@@ -50,7 +50,7 @@ def test_one_step_fails_an_integer_model_against_either_oracle(tool, break_back_
 
 
 def test_outputs_get_leeway_only_with_a_reason():
-    assert "fully connected" in validate.model(demo.MODEL, against="litert").warnings[-1]
+    assert not validate.model(demo.MODEL, against="litert").warnings
     assert not validate.model(demo.FLOAT_MODEL, against="litert").warnings
     net = chain()
     rule = pynn.Quantization(0.1)

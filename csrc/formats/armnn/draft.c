@@ -3,6 +3,7 @@
 #include "base/integers.h"
 #include "base/limits.h"
 #include "graph/network.h"
+#include "layers/common/arithmetic.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -150,6 +151,10 @@ static void *as_read(pynn_armnn_draft *draft, pynn_armnn_tag tag, const uint8_t 
     }
     if (mapping->rounding != 0) {
         members[mapping->rounding] = given[mapping->rounding];
+    }
+    pynn_arithmetic *arithmetic = pynn_arithmetic_member(mapping->type, members);
+    if (arithmetic != NULL && given != NULL) {
+        *arithmetic = *pynn_arithmetic_member(mapping->type, given);
     }
     for (const pynn_armnn_field *field = mapping->fields; field && field->kind != FIELD_END;
          field++) {

@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "formats/armnn/filters.h"
 #include "formats/flatbuffer/writer.h"
+#include "layers/common/arithmetic.h"
 #include "layers/matrix/convolution.h"
 #include "layers/movement/concat.h"
 #include "layers/movement/split.h"
@@ -266,6 +267,9 @@ static pynn_fb_ref write_base(encoder *e, const pynn_armnn_layer *layer)
     if (mapping->rounding != 0 &&
         members[mapping->rounding] != ((const uint8_t *)mapping->preset)[mapping->rounding]) {
         pynn_fb_set_int8(&base, BASE_TFLITE_ROUNDING, true);
+    }
+    if (pynn_arithmetic_of(&layer->node) != PYNN_ARITHMETIC_TFLITE) {
+        pynn_fb_set_int8(&base, BASE_ARITHMETIC, (int8_t)pynn_arithmetic_of(&layer->node));
     }
     pynn_fb_ref ref = pynn_fb_write_table(&e->out, &base);
     if (layer->tag != TAG_INPUT && layer->tag != TAG_OUTPUT) {

@@ -216,7 +216,7 @@ static void fully_connected(pynn_armnn_draft *draft, const pynn_node *node)
     const pynn_tensor *data = operands[PYNN_DATA];
     const pynn_tensor *weights = operands[PYNN_WEIGHTS];
     if (weights->quantization.count > 1 && weights->data != NULL && d->transpose_weights &&
-        data->dtype == PYNN_INT8) {
+        data->dtype == PYNN_INT8 && d->arithmetic == PYNN_ARITHMETIC_TFLITE) {
         give_clamped(draft, node, as_convolution(draft, node, operands), d->activation);
         return;
     }

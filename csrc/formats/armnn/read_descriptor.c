@@ -1,6 +1,7 @@
 /* A layer's descriptor: the fields that its mapping lists, then what takes more than a list. */
 #include "formats/armnn/reader.h"
 
+#include "layers/common/arithmetic.h"
 #include "layers/conversion/cast.h"
 #include "layers/elementwise/activation.h"
 #include "layers/movement/concat.h"
@@ -211,6 +212,10 @@ pynn_status pynn_armnn_read_descriptor(pynn_armnn_reader *reader, pynn_armnn_ent
     }
     if (mapping->rounding != 0 && pynn_fb_bool(entry->base, BASE_TFLITE_ROUNDING, false)) {
         members[mapping->rounding] ^= 1;
+    }
+    pynn_arithmetic *arithmetic = pynn_arithmetic_member(mapping->type, members);
+    if (arithmetic != NULL) {
+        *arithmetic = (pynn_arithmetic)pynn_fb_int8(entry->base, BASE_ARITHMETIC, 0);
     }
     pynn_fb_table table = pynn_fb_child(entry->table, LAYER_DESCRIPTOR);
     for (int32_t i = 0; mapping->fields != NULL && mapping->fields[i].kind != FIELD_END; i++) {

@@ -16,9 +16,9 @@ enum { CONSTANT_LAYER_VALUE = 1 };
 enum { BINDABLE_BASE, BINDABLE_ID };
 enum { BASE_INDEX, BASE_NAME, BASE_LABEL, BASE_INPUT_SLOTS, BASE_OUTPUT_SLOTS };
 
-/* pynn's one addition to the format, far past Arm NN's own fields, so that Arm NN passes over it:
- * a bool that says the layer rounds as TFLite does. */
-enum { BASE_TFLITE_ROUNDING = 20 };
+/* pynn's additions to the format, far past Arm NN's own fields, so that Arm NN passes over them: a
+ * bool that says the layer rounds as TFLite does, and a byte for its pynn_arithmetic. */
+enum { BASE_TFLITE_ROUNDING = 20, BASE_ARITHMETIC };
 
 enum { INPUT_SLOT_INDEX, INPUT_SLOT_CONNECTION, INPUT_SLOT_IS_OVERRIDDEN, INPUT_SLOT_OVERRIDE };
 enum { OUTPUT_SLOT_INDEX, OUTPUT_SLOT_INFO };

@@ -10,6 +10,20 @@ VECTOR_INLINE vi32 centred(const map_constants *k, int input, vi32 stored)
     return vi32_subtract(stored, vi32_splat(k->p.zero_points[input]));
 }
 
+/* x / alpha, rounded with ties to even by adding 1.5 * 2^23. NaN gives 0. */
+VECTOR_INLINE vi32 even_steps(const map_constants *k, vf32 x)
+{
+    vf32 bound = vf32_splat(0x1p17F);
+    vf32 magic = vf32_splat(0x1.8p23F);
+    vf32 steps = vf32_clamp(x / k->p.alpha, -bound, bound);
+    return (vi32)vf32_if_less(steps, magic, steps + magic, magic) - (vi32)magic;
+}
+
+VECTOR_INLINE vf32 real_value(const map_constants *k, int input, vi32 stored)
+{
+    return vf32_from_i32(centred(k, input, stored)) * k->p.scales[input];
+}
+
 /* The input with the larger scale is only halved. */
 VECTOR_INLINE vi32 at_common_scale(const map_constants *k, int input, vi32 stored)
 {
@@ -39,7 +53,8 @@ VECTOR_INLINE vi32 estimated_sum(const map_constants *k, vi32 a, vi32 b)
     vf32 part = vf32_fma(vf32_from_i32(b), vf32_splat(e->weights[1]), vf32_splat(e->offset));
     vi32 sum = vi32_truncate(vf32_fma(vf32_from_i32(a), vf32_splat(e->weights[0]), part));
     if (__builtin_expect(any_lane_clear(sum, vi32_splat(e->certain)), 0)) {
-        return exact_sum(k, a, b);
+        return k->p.to_even ? even_steps(k, real_value(k, 0, a) + real_value(k, 1, b))
+                            : exact_sum(k, a, b);
     }
     return sum >> 16;
 }
@@ -47,6 +62,11 @@ VECTOR_INLINE vi32 estimated_sum(const map_constants *k, vi32 a, vi32 b)
 VECTOR_INLINE vi32 integer_product(const map_constants *k, vi32 a, vi32 b)
 {
     return vi32_rescale(vi32_multiply(centred(k, 0, a), centred(k, 1, b)), k->output);
+}
+
+VECTOR_INLINE vi32 real_product(const map_constants *k, vi32 a, vi32 b)
+{
+    return even_steps(k, real_value(k, 0, a) * real_value(k, 1, b));
 }
 
 VECTOR_INLINE vi32 fitted_product(const map_constants *k, vi32 a, vi32 b)
@@ -97,6 +117,9 @@ VECTOR_INLINE vi32 dequantized(const map_constants *k, vi32 a, vi32 b)
 VECTOR_INLINE vi32 quantized(const map_constants *k, vi32 a, vi32 b)
 {
     (void)b;
+    if (k->p.to_even) {
+        return even_steps(k, (vf32)a);
+    }
     vf32 x = (vf32)a / k->p.alpha;
     vf32 bound = vf32_splat(0x1p17F);
     vf32 magnitude = vf32_at_most(vf32_abs(x), bound) + 0x1.fffffep-2F;
@@ -128,6 +151,8 @@ INTEGER_KERNELS(u8, U8, estimated_sum)
 INTEGER_KERNELS(i16, I16, exact_sum)
 BINARY_KERNEL(fitted_product_i8, fitted_product, I8)
 BINARY_KERNEL(fitted_product_u8, fitted_product, U8)
+BINARY_KERNEL(real_product_i8, real_product, I8)
+BINARY_KERNEL(real_product_u8, real_product, U8)
 BINARY_KERNEL(squared_difference_i8, integer_squared_difference, I8)
 UNARY_KERNEL(i8_to_i16, requantized, I8, I16)
 UNARY_KERNEL(u8_to_i16, requantized, U8, I16)

@@ -66,9 +66,14 @@
         [PYNN_LANE_I8] = { \
             BINARY_ENTRIES(i8), \
             [PYNN_MAP_FITTED_PRODUCT] = fitted_product_i8, \
+            [PYNN_MAP_REAL_PRODUCT] = real_product_i8, \
             [PYNN_MAP_SQUARED_DIFFERENCE] = squared_difference_i8, \
         }, \
-        [PYNN_LANE_U8] = {BINARY_ENTRIES(u8), [PYNN_MAP_FITTED_PRODUCT] = fitted_product_u8}, \
+        [PYNN_LANE_U8] = { \
+            BINARY_ENTRIES(u8), \
+            [PYNN_MAP_FITTED_PRODUCT] = fitted_product_u8, \
+            [PYNN_MAP_REAL_PRODUCT] = real_product_u8, \
+        }, \
         [PYNN_LANE_I16] = {BINARY_ENTRIES(i16)}, \
     }, \
     .convert = { \

@@ -6,9 +6,11 @@ pynn_status pynn_map_real(const pynn_node *node, pynn_real_function *function,
                           pynn_context *context, pynn_error *error)
 {
     int32_t count = pynn_elements(node->outputs[0]);
+    pynn_arithmetic arithmetic = pynn_arithmetic_of(node);
     for (int32_t i = 0; i < count; i++) {
         PYNN_TRY(pynn_poll_at(context, i, error));
-        pynn_store_real(node->outputs[0], i, function(node, pynn_load_real(node->inputs[0], i)));
+        pynn_store_result(arithmetic, node->outputs[0], i,
+                          function(node, pynn_load_real(node->inputs[0], i)));
     }
     return PYNN_OK;
 }

@@ -26,7 +26,7 @@ bool pynn_is_fixed_point(const pynn_node *node, int32_t inputs)
             return false;
         }
     }
-    return true;
+    return !pynn_is_onnx(pynn_arithmetic_of(node));
 }
 
 bool pynn_has_quantization(const pynn_tensor *tensor, double scale, int64_t zero_point)

@@ -6,6 +6,7 @@
 
 #include "base/fixed_point.h"
 #include "graph/layer_type.h"
+#include "layers/common/arithmetic.h"
 #include "layers/common/poll.h"
 #include "tensor/elements.h"
 
@@ -25,7 +26,8 @@ static inline bool pynn_is_scaled(const pynn_tensor *tensor)
 bool pynn_is_plain(const pynn_node *node);
 
 /* Whether the first `inputs` inputs and output 0 have one of the quantized types, the same for all,
- * and for int16 no zero points: what TFLite's integer kernels need. */
+ * and for int16 no zero points: what TFLite's integer kernels need. Never under ONNX's arithmetic,
+ * which goes through real values. */
 bool pynn_is_fixed_point(const pynn_node *node, int32_t inputs);
 
 /* Whether a tensor has this zero point and, within a thousandth, this scale. */

@@ -3,6 +3,7 @@
 #include "layers/common/clamp.h"
 #include "layers/common/expect.h"
 #include "layers/common/map.h"
+#include "layers/matrix/dynamic_range.h"
 
 #include <math.h>
 
@@ -20,6 +21,8 @@ static pynn_status convert(const pynn_node *node, pynn_context *context, pynn_er
 }
 
 /* ---- Quantize ---- */
+
+static const pynn_field fields[] = {PYNN_ARITHMETIC_FIELD(pynn_quantize_descriptor), {0}};
 
 static pynn_status check_quantize(const pynn_node *node, pynn_error *error)
 {
@@ -40,7 +43,7 @@ static pynn_status quantize(const pynn_node *node, pynn_context *context, pynn_e
     const pynn_tensor *input = node->inputs[0];
     const pynn_tensor *output = node->outputs[0];
     if (pynn_dtype_in(input->dtype, PYNN_FLOATS) || input->quantization.count > 1 ||
-        output->quantization.count > 1) {
+        output->quantization.count > 1 || pynn_is_onnx(pynn_arithmetic_of(node))) {
         return convert(node, context, error);
     }
     pynn_multiplier multiplier = pynn_requantize_multiplier(input, output);
@@ -51,6 +54,8 @@ const pynn_layer_type pynn_type_quantize = {
     .name = "Quantize",
     .flags = PYNN_PER_AXIS,
     .dtypes = PYNN_FLOATS | STORED_TYPES,
+    .fields = fields,
+    .descriptor_size = sizeof(pynn_quantize_descriptor),
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = pynn_infer_same_shape,
@@ -77,6 +82,62 @@ const pynn_layer_type pynn_type_dequantize = {
     .check = check_dequantize,
     .run = convert,
     .traits = {.elementwise = true},
+};
+
+/* ---- DynamicQuantize ---- */
+
+static pynn_status infer_dynamic(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    (void)error;
+    outputs[PYNN_DYNAMIC_VALUES] = node->inputs[0]->shape;
+    outputs[PYNN_DYNAMIC_SCALE] = outputs[PYNN_DYNAMIC_ZERO_POINT] = (pynn_shape){0};
+    return PYNN_OK;
+}
+
+static pynn_dtype dynamic_dtype(int32_t output)
+{
+    return output == PYNN_DYNAMIC_SCALE ? PYNN_FLOAT32 : PYNN_UINT8;
+}
+
+static void infer_dynamic_type(const pynn_node *node, int32_t output, pynn_tensor *info)
+{
+    (void)node;
+    info->dtype = dynamic_dtype(output);
+}
+
+static pynn_status check_dynamic(const pynn_node *node, pynn_error *error)
+{
+    for (int32_t i = 0; i < PYNN_DYNAMIC_OUTPUTS; i++) {
+        PYNN_TRY(pynn_expect_output_dtype(node, i, PYNN_DTYPE(dynamic_dtype(i)), error));
+    }
+    return PYNN_OK;
+}
+
+static pynn_status run_dynamic(const pynn_node *node, pynn_context *context, pynn_error *error)
+{
+    const float *values = node->inputs[0]->data;
+    int32_t count = pynn_elements(node->inputs[0]);
+    pynn_onnx_steps steps = pynn_onnx_steps_of_values(values, count);
+    for (int32_t i = 0; i < count; i++) {
+        PYNN_TRY(pynn_poll_at(context, i, error));
+        pynn_store_integer(node->outputs[PYNN_DYNAMIC_VALUES], i,
+                           pynn_onnx_step_of(steps, values[i]));
+    }
+    pynn_store_real(node->outputs[PYNN_DYNAMIC_SCALE], 0, steps.scale);
+    pynn_store_integer(node->outputs[PYNN_DYNAMIC_ZERO_POINT], 0, steps.zero_point);
+    return PYNN_OK;
+}
+
+const pynn_layer_type pynn_type_dynamic_quantize = {
+    .name = "DynamicQuantize",
+    .flags = PYNN_ANY_RANK,
+    .dtypes = PYNN_DTYPE(PYNN_FLOAT32),
+    .inputs = pynn_one_input,
+    .output_count = PYNN_DYNAMIC_OUTPUTS,
+    .infer = infer_dynamic,
+    .infer_type = infer_dynamic_type,
+    .check = check_dynamic,
+    .run = run_dynamic,
 };
 
 /* ---- FakeQuantization ---- */

@@ -1,10 +1,18 @@
-/* Quantize, Dequantize and FakeQuantization, each with one input. The first two have no descriptor:
- * the declared output says what to convert to. Dequantize also takes float16. */
+/* Quantize, Dequantize, DynamicQuantize and FakeQuantization, each with one input. The declared
+ * output says what the first two convert to. Dequantize also takes float16. */
 #ifndef PYNN_LAYERS_CONVERSION_QUANTIZE_H
 #define PYNN_LAYERS_CONVERSION_QUANTIZE_H
 
 #include "base/fixed_point.h"
+#include "layers/common/arithmetic.h"
 #include "layers/list.h"
+
+typedef struct {
+    pynn_arithmetic arithmetic;
+} pynn_quantize_descriptor;
+
+/* DynamicQuantize's outputs: plain uint8 values, and their pynn_onnx_steps as two scalars. */
+enum { PYNN_DYNAMIC_VALUES, PYNN_DYNAMIC_SCALE, PYNN_DYNAMIC_ZERO_POINT, PYNN_DYNAMIC_OUTPUTS };
 
 /* What takes a stored value, less its zero point, from one per-tensor scale to another. */
 static inline pynn_multiplier pynn_requantize_multiplier(const pynn_tensor *from,

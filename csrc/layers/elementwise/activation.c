@@ -19,6 +19,7 @@ static const pynn_field fields[] = {
     PYNN_FIELD(pynn_activation, a, FLOAT),
     PYNN_FIELD(pynn_activation, b, FLOAT),
     PYNN_FIELD(pynn_activation, precise, BOOL),
+    PYNN_ARITHMETIC_FIELD(pynn_activation),
     {0},
 };
 
@@ -126,8 +127,8 @@ static ramp ramp_of(const pynn_node *node, float slope, pynn_bounds bounds)
     float from = pynn_scale(node->inputs[0], 0);
     float to = pynn_scale(output, 0);
     int32_t zero = pynn_zero_point(output, 0);
-    return (ramp){pynn_multiplier_from(from / to),
-                  pynn_multiplier_from(from * slope / to),
+    return (ramp){pynn_scale_ratio(node, from, 1, to, 1),
+                  pynn_scale_ratio(node, from, slope, to, 1),
                   {pynn_quantize(output, 0, bounds.low) - zero,
                    pynn_quantize(output, 0, bounds.high) - zero}};
 }

@@ -2,6 +2,7 @@
 #ifndef PYNN_LAYERS_ELEMENTWISE_ACTIVATION_H
 #define PYNN_LAYERS_ELEMENTWISE_ACTIVATION_H
 
+#include "layers/common/arithmetic.h"
 #include "layers/common/clamp.h"
 #include "layers/list.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     float a;      /* default 1 */
     float b;      /* default 0 */
     bool precise; /* int16 goes through real values, as in Arm NN, not through TFLite's tables */
+    pynn_arithmetic arithmetic;
 } pynn_activation;
 
 /* Whether the function is a clamp; if so, to what. */

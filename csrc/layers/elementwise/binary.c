@@ -18,6 +18,7 @@ static const pynn_field fields[] = {
     PYNN_FIELD(pynn_binary, function, CHOICE, .choices = function_names),
     PYNN_FIELD(pynn_binary, activation, CHOICE, .choices = pynn_clamp_names),
     PYNN_FIELD(pynn_binary, power_of_two, BOOL),
+    PYNN_ARITHMETIC_FIELD(pynn_binary),
     {0},
 };
 
@@ -87,7 +88,8 @@ static void real_element(const operation *op, const int64_t *at, int32_t index)
         y = (float)y;
     }
     double result = pynn_binary_real(op->function, x, y);
-    pynn_store_real(node->outputs[0], index, pynn_clamp_real(result, op->bounds));
+    pynn_store_result(((const pynn_binary *)node->descriptor)->arithmetic, node->outputs[0], index,
+                      pynn_clamp_real(result, op->bounds));
 }
 
 static void complex_element(const operation *op, const int64_t *at, int32_t index)
@@ -168,8 +170,8 @@ static element_function *prepare(operation *op)
     if (d->function == PYNN_BINARY_DIV && pynn_is_fixed_point(node, 2)) {
         op->scaling.range = pynn_clamp_range(d->activation, output);
         op->scaling.output =
-            pynn_multiplier_from(pynn_scale(node->inputs[0], 0) /
-                                 (pynn_scale(node->inputs[1], 0) * pynn_scale(output, 0)));
+            pynn_scale_ratio(node, pynn_scale(node->inputs[0], 0), 1,
+                             pynn_scale(node->inputs[1], 0), pynn_scale(output, 0));
         return fixed_point_element;
     }
     if (pynn_binary_scaling_of(node, &op->scaling)) {

@@ -4,6 +4,7 @@
 #define PYNN_LAYERS_ELEMENTWISE_BINARY_H
 
 #include "base/fixed_point.h"
+#include "layers/common/arithmetic.h"
 #include "layers/common/clamp.h"
 #include "layers/list.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     pynn_clamp_kind activation;
     /* TFLite's pot_scale_int16: int16 sums whose scales are all powers of two only shift. */
     bool power_of_two;
+    pynn_arithmetic arithmetic;
 } pynn_binary;
 
 /* A function of two real values, to be rounded to the output's type. Maximum and minimum give `y`

@@ -155,8 +155,8 @@ bool pynn_binary_scaling_of(const pynn_node *node, pynn_binary_scaling *scaling)
         scaling->output = pynn_multiplier_from(align(node, wide ? 15 : 20, scaling) / to);
         largest <<= scaling->left_shift;
     } else if (d->function == PYNN_BINARY_MUL) {
-        scaling->output = pynn_multiplier_from(pynn_scale(node->inputs[0], 0) *
-                                               pynn_scale(node->inputs[1], 0) / to);
+        scaling->output = pynn_scale_ratio(node, pynn_scale(node->inputs[0], 0),
+                                           pynn_scale(node->inputs[1], 0), to, 1);
         largest *= largest;
     } else if (d->function == PYNN_BINARY_SQUARED_DIFFERENCE && output->dtype == PYNN_INT8) {
         double scale = align(node, 7, scaling);

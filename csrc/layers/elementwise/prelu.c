@@ -6,6 +6,8 @@
 
 enum { SLOPES_INPUT = 1 };
 
+static const pynn_field fields[] = {PYNN_ARITHMETIC_FIELD(pynn_prelu), {0}};
+
 static const pynn_input inputs[] = {{"input"}, {"slopes"}, {0}};
 
 static pynn_status check(const pynn_node *node, pynn_error *error)
@@ -22,8 +24,8 @@ bool pynn_prelu_scaling_of(const pynn_node *node, pynn_prelu_scaling *scaling)
     }
     float from = pynn_scale(node->inputs[0], 0);
     float to = pynn_scale(node->outputs[0], 0);
-    scaling->positive = pynn_multiplier_from(from / to);
-    scaling->negative = pynn_multiplier_from(from * pynn_scale(slopes, 0) / to);
+    scaling->positive = pynn_scale_ratio(node, from, 1, to, 1);
+    scaling->negative = pynn_scale_ratio(node, from, pynn_scale(slopes, 0), to, 1);
     int64_t largest = pynn_largest_centred(node->inputs[0]->dtype);
     return pynn_rescale_fits(largest, scaling->positive) &&
            pynn_rescale_fits(largest * 255, scaling->negative);
@@ -47,7 +49,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         } else {
             double x = pynn_load_real(node->inputs[0], cursor.at[0]);
             double slope = pynn_load_real(node->inputs[SLOPES_INPUT], cursor.at[1]);
-            pynn_store_real(output, i, x >= 0 ? x : x * slope);
+            pynn_store_result(pynn_arithmetic_of(node), output, i, x >= 0 ? x : x * slope);
         }
     }
     return PYNN_OK;
@@ -56,6 +58,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
 const pynn_layer_type pynn_type_prelu = {
     .name = "Prelu",
     .dtypes = PYNN_FLOATS | PYNN_QUANTIZED,
+    .fields = fields,
+    .descriptor_size = sizeof(pynn_prelu),
     .inputs = inputs,
     .output_count = 1,
     .infer = pynn_infer_broadcast,

@@ -17,6 +17,7 @@ static const char *const function_names[] = {
 static const pynn_field fields[] = {
     PYNN_FIELD(pynn_unary, function, CHOICE, .choices = function_names),
     PYNN_FIELD(pynn_unary, precise, BOOL),
+    PYNN_ARITHMETIC_FIELD(pynn_unary),
     {0},
 };
 
@@ -187,7 +188,7 @@ static pynn_status run_fixed_point(const pynn_node *node, pynn_context *context,
     float from = pynn_scale(node->inputs[0], 0);
     float to = pynn_scale(node->outputs[0], 0);
     if (d->function == PYNN_UNARY_ABS) {
-        pynn_multiplier multiplier = pynn_multiplier_from(from / to);
+        pynn_multiplier multiplier = pynn_scale_ratio(node, from, 1, to, 1);
         return pynn_map_centred(node, fixed_abs, &multiplier, context, error);
     }
     if (d->function == PYNN_UNARY_RSQRT && node->inputs[0]->dtype != PYNN_INT16) {

@@ -2,6 +2,7 @@
 #ifndef PYNN_LAYERS_ELEMENTWISE_UNARY_H
 #define PYNN_LAYERS_ELEMENTWISE_UNARY_H
 
+#include "layers/common/arithmetic.h"
 #include "layers/list.h"
 
 typedef enum {
@@ -38,6 +39,7 @@ typedef enum {
 typedef struct {
     pynn_unary_function function;
     bool precise; /* quantized values go through real ones, as in Arm NN, not TFLite's tables */
+    pynn_arithmetic arithmetic;
 } pynn_unary;
 
 #endif

@@ -5,6 +5,7 @@
 #include "layers/common/expect.h"
 #include "layers/common/poll.h"
 #include "layers/common/reals.h"
+#include "layers/common/values.h"
 #include "tensor/elements.h"
 
 #include <math.h>
@@ -23,6 +24,7 @@ static const char *const rounding_names[] = {"floor", "ceiling", NULL};
         PYNN_FIELD(pynn_pooling, rounding, CHOICE, .choices = rounding_names),                     \
         PYNN_FIELD(pynn_pooling, activation, CHOICE, .choices = pynn_clamp_names),                 \
         PYNN_FIELD(pynn_pooling, layout, CHOICE, .choices = (layout_names)),                       \
+        PYNN_ARITHMETIC_FIELD(pynn_pooling),                                                       \
         {0},                                                                                       \
     }
 
@@ -95,7 +97,15 @@ bool pynn_pooling_is_integer(const pynn_node *node)
 {
     const pynn_pooling *d = node->descriptor;
     return d->kind != PYNN_POOL_L2 && pynn_dtype_in(node->inputs[0]->dtype, PYNN_QUANTIZED) &&
-           pynn_same_encoding(node->inputs[0], node->outputs[0]);
+           pynn_same_encoding(node->inputs[0], node->outputs[0]) &&
+           !pynn_pooling_is_scaled_average(node);
+}
+
+bool pynn_pooling_is_scaled_average(const pynn_node *node)
+{
+    const pynn_pooling *d = node->descriptor;
+    return d->kind == PYNN_POOL_AVERAGE && pynn_is_onnx(d->arithmetic) &&
+           pynn_is_scaled(node->inputs[0]) && pynn_is_scaled(node->outputs[0]);
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)
@@ -181,6 +191,19 @@ static int64_t integer_result(pynn_pool_kind kind, summary s, int32_t zero_point
     return pynn_pool_divide((int64_t)s.total + (s.divisor - s.covered) * zero_point, s.divisor);
 }
 
+static int64_t scaled_average(const pynn_node *node, summary s)
+{
+    const pynn_pooling *d = node->descriptor;
+    const pynn_tensor *output = node->outputs[0];
+    float sum = (float)(s.total - (double)s.covered * pynn_zero_point(node->inputs[0], 0));
+    float steps = s.covered > 0 ? sum / pynn_pool_step(node, s.divisor) : 0;
+    pynn_tensor plain = {PYNN_INT32};
+    pynn_bounds bounds = pynn_clamp_bounds(d->activation);
+    return pynn_clamp(pynn_quantize_to_even(&plain, 0, steps) + pynn_zero_point(output, 0),
+                      pynn_quantize_to_even(output, 0, bounds.low),
+                      pynn_quantize_to_even(output, 0, bounds.high));
+}
+
 static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     const pynn_pooling *d = node->descriptor;
@@ -189,7 +212,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     bool integer = pynn_pooling_is_integer(node);
     pynn_tensor input = *node->inputs[0];
     pynn_range range = {INT64_MIN, INT64_MAX};
-    if (integer) {
+    bool scales = pynn_pooling_is_scaled_average(node);
+    if (integer || scales) {
         input.quantization.count = 0;
         range = d->activation == PYNN_CLAMP_NONE ? range : pynn_clamp_range(d->activation, output);
     }
@@ -201,8 +225,11 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         if (integer) {
             int64_t value = integer_result(d->kind, s, pynn_zero_point(output, 0));
             pynn_store_integer(output, i, pynn_clamp(value, range.low, range.high));
+        } else if (scales) {
+            pynn_store_integer(output, i, scaled_average(node, s));
         } else {
-            pynn_store_real(output, i, pynn_clamp_real(real_result(d->kind, s), bounds));
+            pynn_store_result(d->arithmetic, output, i,
+                              pynn_clamp_real(real_result(d->kind, s), bounds));
         }
     }
     return PYNN_OK;

@@ -24,6 +24,16 @@ pynn_map_parameters pynn_map_defaults(const pynn_tensor *output)
     };
 }
 
+pynn_map_parameters pynn_map_to_even(const pynn_tensor *output, pynn_clamp_kind activation)
+{
+    pynn_map_parameters p = pynn_map_defaults(output);
+    pynn_bounds bounds = pynn_clamp_bounds(activation);
+    p.to_even = true;
+    p.min = (int32_t)pynn_quantize_to_even(output, 0, bounds.low);
+    p.max = (int32_t)pynn_quantize_to_even(output, 0, bounds.high);
+    return p;
+}
+
 static bool is_conversion(const pynn_node *node)
 {
     return pynn_node_is(node, &pynn_type_quantize) || pynn_node_is(node, &pynn_type_dequantize) ||
@@ -160,6 +170,28 @@ static bool scale_binary(const pynn_node *node, pynn_binary_map map, bool swappe
     return true;
 }
 
+/* A sum or a product of 8-bit integers under ONNX's arithmetic. */
+static pynn_binary_map even_map(const pynn_node *node, bool swapped, pynn_map_parameters *p)
+{
+    const pynn_binary *binary = node->descriptor;
+    *p = pynn_map_to_even(node->outputs[0], binary->activation);
+    p->alpha = pynn_scale(node->outputs[0], 0);
+    pynn_binary_map map = binary_map(binary, false, swapped, p);
+    bool is_normal = true; /* so that floats err as little as the estimate assumes */
+    for (int i = 0; i < 2; i++) {
+        const pynn_tensor *input = node->inputs[i ^ swapped];
+        float scale = pynn_scale(input, 0);
+        is_normal = is_normal && pynn_is_scaled(input) && scale > 0x1p-100F && scale < 0x1p100F;
+        p->zero_points[i] = pynn_zero_point(input, 0);
+        p->scales[i] = p->negate[i] ? -scale : scale;
+    }
+    if (!is_normal || (map != PYNN_MAP_SUM && map != PYNN_MAP_PRODUCT)) {
+        return PYNN_BINARY_MAPS;
+    }
+    pynn_estimate_sum(p);
+    return map == PYNN_MAP_SUM ? map : PYNN_MAP_REAL_PRODUCT;
+}
+
 static bool scale_prelu(const pynn_node *node, pynn_map_parameters *p)
 {
     pynn_prelu_scaling scaling;
@@ -180,6 +212,10 @@ static pynn_binary_map two_input_map(const pynn_node *node, bool real, bool swap
         return !swapped && (real || scale_prelu(node, p)) ? PYNN_MAP_PRELU : PYNN_BINARY_MAPS;
     }
     const pynn_binary *binary = node->descriptor;
+    bool bytes = pynn_dtype_in(node->outputs[0]->dtype, PYNN_8_BIT);
+    if (bytes && pynn_is_scaled(node->outputs[0]) && pynn_is_onnx(binary->arithmetic)) {
+        return even_map(node, swapped, p);
+    }
     pynn_bounds bounds = pynn_clamp_bounds(binary->activation);
     p->low = bounds.low;
     p->high = bounds.high;
@@ -187,7 +223,6 @@ static pynn_binary_map two_input_map(const pynn_node *node, bool real, bool swap
     if (!real && !scale_binary(node, map, swapped, p)) {
         return PYNN_BINARY_MAPS;
     }
-    bool bytes = pynn_dtype_in(node->outputs[0]->dtype, PYNN_8_BIT);
     return map == PYNN_MAP_PRODUCT && bytes && pynn_fit_product(p) ? PYNN_MAP_FITTED_PRODUCT : map;
 }
 
@@ -202,11 +237,12 @@ static bool scale_conversion(const pynn_node *node, pynn_lane_type from, pynn_la
     }
     p->zero_points[0] = pynn_zero_point(input, 0);
     p->alpha = pynn_scale(pynn_lane_is_float(from) ? output : input, 0);
+    p->to_even = pynn_is_onnx(pynn_arithmetic_of(node));
     if (from == PYNN_LANE_I32 || pynn_lane_is_float(from) || pynn_lane_is_float(to)) {
         return from != PYNN_LANE_I32;
     }
     p->output = pynn_requantize_multiplier(input, output);
-    return pynn_rescale_fits(UINT16_MAX, p->output);
+    return !p->to_even && pynn_rescale_fits(UINT16_MAX, p->output);
 }
 
 /* Squares and cubes, as in the decompositions of GELU and of normalizations. */

@@ -3,6 +3,7 @@
 #define PYNN_OPERATORS_ELEMENTWISE_MAP_H
 
 #include "kernels/elementwise.h"
+#include "layers/common/clamp.h"
 #include "operators/operator.h"
 
 typedef struct {
@@ -13,6 +14,9 @@ typedef struct {
 /* Parameters that change nothing: unit factors, no bounds, and the zero point and the whole range
  * of `output`. */
 pynn_map_parameters pynn_map_defaults(const pynn_tensor *output);
+
+/* The same under ONNX's arithmetic, for a quantized output with this clamp. */
+pynn_map_parameters pynn_map_to_even(const pynn_tensor *output, pynn_clamp_kind activation);
 
 static inline bool pynn_is_scalar_constant(const pynn_tensor *tensor)
 {

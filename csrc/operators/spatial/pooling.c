@@ -133,17 +133,10 @@ static void run(const void *argument, const pynn_execution *execution)
     pynn_share_items(plan, execution, plan->batch * plan->rows.output, row_cost, run_rows);
 }
 
-static int32_t least_covered(const pynn_window *window)
-{
-    return (int32_t)pynn_min(
-        pynn_pool_span_of(window, PYNN_POOL_EXCLUDE, 0).count,
-        pynn_pool_span_of(window, PYNN_POOL_EXCLUDE, window->output - 1).count);
-}
-
 static size_t strip_of(const pooling_plan *plan, const pynn_node *node)
 {
     if (plan->columns.size != 3 || plan->columns.stride > 2 || plan->rows.size > 3 ||
-        least_covered(&plan->rows) < 2) {
+        pynn_pool_least_covered(&plan->rows) < 2) {
         return 0;
     }
     size_t bytes = pynn_tensor_bytes(node->inputs[0]) + pynn_tensor_bytes(node->outputs[0]);
@@ -193,8 +186,8 @@ static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_lan
            (integer ? pynn_pooling_is_integer(node)
                     : node->inputs[0]->dtype == node->outputs[0]->dtype) &&
            (int64_t)rows->size * columns->size <= (integer ? PYNN_MAX_BYTE_WINDOW : INT32_MAX) &&
-           (!integer || rows->size <= PYNN_MAX_BYTE_ROWS) && least_covered(rows) > 0 &&
-           least_covered(columns) > 0;
+           (!integer || rows->size <= PYNN_MAX_BYTE_ROWS) && pynn_pool_least_covered(rows) > 0 &&
+           pynn_pool_least_covered(columns) > 0;
 }
 
 pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)

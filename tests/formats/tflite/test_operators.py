@@ -138,8 +138,7 @@ def fully_connected(d: Draw, _: str) -> Case:
     settings = options(
         "FullyConnected", fused_activation_function=d.size(0, 3), keep_num_dims=d.flag()
     )
-    # Recent releases of LiteRT round once here, where the classic kernel rounds twice.
-    return Case([x, *weights_and_bias(d, x, (d.size(), depth), 0)], [d.result(16)], settings, 1)
+    return Case([x, *weights_and_bias(d, x, (d.size(), depth), 0)], [d.result(16)], settings)
 
 
 @makes("BATCH_MATMUL", SIGNED)
@@ -586,7 +585,7 @@ def test_operator_matches_litert_with_constant_and_run_time_parameters(name, dty
         expected = LiteRT(model, reference=name not in ORDINARY_KERNELS)(*inputs)
         for form, fed in dict([(model, inputs), case.build(name, feed_parameters=True)]).items():
             for backend in (pynn.backends()[0], "reference"):
-                loaded = pynn.load(form, backend=backend, threads=1)
+                loaded = pynn.load(form, backend=backend, threads=1, rounding="litert-2")
                 assert_close(run(loaded, *fed), expected, case.steps)
 
 
