@@ -11,6 +11,7 @@ STACK = [
     "runtime",
     "compiler",
     "formats",
+    "rewrite",
     "operators",
     "layers",
     "graph",
@@ -22,6 +23,7 @@ ALLOWED = {folder: set(STACK[i:]) for i, folder in enumerate(STACK)} | {
 }
 ALLOWED["operators"].add("kernels")
 ALLOWED["formats"].remove("operators")
+ALLOWED["rewrite"].remove("operators")
 
 
 @pytest.mark.parametrize("folder", ALLOWED)

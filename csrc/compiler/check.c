@@ -5,39 +5,35 @@
 
 #include <string.h>
 
-/* The subgraphs that a layer invokes: those in its fields named "subgraph" or "..._subgraph". */
-static int32_t callees(const pynn_node *node, int32_t subgraphs[2])
+pynn_status pynn_find_reachable(pynn_prepared *prepared, int32_t **order, int32_t *count,
+                                pynn_error *error)
 {
-    int32_t count = 0;
-    for (const pynn_field *field = node->type->fields; field && field->name; field++) {
-        if (field->kind == PYNN_FIELD_INT && strstr(field->name, "subgraph") != NULL) {
-            subgraphs[count++] = *(const int32_t *)((const char *)node->descriptor + field->offset);
-        }
-    }
-    return count;
-}
-
-/* Lists the reachable subgraphs, callers before those that they are first to call. */
-static int32_t reach(pynn_prepared *prepared, int32_t *found)
-{
-    int32_t count = 0;
-    found[count++] = prepared->entry;
+    size_t total = prepared->network->subgraph_count;
+    prepared->units = pynn_region_alloc(&prepared->region, total, sizeof(pynn_unit), error);
+    PYNN_TRY_POINTER(prepared->units, error);
+    int32_t *found = *order = pynn_region_alloc(&prepared->region, total, sizeof *found, error);
+    PYNN_TRY_POINTER(found, error);
+    found[0] = prepared->entry;
+    *count = 1;
     prepared->units[prepared->entry].reachable = true;
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t i = 0; i < *count; i++) {
         const pynn_layer *layer = prepared->network->subgraphs[found[i]]->first_layer;
         for (; layer != NULL; layer = layer->next) {
-            int32_t subgraphs[2];
-            for (int32_t k = callees(&layer->node, subgraphs) - 1; k >= 0; k--) {
-                size_t callee = (size_t)subgraphs[k];
-                if (callee < prepared->network->subgraph_count &&
-                    !prepared->units[callee].reachable) {
-                    prepared->units[callee].reachable = true;
-                    found[count++] = subgraphs[k];
+            const pynn_node *node = &layer->node;
+            for (int32_t k = PYNN_MAX_CALLEES - 1; k >= 0; k--) {
+                const int32_t *callee =
+                    pynn_member_of(node->descriptor, node->type->traits.subgraphs[k]);
+                if (callee == NULL || (size_t)*callee >= total) {
+                    continue;
                 }
+                if (!prepared->units[*callee].reachable) {
+                    found[(*count)++] = *callee;
+                }
+                prepared->units[*callee].reachable = prepared->units[*callee].called = true;
             }
         }
     }
-    return count;
+    return PYNN_OK;
 }
 
 /* What is missing outranks what is inconsistent, which it often causes. */
@@ -105,10 +101,9 @@ static pynn_status summarize(const findings *found, pynn_error *error)
 
 pynn_status pynn_check_reachable(pynn_prepared *prepared, pynn_error *error)
 {
-    int32_t *subgraphs = pynn_region_alloc(&prepared->region, prepared->network->subgraph_count,
-                                           sizeof *subgraphs, error);
-    PYNN_TRY_POINTER(subgraphs, error);
-    int32_t count = reach(prepared, subgraphs);
+    int32_t *subgraphs;
+    int32_t count;
+    PYNN_TRY(pynn_find_reachable(prepared, &subgraphs, &count, error));
     findings found = {0};
     for (int32_t i = count - 1; i >= 0; i--) {
         pynn_network *network = prepared->network->subgraphs[subgraphs[i]];

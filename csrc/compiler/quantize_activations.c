@@ -2,6 +2,7 @@
 #include "compiler/passes.h"
 #include "layers/common/image.h"
 #include "layers/matrix/dynamic_range.h"
+#include "layers/matrix/weighted_sum.h"
 #include "operators/weighted.h"
 
 /* A longer sum could overflow 32 bits. */
@@ -13,22 +14,21 @@ static bool has_symmetric_bytes(const pynn_tensor *weights)
            pynn_has_one_zero_point(weights) && pynn_zero_point(weights, 0) == 0;
 }
 
-pynn_status pynn_quantize_activations(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+static pynn_status mark(const pynn_match *match, pynn_error *error)
 {
-    (void)state;
     (void)error;
-    const pynn_node *node = &layer->node;
+    const pynn_node *node = &match->root->node;
     bool *flag = pynn_dynamic_range_flag(node);
     if (flag == NULL) {
         return PYNN_OK;
     }
     const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
-    const bool *transposed = pynn_named_member(layer, "transpose_weights");
-    int32_t terms = transposed != NULL && !*transposed
+    pynn_traits traits = pynn_traits_of(node);
+    int32_t terms = traits.weights_channel_axis != 0
                         ? weights->shape.dims[0]
                         : pynn_shape_product(&weights->shape, 1, weights->shape.rank);
-    const pynn_layout *layout = pynn_named_member(layer, "layout");
+    const pynn_layout *layout = pynn_member_of(node->descriptor, traits.layout);
     bool filters_channels = layout != NULL && pynn_image_of(&weights->shape, *layout).channels == 1;
     *flag = !filters_channels && node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 &&
             node->outputs[0]->dtype == PYNN_FLOAT32 && pynn_weights_are_constant(node) &&
@@ -36,3 +36,5 @@ pynn_status pynn_quantize_activations(pynn_layer *layer, pynn_pass_state *state,
             (bias == NULL || bias->dtype == PYNN_FLOAT32);
     return PYNN_OK;
 }
+
+const pynn_rule pynn_quantize_activations[] = {{.apply = mark}, {0}};

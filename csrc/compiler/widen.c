@@ -3,24 +3,7 @@
 #include "compiler/passes.h"
 
 #include "layers/matrix/dynamic_range.h"
-#include "layers/matrix/transpose_convolution.h"
-
-static const pynn_layer_type *const weighted[] = {
-    &pynn_type_convolution2d,
-    &pynn_type_depthwise_convolution2d,
-    &pynn_type_transpose_convolution2d,
-    &pynn_type_fully_connected,
-    &pynn_type_batch_matmul,
-    &pynn_type_lstm,
-    &pynn_type_unidirectional_sequence_lstm,
-    NULL,
-};
-
-static const pynn_layer_type *const unweighted[] = {
-    &pynn_type_activation,          &pynn_type_prelu,   &pynn_type_elementwise_unary,
-    &pynn_type_elementwise_binary,  &pynn_type_softmax, &pynn_type_reduce,
-    &pynn_type_batch_normalization, &pynn_type_resize,  NULL,
-};
+#include "layers/matrix/weighted_sum.h"
 
 enum { NARROW_FLOATS = PYNN_FLOATS & ~PYNN_DTYPE(PYNN_FLOAT32) };
 
@@ -33,17 +16,15 @@ static bool applies(const pynn_node *node)
     if (node->type == &pynn_type_depthwise_convolution2d && dtype == PYNN_FLOAT16) {
         return false; /* it has kernels of its own, being bound by memory */
     }
-    return (pynn_node_among(node, weighted) && pynn_dtype_in(dtype, PYNN_FLOATS)) ||
-           (pynn_node_among(node, unweighted) && pynn_dtype_in(dtype, NARROW_FLOATS));
+    pynn_traits traits = pynn_traits_of(node);
+    return traits.widens && pynn_dtype_in(dtype, traits.weighted ? PYNN_FLOATS : NARROW_FLOATS);
 }
 
 static bool has_quantized_weights(const pynn_node *node, int32_t input)
 {
     const pynn_tensor *tensor = node->inputs[input];
-    bool is_shape = node->type == &pynn_type_transpose_convolution2d &&
-                    input == PYNN_TRANSPOSE_CONVOLUTION_OUTPUT_SHAPE;
-    return pynn_node_among(node, weighted) && !is_shape && pynn_is_quantized(tensor) &&
-           pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);
+    return pynn_traits_of(node).weighted && pynn_node_input_field(node, input) == NULL &&
+           pynn_is_quantized(tensor) && pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);
 }
 
 /* The matrix operators take 8-bit weights as they are, and with few rows are faster for it. Larger
@@ -57,9 +38,9 @@ static bool keeps_weights(const pynn_node *node, int32_t input)
            (is_pointwise || node->type == &pynn_type_fully_connected);
 }
 
-pynn_status pynn_widen_to_float32(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+static pynn_status widen(const pynn_match *match, pynn_error *error)
 {
-    (void)state;
+    pynn_layer *layer = match->root;
     if (!applies(&layer->node)) {
         return PYNN_OK;
     }
@@ -83,3 +64,5 @@ pynn_status pynn_widen_to_float32(pynn_layer *layer, pynn_pass_state *state, pyn
     }
     return PYNN_OK;
 }
+
+const pynn_rule pynn_widen_to_float32[] = {{.apply = widen}, {0}};

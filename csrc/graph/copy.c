@@ -1,11 +1,10 @@
-/* Copying a network. */
+/* Copying layers, subgraphs and networks. */
 #include "graph/network.h"
 
-static pynn_status copy_layer(const pynn_layer *layer, pynn_network *target, pynn_layer **copy,
-                              pynn_error *error)
+pynn_status pynn_layer_copy(const pynn_layer *layer, pynn_network *target, pynn_layer **copy,
+                            pynn_error *error)
 {
     const pynn_node *node = &layer->node;
-    target->id_count = layer->id;
     PYNN_TRY(pynn_network_add(target, node->type, node->descriptor, NULL, node->input_count,
                               node->name, copy, error));
     (*copy)->block_buffers[0] = pynn_buffer_retain(layer->block_buffers[0]);
@@ -21,22 +20,48 @@ static pynn_status copy_layer(const pynn_layer *layer, pynn_network *target, pyn
     return PYNN_OK;
 }
 
-static pynn_status copy_layers(const pynn_network *network, pynn_network *target,
-                               pynn_region *scratch, pynn_error *error)
+/* `twins` holds, by id, the outputs that stand for those of each layer. */
+static pynn_slot *twin_of(const pynn_slot *slot, pynn_slot *const *twins)
 {
-    pynn_layer **by_id = pynn_region_alloc(scratch, network->id_count, sizeof(pynn_layer *), error);
-    PYNN_TRY_POINTER(by_id, error);
-    for (const pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
-        PYNN_TRY(copy_layer(layer, target, &by_id[layer->id], error));
-    }
-    for (const pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
-        for (int32_t i = 0; i < layer->node.input_count; i++) {
-            const pynn_slot *source = layer->inputs[i].source;
-            if (source != NULL) {
-                pynn_slot *twin = &by_id[source->layer->id]->outputs[pynn_slot_index(source)];
-                PYNN_TRY(pynn_layer_connect(by_id[layer->id], i, twin, error));
-            }
+    return slot != NULL ? &twins[slot->layer->id][pynn_slot_index(slot)] : NULL;
+}
+
+/* Copies the layers that have no twins yet. With `whole`, the copies keep their ids; otherwise the
+ * Output layers are left out. */
+static pynn_status copy_layers(const pynn_network *source, pynn_network *target, bool whole,
+                               pynn_slot **twins, pynn_region *scratch, pynn_error *error)
+{
+    pynn_layer **copies = pynn_region_alloc(scratch, source->id_count, sizeof(pynn_layer *), error);
+    PYNN_TRY_POINTER(copies, error);
+    for (const pynn_layer *layer = source->first_layer; layer != NULL; layer = layer->next) {
+        if (twins[layer->id] == NULL && (whole || layer->node.type != &pynn_type_output)) {
+            target->id_count = whole ? layer->id : target->id_count;
+            PYNN_TRY(pynn_layer_copy(layer, target, &copies[layer->id], error));
+            twins[layer->id] = copies[layer->id]->outputs;
         }
+    }
+    target->id_count = whole ? source->id_count : target->id_count;
+    for (const pynn_layer *layer = source->first_layer; layer != NULL; layer = layer->next) {
+        for (int32_t i = 0; copies[layer->id] != NULL && i < layer->node.input_count; i++) {
+            PYNN_TRY(pynn_layer_connect(copies[layer->id], i,
+                                        twin_of(layer->inputs[i].source, twins), error));
+        }
+    }
+    return PYNN_OK;
+}
+
+pynn_status pynn_network_inline(const pynn_network *source, pynn_network *target,
+                                pynn_slot *const *arguments, pynn_slot **results,
+                                pynn_region *scratch, pynn_error *error)
+{
+    pynn_slot **twins = pynn_region_alloc(scratch, source->id_count, sizeof(pynn_slot *), error);
+    PYNN_TRY_POINTER(twins, error);
+    for (int32_t i = 0; i < source->inputs.count; i++) {
+        twins[source->inputs.layers[i]->id] = arguments[i];
+    }
+    PYNN_TRY(copy_layers(source, target, false, twins, scratch, error));
+    for (int32_t i = 0; i < source->outputs.count; i++) {
+        results[i] = twin_of(source->outputs.layers[i]->inputs->source, twins);
     }
     return PYNN_OK;
 }
@@ -65,7 +90,11 @@ static pynn_status fill(const pynn_network *root, pynn_network *copy, pynn_regio
         if (i > 0) {
             PYNN_TRY(pynn_network_add_subgraph(copy, &target, error));
         }
-        PYNN_TRY(copy_layers(root->subgraphs[i], target, scratch, error));
+        const pynn_network *source = root->subgraphs[i];
+        pynn_slot **twins =
+            pynn_region_alloc(scratch, source->id_count, sizeof(pynn_slot *), error);
+        PYNN_TRY_POINTER(twins, error);
+        PYNN_TRY(copy_layers(source, target, true, twins, scratch, error));
         pynn_region_rewind(scratch);
     }
     for (size_t i = 0; i < root->variable_count; i++) {

@@ -7,7 +7,7 @@ void pynn_layer_outdate(pynn_layer *layer)
     if (!layer->inferred) {
         return;
     }
-    layer->inferred = false;
+    layer->inferred = layer->checked = false;
     layer->walked_from = NULL;
     for (pynn_layer *stack = layer; stack != NULL;) {
         pynn_layer *top = stack;
@@ -15,7 +15,7 @@ void pynn_layer_outdate(pynn_layer *layer)
         for (int32_t i = 0; i < top->node.output_count; i++) {
             for (pynn_connection *c = top->outputs[i].first_connection; c != NULL; c = c->next) {
                 if (c->layer->inferred) {
-                    c->layer->inferred = false;
+                    c->layer->inferred = c->layer->checked = false;
                     c->layer->walked_from = stack;
                     stack = c->layer;
                 }
@@ -180,6 +180,16 @@ pynn_status pynn_layer_validate_shapes(pynn_layer *layer, pynn_shape_inference m
     for (int32_t i = 0; i < layer->node.output_count; i++) {
         layer->outputs[i].declared = layer->outputs[i].tensor;
     }
+    return PYNN_OK;
+}
+
+pynn_status pynn_layer_refresh(pynn_layer *layer, pynn_error *error)
+{
+    PYNN_TRY(update(layer, error));
+    if (!layer->checked && layer->node.type->run != NULL) {
+        PYNN_TRY(pynn_node_check(&layer->node, error));
+    }
+    layer->checked = true;
     return PYNN_OK;
 }
 

@@ -206,6 +206,22 @@ void pynn_slot_redirect(pynn_slot *from, pynn_slot *to)
     }
 }
 
+static void delist(const pynn_layer *layer)
+{
+    pynn_network *network = layer->network;
+    *(layer->previous != NULL ? &layer->previous->next : &network->first_layer) = layer->next;
+    *(layer->next != NULL ? &layer->next->previous : &network->last_layer) = layer->previous;
+}
+
+void pynn_layer_move_before(pynn_layer *layer, pynn_layer *follower)
+{
+    delist(layer);
+    layer->previous = follower->previous;
+    layer->next = follower;
+    *(layer->previous != NULL ? &layer->previous->next : &layer->network->first_layer) = layer;
+    follower->previous = layer;
+}
+
 void pynn_layer_remove(pynn_layer *layer)
 {
     pynn_network *network = layer->network;
@@ -232,8 +248,7 @@ void pynn_layer_remove(pynn_layer *layer)
         memmove(&list->layers[at], &list->layers[at + 1],
                 (list->count - at) * sizeof(pynn_layer *));
     }
-    *(layer->previous != NULL ? &layer->previous->next : &network->first_layer) = layer->next;
-    *(layer->next != NULL ? &layer->next->previous : &network->last_layer) = layer->previous;
+    delist(layer);
     network->root->layer_count--;
     pynn_layer_release_buffers(layer);
     layer->network = NULL;

@@ -94,7 +94,7 @@ struct pynn_layer_type {
     uint64_t (*macs)(const pynn_node *node);
 
     /* What passes may assume. `adjust_traits` sets those that depend on the layer; it may be called
-     * before the check. */
+     * before the check, once the required inputs are connected. */
     pynn_traits traits;
     void (*adjust_traits)(const pynn_node *node, pynn_traits *traits);
 };

@@ -35,11 +35,17 @@ struct pynn_layer {
 
     /* Whether the outputs are up to date. If not, neither are those of any layer downstream. */
     bool inferred;
+    bool checked;  /* since it was last inferred */
     bool visiting; /* these three let a walk go without recursion or allocation */
     int32_t next_input;
     pynn_layer *walked_from;
 
-    pynn_layer *absorbed; /* a chain of the removed layers whose work a pass gave this one */
+    /* The rest belongs to the rewriter. */
+    pynn_layer *absorbed; /* a chain of the removed layers whose work a rule gave this one */
+    bool credited;        /* it is in such a chain */
+    bool retired;         /* it is to be removed, whatever its side effects */
+    bool settled;         /* a rule that may apply to a layer only once has done so */
+    pynn_layer *next_suspect;
 };
 
 typedef struct {
@@ -55,6 +61,7 @@ struct pynn_network {
     pynn_layers inputs; /* the Input and the Output layers, in order */
     pynn_layers outputs;
     pynn_shape_inference method;
+    bool specialized; /* made for one calling layer: what its inputs declare holds for every call */
     pynn_network *root;
 
     pynn_region region; /* everything of the network and its subgraphs but the buffers */
@@ -97,6 +104,19 @@ pynn_status pynn_network_add(pynn_network *network, const pynn_layer_type *type,
                              int32_t source_count, const char *name, pynn_layer **layer,
                              pynn_error *error);
 
+/* A copy of a layer, with its declarations and its constant, but not connected. */
+pynn_status pynn_layer_copy(const pynn_layer *layer, pynn_network *target, pynn_layer **copy,
+                            pynn_error *error);
+
+/* Copies into `target` the layers of another subgraph, but for its inputs and outputs. `arguments`
+ * stand for the former, and `results` get what fed the latter. */
+pynn_status pynn_network_inline(const pynn_network *source, pynn_network *target,
+                                pynn_slot *const *arguments, pynn_slot **results,
+                                pynn_region *scratch, pynn_error *error);
+
+/* Moves a layer in its subgraph's list, whose order is that of the side effects. */
+void pynn_layer_move_before(pynn_layer *layer, pynn_layer *follower);
+
 /* Whether a slot feeds one of the network's outputs. */
 bool pynn_slot_is_output(const pynn_slot *slot);
 
@@ -104,12 +124,15 @@ bool pynn_slot_is_output(const pynn_slot *slot);
 void pynn_slot_redirect(pynn_slot *from, pynn_slot *to);
 
 /* Every layer after those that feed it, with a chain's layers side by side wherever possible and
- * side effects in the order of their adding. Refuses a cycle. */
+ * side effects in the order of the list. Refuses a cycle. */
 pynn_status pynn_network_order(const pynn_network *network, pynn_region *region, pynn_layers *order,
                                pynn_error *error);
 
 /* Marks a layer's outputs, and all that follow from them, as needing inference again. */
 void pynn_layer_outdate(pynn_layer *layer);
+
+/* Brings a layer up to date in a network that infers, and checks it if it can run. */
+pynn_status pynn_layer_refresh(pynn_layer *layer, pynn_error *error);
 
 /* A copy's layers keep their ids. These are the slots of `copy` that stand for these of `original`,
  * or NULL if one is not its own. */

@@ -1,5 +1,5 @@
-/* Traits: what passes may assume about a layer, so that none of them keeps a list of types. Every
- * trait is optional. A layer without any is correct, and is left alone. */
+/* Traits: what passes may assume about a layer, so that none of them keeps a list of types. All
+ * but `subgraphs` are optional: a layer without any is correct, and is left alone. */
 #ifndef PYNN_GRAPH_TRAITS_H
 #define PYNN_GRAPH_TRAITS_H
 
@@ -9,6 +9,8 @@
 typedef uint16_t pynn_member;
 
 #define PYNN_MEMBER(descriptor, member) (offsetof(descriptor, member) + 1)
+
+enum { PYNN_MAX_CALLEES = 2 };
 
 typedef struct {
     /* The inputs broadcast, and an output element depends only on those at its own position. */
@@ -42,6 +44,8 @@ typedef struct {
 
     pynn_member clamp;        /* pynn_clamp_kind: applied to the result */
     pynn_member zero_padding; /* pynn_padding: zeros around the spatial axes of input 0 */
+
+    pynn_member subgraphs[PYNN_MAX_CALLEES]; /* int32_t: those that it runs */
 
     /* Each output element may take a pass over the whole input. */
     bool quadratic;

@@ -2,8 +2,8 @@
 #include "compiler/plan/plan.h"
 
 #include "base/integers.h"
-#include "compiler/passes.h"
 #include "layers/control/control.h"
+#include "rewrite/rules.h"
 
 /* Enough for arithmetic on shapes. Anything larger is left to the run. */
 enum { LARGEST_FOLD = 4096 };

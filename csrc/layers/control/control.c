@@ -1,6 +1,6 @@
 /* The layers that run subgraphs: Call always, CallOnce on a stream's first run, If one of two, and
- * While a body for as long as a condition holds. They have no shape rule, because a subgraph is
- * planned for the shapes that it is given. */
+ * While a body for as long as a condition holds. A subgraph is planned for the shapes that it is
+ * given, whatever it declares. So shapes flow only out of one that the compiler has specialized. */
 #include "layers/control/control.h"
 
 #include "graph/network.h"
@@ -8,7 +8,7 @@
 #include "layers/common/expect.h"
 #include "tensor/elements.h"
 
-enum { FLAGS = PYNN_SIDE_EFFECTS | PYNN_PER_AXIS };
+enum { FLAGS = PYNN_SIDE_EFFECTS | PYNN_PER_AXIS | PYNN_ANY_RANK };
 
 /* ---- Checking ---- */
 
@@ -25,6 +25,13 @@ static const pynn_tensor *result_of(const pynn_node *node, int32_t number, int32
     return subgraph != NULL && output < subgraph->outputs.count
                ? subgraph->outputs.layers[output]->node.inputs[0]
                : NULL;
+}
+
+static pynn_shape shape_of_result(const pynn_node *node, int32_t number, int32_t output)
+{
+    const pynn_tensor *result = result_of(node, number, output);
+    return result != NULL && subgraph_of(node, number)->specialized ? result->shape
+                                                                    : PYNN_UNKNOWN_SHAPE;
 }
 
 /* The subgraph exists, takes the node's inputs from `first` on, and has this many outputs. */
@@ -146,6 +153,7 @@ const pynn_layer_type pynn_type_call = {
     .infer_type = infer_call_type,
     .check = check_call,
     .run = run_call,
+    .traits = {.subgraphs = {PYNN_MEMBER(pynn_call, subgraph)}},
 };
 
 /* ---- CallOnce ---- */
@@ -193,6 +201,7 @@ const pynn_layer_type pynn_type_call_once = {
     .descriptor_size = sizeof(pynn_call_once),
     .check = check_once,
     .run = run_once,
+    .traits = {.subgraphs = {PYNN_MEMBER(pynn_call_once, subgraph)}},
 };
 
 /* ---- If ---- */
@@ -210,6 +219,17 @@ static const pynn_input if_inputs[] = {{"condition"}, {"input", PYNN_OPTIONAL}, 
 static int32_t count_if_outputs(const void *descriptor)
 {
     return ((const pynn_if *)descriptor)->outputs;
+}
+
+static pynn_status infer_if(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    (void)error;
+    const pynn_if *d = node->descriptor;
+    for (int32_t i = 0; i < node->output_count; i++) {
+        outputs[i] = pynn_shape_of_either(shape_of_result(node, d->then_subgraph, i),
+                                          shape_of_result(node, d->else_subgraph, i));
+    }
+    return PYNN_OK;
 }
 
 static void infer_if_type(const pynn_node *node, int32_t output, pynn_tensor *info)
@@ -242,9 +262,12 @@ const pynn_layer_type pynn_type_if = {
     .descriptor_size = sizeof(pynn_if),
     .inputs = if_inputs,
     .count_outputs = count_if_outputs,
+    .infer = infer_if,
     .infer_type = infer_if_type,
     .check = check_if,
     .run = run_if,
+    .traits = {.subgraphs = {PYNN_MEMBER(pynn_if, then_subgraph),
+                             PYNN_MEMBER(pynn_if, else_subgraph)}},
 };
 
 /* ---- While ---- */
@@ -262,6 +285,19 @@ static const pynn_while while_defaults = {
 static int32_t count_while_outputs(const void *descriptor)
 {
     return ((const pynn_while *)descriptor)->outputs;
+}
+
+static pynn_status infer_while(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    (void)error;
+    const pynn_while *d = node->descriptor;
+    for (int32_t i = 0; i < node->output_count && i < node->input_count; i++) {
+        if (node->inputs[i] != NULL) {
+            outputs[i] = pynn_shape_of_either(node->inputs[i]->shape,
+                                              shape_of_result(node, d->body_subgraph, i));
+        }
+    }
+    return PYNN_OK;
 }
 
 static void infer_while_type(const pynn_node *node, int32_t output, pynn_tensor *info)
@@ -330,7 +366,10 @@ const pynn_layer_type pynn_type_while = {
     .descriptor_size = sizeof(pynn_while),
     .inputs = pynn_any_inputs,
     .count_outputs = count_while_outputs,
+    .infer = infer_while,
     .infer_type = infer_while_type,
     .check = check_while,
     .run = run_while,
+    .traits = {.subgraphs = {PYNN_MEMBER(pynn_while, condition_subgraph),
+                             PYNN_MEMBER(pynn_while, body_subgraph)}},
 };

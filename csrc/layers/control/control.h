@@ -11,6 +11,15 @@ static inline pynn_dtypes pynn_allowed_dtypes(const pynn_tensor *tensor)
     return known ? PYNN_DTYPE(tensor->dtype) : PYNN_ANY_DTYPE;
 }
 
+/* What holds for a tensor that has one of two shapes. */
+static inline pynn_shape pynn_shape_of_either(pynn_shape a, pynn_shape b)
+{
+    for (int32_t axis = 0; axis < a.rank; axis++) {
+        a.dims[axis] = a.dims[axis] == b.dims[axis] ? a.dims[axis] : PYNN_UNKNOWN;
+    }
+    return a.rank == b.rank ? a : PYNN_UNKNOWN_SHAPE;
+}
+
 /* ReadVariable has no input and one output; AssignVariable has one input and no output. */
 typedef struct {
     int32_t variable;

@@ -225,6 +225,12 @@ static pynn_status run_l2(const pynn_node *node, pynn_context *context, pynn_err
     return PYNN_OK;
 }
 
+/* Below rank 4, NCHW does not put the channels on axis 1. */
+static void adjust_l2_traits(const pynn_node *node, pynn_traits *traits)
+{
+    traits->layout = node->inputs[0]->shape.rank >= 4 ? traits->layout : 0;
+}
+
 const pynn_layer_type pynn_type_l2_normalization = {
     .name = "L2Normalization",
     .dtypes = PYNN_REALS,
@@ -237,6 +243,7 @@ const pynn_layer_type pynn_type_l2_normalization = {
     .check = pynn_reals_check,
     .run = run_l2,
     .traits = {.layout = PYNN_MEMBER(pynn_l2_normalization, layout)},
+    .adjust_traits = adjust_l2_traits,
 };
 
 /* ---- Normalization: local response, across channels or within a square of one channel ---- */

@@ -159,6 +159,11 @@ static pynn_status infer_squeeze(const pynn_node *node, pynn_shape *outputs, pyn
     return PYNN_OK;
 }
 
+static void adjust_squeeze_traits(const pynn_node *node, pynn_traits *traits)
+{
+    traits->any_axis_order = ((const pynn_squeeze *)node->descriptor)->axes.count > 0;
+}
+
 const pynn_layer_type pynn_type_squeeze = {
     .name = "Squeeze",
     .flags = PYNN_VIEW,
@@ -170,7 +175,8 @@ const pynn_layer_type pynn_type_squeeze = {
     .infer = infer_squeeze,
     .check = check_view,
     .run = run_view,
-    .traits = {.moves_elements = true},
+    .traits = {.moves_elements = true, .axes = PYNN_MEMBER(pynn_squeeze, axes)},
+    .adjust_traits = adjust_squeeze_traits,
 };
 
 /* ---- Unsqueeze ---- */

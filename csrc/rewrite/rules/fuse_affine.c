@@ -1,10 +1,9 @@
 /* Folds a batch normalization, or a sum or product with a constant per channel, into the weights
  * and bias of the float32 layer before it. */
-#include "compiler/passes.h"
+#include "rewrite/rules.h"
 
 #include "layers/elementwise/binary.h"
-#include "layers/matrix/convolution.h"
-#include "layers/matrix/fully_connected.h"
+#include "layers/matrix/weighted_sum.h"
 #include "layers/normalization/normalization.h"
 #include "tensor/elements.h"
 #include "tensor/finite.h"
@@ -23,22 +22,21 @@ static bool is_float_constant(const pynn_tensor *tensor)
 }
 
 /* The axis of the weights that holds the output's last one; -1 if the layer cannot be scaled. */
-static int32_t channel_axis(pynn_layer *layer)
+static int32_t channel_axis(const pynn_node *node)
 {
-    const pynn_node *node = &layer->node;
-    bool depthwise = node->type == &pynn_type_depthwise_convolution2d;
-    int32_t axis = depthwise ? 3 : 0;
-    if (node->type == &pynn_type_fully_connected) {
-        axis = ((const pynn_fully_connected *)node->descriptor)->transpose_weights ? 0 : 1;
-    } else if ((node->type != &pynn_type_convolution2d && !depthwise) ||
-               *(pynn_layout *)pynn_named_member(layer, "layout") != PYNN_NHWC) {
+    pynn_traits traits = pynn_traits_of(node);
+    const pynn_clamp_kind *clamp = pynn_clamp_of(node);
+    if (!traits.linear || clamp == NULL || pynn_is_channels_first(node)) {
         return -1;
     }
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
-    bool scalable =
-        *(pynn_clamp_kind *)pynn_named_member(layer, "activation") == PYNN_CLAMP_NONE &&
-        node->outputs[0]->dtype == PYNN_FLOAT32 && is_float_constant(node->inputs[PYNN_WEIGHTS]) &&
-        axis < node->inputs[PYNN_WEIGHTS]->shape.rank && (bias == NULL || is_float_constant(bias));
+    const pynn_shape *result = &node->outputs[0]->shape;
+    int32_t axis = traits.weights_channel_axis;
+    bool scalable = *clamp == PYNN_CLAMP_NONE && node->outputs[0]->dtype == PYNN_FLOAT32 &&
+                    is_float_constant(weights) && (bias == NULL || is_float_constant(bias)) &&
+                    axis < weights->shape.rank && result->rank > 0 &&
+                    result->dims[result->rank - 1] == weights->shape.dims[axis];
     return scalable ? axis : -1;
 }
 
@@ -89,12 +87,12 @@ static affine affine_of(const pynn_node *node, int32_t data, int32_t channel)
 
 /* Leaves the layer as it is if a weight would not be finite. */
 static pynn_status scale_weights(pynn_layer *layer, int32_t axis, const affine *maps,
-                                 pynn_pass_state *state, bool *done, pynn_error *error)
+                                 pynn_rewriter *rewriter, bool *done, pynn_error *error)
 {
     const pynn_slot *old = layer->inputs[PYNN_WEIGHTS].source;
     const pynn_shape *shape = &old->tensor.shape;
     pynn_slot *scaled;
-    PYNN_TRY(pynn_new_constant(layer->network, old->name, &old->tensor, state, &scaled, error));
+    PYNN_TRY(pynn_new_constant(rewriter, layer->network, old->name, &old->tensor, &scaled, error));
     const float *from = old->tensor.data;
     float *to = scaled->tensor.data;
     int32_t inner = pynn_shape_product(shape, axis + 1, shape->rank);
@@ -105,38 +103,41 @@ static pynn_status scale_weights(pynn_layer *layer, int32_t axis, const affine *
             }
         }
     }
+    pynn_done_reading(old);
     *done = pynn_is_finite(&scaled->tensor);
-    return *done ? pynn_layer_connect(layer, PYNN_WEIGHTS, scaled, error) : PYNN_OK;
+    return *done ? pynn_reconnect(rewriter, layer, PYNN_WEIGHTS, scaled, error) : PYNN_OK;
 }
 
 static pynn_status map_bias(pynn_layer *layer, int32_t channels, const affine *maps,
-                            pynn_pass_state *state, pynn_error *error)
+                            pynn_rewriter *rewriter, pynn_error *error)
 {
     const pynn_tensor *old = layer->node.inputs[PYNN_BIAS];
     pynn_slot *mapped;
-    PYNN_TRY(pynn_new_constant(layer->network, layer->node.name,
-                               &(pynn_tensor){PYNN_FLOAT32, {1, {channels}}}, state, &mapped,
-                               error));
+    PYNN_TRY(pynn_new_constant(rewriter, layer->network, layer->node.name,
+                               &(pynn_tensor){PYNN_FLOAT32, {1, {channels}}}, &mapped, error));
     for (int32_t channel = 0; channel < channels; channel++) {
         double bias = old != NULL ? pynn_load_real(old, channel) : 0;
         pynn_store_real(&mapped->tensor, channel, bias * maps[channel].scale + maps[channel].shift);
     }
-    return pynn_layer_connect(layer, PYNN_BIAS, mapped, error);
+    return pynn_reconnect(rewriter, layer, PYNN_BIAS, mapped, error);
 }
 
-static pynn_status fuse(pynn_layer *layer, int32_t data, pynn_pass_state *state, pynn_error *error)
+static pynn_status fuse(const pynn_match *match, pynn_error *error)
 {
+    pynn_rewriter *rewriter = match->rewriter;
+    pynn_layer *layer = match->root;
     const pynn_node *node = &layer->node;
+    int32_t data = node->inputs[0]->data != NULL ? 1 : 0;
     pynn_layer *producer = pynn_sole_producer(layer, data);
-    int32_t axis = producer != NULL ? channel_axis(producer) : -1;
+    int32_t axis = producer != NULL ? channel_axis(&producer->node) : -1;
     const pynn_tensor *weights = axis >= 0 ? producer->node.inputs[PYNN_WEIGHTS] : NULL;
     if (weights == NULL || pynn_elements(weights) == 0 ||
         !is_affine(node, data, weights->shape.dims[axis]) ||
-        !pynn_afford(state, pynn_tensor_bytes(weights))) {
+        !pynn_afford(rewriter, pynn_tensor_bytes(weights))) {
         return PYNN_OK;
     }
     int32_t channels = weights->shape.dims[axis];
-    affine *maps = pynn_region_alloc(&state->scratch, channels, sizeof *maps, error);
+    affine *maps = pynn_region_alloc(&rewriter->scratch, channels, sizeof *maps, error);
     PYNN_TRY_POINTER(maps, error);
     bool scales = false;
     for (int32_t channel = 0; channel < channels; channel++) {
@@ -147,26 +148,24 @@ static pynn_status fuse(pynn_layer *layer, int32_t data, pynn_pass_state *state,
         }
     }
     bool scaled = true;
-    PYNN_TRY(scales ? scale_weights(producer, axis, maps, state, &scaled, error) : PYNN_OK);
+    PYNN_TRY(scales ? scale_weights(producer, axis, maps, rewriter, &scaled, error) : PYNN_OK);
     if (!scaled) {
         return PYNN_OK;
     }
-    PYNN_TRY(map_bias(producer, channels, maps, state, error));
+    PYNN_TRY(map_bias(producer, channels, maps, rewriter, error));
     if (node->type != &pynn_type_batch_normalization) {
-        *(pynn_clamp_kind *)pynn_named_member(producer, "activation") =
-            ((const pynn_binary *)node->descriptor)->activation;
+        *pynn_clamp_of(&producer->node) = ((const pynn_binary *)node->descriptor)->activation;
     }
     pynn_absorb(producer, layer);
     return PYNN_OK;
 }
 
-pynn_status pynn_fuse_affine(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+static bool may_be_affine(const pynn_match *match)
 {
-    const pynn_node *node = &layer->node;
-    if ((node->type != &pynn_type_batch_normalization &&
-         !pynn_node_is(node, &pynn_type_elementwise_binary)) ||
-        node->outputs[0]->dtype != PYNN_FLOAT32) {
-        return PYNN_OK;
-    }
-    return fuse(layer, node->inputs[0]->data != NULL ? 1 : 0, state, error);
+    const pynn_node *node = &match->root->node;
+    return (node->type == &pynn_type_batch_normalization ||
+            pynn_node_is(node, &pynn_type_elementwise_binary)) &&
+           node->outputs[0]->dtype == PYNN_FLOAT32;
 }
+
+const pynn_rule pynn_fuse_affine[] = {{.when = may_be_affine, .apply = fuse}, {0}};

@@ -1,7 +1,7 @@
 /* Lets a convolution or a max pooling do the zero padding of the Pad before it. */
-#include "compiler/passes.h"
+#include "rewrite/rules.h"
 
-#include "layers/matrix/convolution.h"
+#include "layers/matrix/weighted_sum.h"
 #include "layers/movement/pad.h"
 #include "layers/spatial/pooling.h"
 #include "tensor/elements.h"
@@ -41,12 +41,9 @@ static bool pooling_can_pad(const pynn_layer *pool, pynn_layer *pad, const int32
 {
     const pynn_pooling *d = pool->node.descriptor;
     pynn_layer *producer = pad->inputs[0].source->layer;
-    if (producer->node.type != &pynn_type_convolution2d) {
-        return false;
-    }
-    bool fits =
-        d->kind == PYNN_POOL_MAX && d->rounding == PYNN_POOL_FLOOR &&
-        pynn_clamp_bounds(*(pynn_clamp_kind *)pynn_named_member(producer, "activation")).low == 0;
+    const pynn_clamp_kind *clamp = pynn_clamp_of(&producer->node);
+    bool fits = d->kind == PYNN_POOL_MAX && d->rounding == PYNN_POOL_FLOOR && clamp != NULL &&
+                pynn_clamp_bounds(*clamp).low == 0;
     for (int32_t i = 0; i < 4; i++) {
         fits = fits && d->stride[i / 2] > 0 && d->padding.amounts[i / 2][i % 2] == 0 &&
                amounts[i] < d->size[i / 2];
@@ -55,26 +52,27 @@ static bool pooling_can_pad(const pynn_layer *pool, pynn_layer *pad, const int32
 }
 
 /* A convolution skips its own padding, which is the same as zeros only for finite weights. */
-static bool convolution_can_pad(const pynn_layer *layer, pynn_pass_state *state)
+static bool convolution_can_pad(const pynn_layer *layer, pynn_rewriter *rewriter)
 {
     const pynn_tensor *weights = layer->node.inputs[PYNN_WEIGHTS];
-    return pynn_afford(state, pynn_tensor_bytes(weights)) && pynn_is_finite(weights);
+    return pynn_afford(rewriter, pynn_tensor_bytes(weights)) && pynn_is_finite(weights);
 }
 
-pynn_status pynn_fuse_padding(pynn_layer *layer, pynn_pass_state *state, pynn_error *error)
+static pynn_status fuse(const pynn_match *match, pynn_error *error)
 {
-    const pynn_layer_type *type = layer->node.type;
-    if (type != &pynn_type_convolution2d && type != &pynn_type_depthwise_convolution2d &&
-        type != &pynn_type_pooling2d) {
+    pynn_layer *layer = match->root;
+    const pynn_node *node = &layer->node;
+    bool pools = node->type == &pynn_type_pooling2d;
+    pynn_padding *padding =
+        pynn_member_of(node->descriptor, pools ? PYNN_MEMBER(pynn_pooling, padding)
+                                               : node->type->traits.zero_padding);
+    if (padding == NULL || padding->same || pynn_is_channels_first(node)) {
         return PYNN_OK;
     }
     pynn_layer *pad = layer->inputs[0].source->layer;
     const int32_t *amounts = zero_border(&pad->node);
-    pynn_padding *padding = pynn_named_member(layer, "padding");
-    if (amounts == NULL || padding->same ||
-        *(pynn_layout *)pynn_named_member(layer, "layout") != PYNN_NHWC ||
-        !(type == &pynn_type_pooling2d ? pooling_can_pad(layer, pad, amounts)
-                                       : convolution_can_pad(layer, state))) {
+    if (amounts == NULL || !(pools ? pooling_can_pad(layer, pad, amounts)
+                                   : convolution_can_pad(layer, match->rewriter))) {
         return PYNN_OK;
     }
     pynn_padding total = *padding;
@@ -86,8 +84,9 @@ pynn_status pynn_fuse_padding(pynn_layer *layer, pynn_pass_state *state, pynn_er
     }
     *padding = total;
     if (pad->outputs->connection_count == 1) {
-        pad->absorbed = layer->absorbed;
-        layer->absorbed = pad;
+        pynn_credit(layer, pad);
     }
-    return pynn_layer_connect(layer, 0, pad->inputs[0].source, error);
+    return pynn_reconnect(match->rewriter, layer, 0, pad->inputs[0].source, error);
 }
+
+const pynn_rule pynn_fuse_padding[] = {{.apply = fuse}, {0}};

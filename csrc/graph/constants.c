@@ -1,8 +1,7 @@
-#include "compiler/constants.h"
+#include "graph/constants.h"
 
 #include "base/buffer.h"
 #include "base/integers.h"
-#include "compiler/prepare.h"
 
 #include <stdlib.h>
 
@@ -60,37 +59,8 @@ size_t pynn_constants_held(pynn_constants constants)
     return bytes;
 }
 
-/* The caller's network outlives compiling, with weights that the passes have read or replaced. */
-static pynn_status release_replaced(const pynn_prepared *prepared, const pynn_network *original,
-                                    pynn_region *scratch, pynn_error *error)
+bool pynn_constants_include(pynn_constants constants, pynn_buffer *buffer)
 {
-    pynn_constants kept = prepared->constants;
-    pynn_constants given;
-    PYNN_TRY(pynn_list_constants(original, scratch, &given, error));
-    for (pynn_buffer **buffer = given.buffers; buffer < given.buffers + given.count; buffer++) {
-        if (prepared->weights.spills &&
-            bsearch(buffer, kept.buffers, kept.count, sizeof(pynn_buffer *), by_address) == NULL) {
-            pynn_buffer_spill(*buffer);
-        }
-        pynn_buffer_page_out(*buffer, pynn_buffer_data(*buffer), pynn_buffer_size(*buffer));
-    }
-    return PYNN_OK;
-}
-
-pynn_status pynn_adopt_constants(pynn_prepared *prepared, const pynn_network *original,
-                                 pynn_error *error)
-{
-    PYNN_TRY(
-        pynn_list_constants(prepared->network, &prepared->region, &prepared->constants, error));
-    size_t bytes = prepared->constants.bytes;
-    pynn_weight_cache *cache = &prepared->weights;
-    cache->budget = &prepared->budget;
-    cache->spills =
-        prepared->backend != NULL && !cache->only_counts && bytes >= PYNN_SMALLEST_SPILLED_MODEL;
-    cache->slabs.expected = bytes + bytes / 32; /* panels are padded */
-    pynn_region scratch = {0};
-    pynn_status status = release_replaced(prepared, original, &scratch, error);
-    pynn_region_release(&scratch);
-    PYNN_TRY(status);
-    return pynn_budget_charge(&prepared->budget, pynn_constants_held(prepared->constants), error);
+    return bsearch(&buffer, constants.buffers, constants.count, sizeof(pynn_buffer *),
+                   by_address) != NULL;
 }

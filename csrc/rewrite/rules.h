@@ -1,0 +1,33 @@
+/* The groups of rules, each in the file of its name under rules/. compiler/passes.c says which run
+ * together, and in what order. */
+#ifndef PYNN_REWRITE_RULES_H
+#define PYNN_REWRITE_RULES_H
+
+#include "rewrite/edits.h"
+
+/* Simplifying */
+extern const pynn_rule pynn_fold_constants[];
+extern const pynn_rule pynn_canonical_forms[];
+extern const pynn_rule pynn_merge_duplicates[];
+extern const pynn_rule pynn_assume_ranks[];
+extern const pynn_rule pynn_specialize_calls[];
+
+/* Finding layers that a graph spells out */
+extern const pynn_rule pynn_fuse_gelu[];
+
+/* Layouts */
+extern const pynn_rule pynn_channels_last[];
+extern const pynn_rule pynn_make_depthwise[];
+extern const pynn_rule pynn_merge_transposes[];
+extern const pynn_rule pynn_sink_transposes[];
+extern const pynn_rule pynn_sink_past_reshapes[];
+
+/* Giving a layer the work of its neighbours */
+extern const pynn_rule pynn_fuse_affine[];
+extern const pynn_rule pynn_fuse_clamp[];
+extern const pynn_rule pynn_fuse_padding[];
+
+/* Roughly the bytes that running a node with known shapes touches. */
+size_t pynn_fold_cost(const pynn_node *node);
+
+#endif

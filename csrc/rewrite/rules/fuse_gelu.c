@@ -1,0 +1,33 @@
+/* Finds GELU where a graph spells it out:
+ *
+ *     x / 2 * (1 + erf(x / sqrt(2)))
+ *     x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))
+ */
+#include "rewrite/formulas.h"
+#include "rewrite/rules.h"
+
+enum { INPUT };
+
+#define X PYNN_ANY(INPUT)
+#define CUBE PYNN_EITHER(PYNN_BINARY(POWER, X, PYNN_NUMBER(3)), PYNN_MUL(PYNN_UNARY(SQUARE, X), X))
+#define CUBIC PYNN_SCALED(PYNN_ADD(X, PYNN_MUL(PYNN_NUMBER(0.044715), CUBE)), 0.7978845608)
+#define GELU(curve) PYNN_PRODUCT(X, PYNN_NUMBER(0.5), PYNN_ADD(PYNN_NUMBER(1), curve))
+
+static pynn_status exact(const pynn_match *match, pynn_error *error)
+{
+    pynn_activation gelu = {PYNN_ACTIVATION_GELU};
+    return pynn_fuse(match, &pynn_type_activation, &gelu, &match->slots[INPUT], 1, error);
+}
+
+static pynn_status approximate(const pynn_match *match, pynn_error *error)
+{
+    pynn_activation gelu = {PYNN_ACTIVATION_GELU_TANH};
+    return pynn_fuse(match, &pynn_type_activation, &gelu, &match->slots[INPUT], 1, error);
+}
+
+const pynn_rule pynn_fuse_gelu[] = {
+    {PYNN_PATTERN(GELU(PYNN_UNARY(ERF, PYNN_SCALED(X, 0.7071067812)))), PYNN_FLOATS,
+     .apply = exact},
+    {PYNN_PATTERN(GELU(PYNN_ACTIVATION(TANH, CUBIC))), PYNN_FLOATS, .apply = approximate},
+    {0},
+};
