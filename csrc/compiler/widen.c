@@ -27,15 +27,16 @@ static bool has_quantized_weights(const pynn_node *node, int32_t input)
            pynn_is_quantized(tensor) && pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);
 }
 
-/* The matrix operators take 8-bit weights as they are, and with few rows are faster for it. Larger
- * filters need floats for Winograd's method. */
+/* The matrix operators take constant weights as they are. Small filters are better off as float32,
+ * into which their neighbours can be folded. */
 static bool keeps_weights(const pynn_node *node, int32_t input)
 {
     const pynn_tensor *weights = node->inputs[input];
-    bool is_pointwise = node->type == &pynn_type_convolution2d && weights->shape.rank == 4 &&
-                        weights->shape.dims[1] == 1 && weights->shape.dims[2] == 1;
-    return input == PYNN_WEIGHTS && pynn_dtype_in(weights->dtype, PYNN_8_BIT) &&
-           (is_pointwise || node->type == &pynn_type_fully_connected);
+    bool is_large_filter = node->type == &pynn_type_convolution2d &&
+                           pynn_elements(weights) > PYNN_MOST_WIDENED_WEIGHTS;
+    return input == PYNN_WEIGHTS && weights->data != NULL && weights->dtype != PYNN_INT16 &&
+           (is_large_filter || node->type == &pynn_type_fully_connected ||
+            node->type == &pynn_type_batch_matmul);
 }
 
 static pynn_status widen(const pynn_match *match, pynn_error *error)
@@ -47,10 +48,10 @@ static pynn_status widen(const pynn_match *match, pynn_error *error)
     const pynn_tensor wide = {PYNN_FLOAT32, PYNN_UNKNOWN_SHAPE};
     for (int32_t i = 0; i < layer->node.input_count; i++) {
         pynn_slot *source = layer->inputs[i].source;
-        if (source == NULL) {
+        if (source == NULL || keeps_weights(&layer->node, i)) {
             continue;
         }
-        bool quantized = has_quantized_weights(&layer->node, i) && !keeps_weights(&layer->node, i);
+        bool quantized = has_quantized_weights(&layer->node, i);
         if (quantized || pynn_dtype_in(source->tensor.dtype, NARROW_FLOATS)) {
             const pynn_layer_type *type = quantized ? &pynn_type_dequantize : &pynn_type_cast;
             PYNN_TRY(pynn_append(source, type, NULL, &wide, &source, error));

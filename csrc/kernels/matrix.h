@@ -10,7 +10,9 @@
 #define PYNN_KERNELS_MATRIX_H
 
 #include "base/fixed_point.h"
+#include "base/runs.h"
 #include "kernels/backend.h"
+#include "kernels/weight_formats.h"
 
 /* The left operand. Segment s of row r is `depth` elements in a run, which starts
  * row_offsets[r] + segment_offsets[s] bytes into `data`. So a convolution needs no copy of its
@@ -52,7 +54,6 @@ typedef struct {
     const float *addend; /* NULL, or laid out like the output, which it may be */
     float low;
     float high;
-    const float *scales; /* only for int8 weights: by which each channel's sum is multiplied */
 } pynn_float_finish;
 
 /* It reads no element beyond a segment's depth. */
@@ -64,13 +65,47 @@ typedef struct {
     pynn_float_multiply *multiply;
 } pynn_float_product;
 
+/* ---- Float rows times smaller weights ---- */
+
+/* The panels have the float32 tile's width, and segments as pynn_weight_blocks says. */
+typedef struct {
+    const char *name;
+
+    /* Widens in registers: for a few rows, where fetching the weights takes the time. */
+    void (*multiply)(const pynn_matrix_rows *input, const pynn_matrix_panel *panel,
+                     const pynn_weight_blocks *blocks, const pynn_float_finish *finish);
+
+    /* Writes elements `first` to `end - 1` of a segment as float32 weights, and up to 7 more.
+     * `first` is a multiple of 8. */
+    void (*widen)(const void *segment, const pynn_weight_blocks *blocks, size_t width, size_t first,
+                  size_t end, float *to);
+} pynn_small_weights;
+
+/* A run of a float row, rounded to int8. Value x becomes x * (127 / largest magnitude) in float32,
+ * rounded with ties to even. */
+typedef struct {
+    int8_t even[PYNN_RUN / 2]; /* the values that meet the low halves of the weights' bytes */
+    int8_t odd[PYNN_RUN / 2];
+    float scale; /* 0 if all are below PYNN_LEAST_RUN, and NaN if one is not finite */
+    float sum;   /* of the integers */
+} pynn_rounded_run;
+
+/* For a panel of 4-bit weights as above, with one segment, whose blocks are whole runs. */
+typedef struct {
+    const char *name;
+    void (*round)(const float *from, size_t runs, pynn_rounded_run *to);
+    void (*multiply)(const pynn_rounded_run *runs, size_t rows, size_t runs_per_row,
+                     const pynn_matrix_panel *panel, const pynn_weight_blocks *blocks,
+                     const pynn_float_finish *finish);
+} pynn_run_kernels;
+
 /* ---- 8-bit integers ---- */
 
-/* How a kernel wants the values -128 to 127 of its operands. */
+/* How a kernel wants the values -128 to 127 of its rows. Weights are int8. */
 typedef enum {
     PYNN_FORM_INT8,
-    PYNN_FORM_UINT8, /* plus 128; only for rows */
-    PYNN_FORM_INT16, /* as weights, these have had their zero point subtracted: -255 to 255 */
+    PYNN_FORM_UINT8, /* plus 128 */
+    PYNN_FORM_INT16,
 } pynn_integer_form;
 
 /* What requantization must allow for. The first three are for PYNN_BY_FIXED_POINT, and each is also
@@ -96,6 +131,7 @@ typedef struct {
     const int32_t *row_terms; /* NULL, or one more term for the sums of each row */
     const void *scales;       /* from `prepare_scales`; NULL to write the int32 sums themselves */
     pynn_byte_output output;
+    const int32_t *term_factors; /* NULL, or by which each of the width multiplies the row's term */
 } pynn_integer_finish;
 
 /* Sums wrap. It may read a segment up to the end of its last group, whatever that holds. */
@@ -117,7 +153,7 @@ typedef struct {
 
 /* In place, each int32 sum becomes the float that `finish` makes of
  *
- *     (sum - zero_point * weight_sums[c]) * (scale * finish.scales[c]) + biases[c]
+ *     (sum - zero_point * weight_sums[c]) * (scale * scales[c]) + biases[c]
  *
  * with the steps of its row. Each operation rounds to float32, so every back end agrees. */
 typedef struct {
@@ -128,6 +164,7 @@ typedef struct {
     const pynn_row_steps *steps;
     size_t steps_stride; /* 0 or 1 */
     const int32_t *weight_sums;
+    const float *scales;
     const float *biases;
     pynn_float_finish finish;
 } pynn_dynamic_sums;
@@ -190,16 +227,13 @@ typedef struct {
     pynn_float_multiply *multiply;
     pynn_winograd_kernels winograd[PYNN_WINOGRAD_SIZES];
     const pynn_float_product *narrow; /* NULL, or faster for a layer that fits one of its panels */
-
-    /* With int8 weights, which take a quarter of the time to fetch: for a few rows. */
-    const pynn_float_product *small_weights;
+    const pynn_small_weights *small_weights; /* by format, for the four that floats can meet */
     const pynn_dynamic_kernels *dynamic;
 } pynn_float_matrix;
 
 typedef struct {
     pynn_matrix_tile tile;
     pynn_integer_form row_form;
-    pynn_integer_form weight_form;
     uint32_t scale_bytes; /* that `prepare_scales` fills for each channel */
 
     pynn_integer_multiply *multiply;
@@ -213,15 +247,19 @@ typedef struct {
     void (*convert)(const void *from, bool is_unsigned, size_t count, void *to);
 
     /* terms[r] = factor * the sum of row r's elements as stored, wrapping. This accounts for the
-     * weights' zero point, so it is NULL if their form is PYNN_FORM_INT16. */
+     * weights' zero point. */
     void (*sum_rows)(const pynn_matrix_rows *input, int32_t factor, int32_t *terms);
 
     /* NULL, or faster for a deep layer that fits one of its panels. Its biases and scales are laid
      * out for `tile`. */
     const pynn_integer_product *narrow;
 
-    /* NULL, or one for each size. Only where both forms are PYNN_FORM_INT16. */
+    /* Where rows are int16, and otherwise NULL: a faster `multiply` for PYNN_WEIGHTS_16_BIT, which
+     * `convert` makes of int8 ones; and Winograd's transforms for it, one for each size. */
+    pynn_integer_multiply *multiply_words;
     const pynn_winograd_kernels *winograd;
+
+    const pynn_run_kernels *runs;
 } pynn_integer_matrix;
 
 struct pynn_matrix_kernels {
@@ -232,6 +270,13 @@ struct pynn_matrix_kernels {
 extern const pynn_float_matrix pynn_float_matrix_portable;
 extern const pynn_float_matrix pynn_float_matrix_avx2;
 extern const pynn_float_matrix pynn_float_matrix_avx512;
+extern const pynn_small_weights pynn_small_weights_portable[PYNN_WEIGHT_FORMATS];
+extern const pynn_small_weights pynn_small_weights_avx2[PYNN_WEIGHT_FORMATS];
+extern const pynn_small_weights pynn_small_weights_avx512[PYNN_WEIGHT_FORMATS];
+extern const pynn_run_kernels pynn_runs_portable;
+extern const pynn_run_kernels pynn_runs_avx2;
+extern const pynn_run_kernels pynn_runs_avx512;
+pynn_integer_multiply pynn_multiply_words_avx2;
 extern const pynn_winograd_kernels pynn_integer_winograd_avx2[PYNN_WINOGRAD_SIZES];
 extern const pynn_float_product pynn_narrow_float_product_avx512;
 extern const pynn_integer_product pynn_narrow_integer_product_avx512;

@@ -21,6 +21,8 @@ typedef struct {
     pynn_convolution_method method;
     pynn_region *region; /* lasts as long as the plan */
 
+    size_t *expanded_bytes; /* NULL, or what the plan's weights have grown by so far, for speed */
+
     /* For pynn_offer_pack. */
     struct pynn_weight_cache *cache;
     const pynn_layer *const *layers; /* both by node of the whole program */

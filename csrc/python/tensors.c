@@ -59,6 +59,11 @@ static void describe_blocks(py_constant *constant)
     constant->blocks.scales = (pynn_tensor){PYNN_FLOAT32, shape, .data = (void *)q->scales};
     constant->blocks.zero_points = (pynn_tensor){pynn_byte_dtype(constant->tensor.dtype), shape,
                                                  .data = (void *)q->zero_points};
+    const pynn_tensor *zeros = &constant->blocks.zero_points;
+    if (q->count > 0 && memcmp(zeros->data, (const char *)zeros->data + 1, q->count - 1) == 0) {
+        constant->blocks.zero_point = (int32_t)pynn_load_integer(zeros, 0); /* all are the same */
+        constant->blocks.zero_points.data = NULL;
+    }
     *q = pynn_block_quantization(q->axis, &constant->blocks);
 }
 

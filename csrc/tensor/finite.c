@@ -1,9 +1,6 @@
 #include "tensor/finite.h"
 
 #include "base/half.h"
-#include "tensor/elements.h"
-
-#include <math.h>
 
 /* Adding 1 to the largest exponent carries into the sign bit. */
 static uint32_t exponent_carry(float value)
@@ -29,6 +26,22 @@ static bool floats_are_finite(const float *values, size_t count)
     return carries >> 31 == 0;
 }
 
+static bool halves_are_finite(const uint16_t *values, size_t count, uint16_t exponent)
+{
+    enum { LANES = 32 };
+    uint16_t found = 0;
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            found |= (values[i + lane] & exponent) == exponent;
+        }
+    }
+    for (; i < count; i++) {
+        found |= (values[i] & exponent) == exponent;
+    }
+    return found == 0;
+}
+
 bool pynn_is_finite(const pynn_tensor *tensor)
 {
     if (!pynn_dtype_in(tensor->dtype, PYNN_FLOATS) || tensor->data == NULL) {
@@ -38,10 +51,5 @@ bool pynn_is_finite(const pynn_tensor *tensor)
     if (tensor->dtype == PYNN_FLOAT32) {
         return floats_are_finite(tensor->data, count);
     }
-    for (size_t i = 0; i < count; i++) {
-        if (!isfinite(pynn_load_real(tensor, i))) {
-            return false;
-        }
-    }
-    return true;
+    return halves_are_finite(tensor->data, count, tensor->dtype == PYNN_FLOAT16 ? 0x7c00 : 0x7f80);
 }

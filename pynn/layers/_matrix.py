@@ -115,12 +115,16 @@ class FullyConnected(Descriptor):
         How the input divides into rows. "first_axis" takes axis 0 as the batch, as Arm NN does.
         "flatten" makes as many rows as the elements fill, as TFLite does. Both give rank 2.
         "keep_dims" changes only the last axis.
+    quantize_input
+        Rounds each run of 32 inputs to 8 bits, which is faster and less exact. It applies to 4-bit
+        weights in blocks that are whole runs, and others leave the input as it is.
     """
 
     transpose_weights: bool = False
     activation: Clamp = "none"
     batch: Literal["first_axis", "flatten", "keep_dims"] = "first_axis"
     arithmetic: Arithmetic = "tflite-2.19"
+    quantize_input: bool = False
 
 
 class BatchMatMul(Descriptor):

@@ -47,6 +47,7 @@ typedef struct {
     fate *fates;        /* by node */
     int32_t *last_node; /* by tensor: the last that reads it; past the end for an output */
     size_t spent;       /* on constants, axes and tables, in bytes and indices */
+    size_t expanded_bytes;
 } planner;
 
 /* A row, the last two axes, may take its width from one operand and its depth from another. */
@@ -266,6 +267,7 @@ static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_erro
         pynn_make_offer(p->prepared, p->subgraph, program, n, count, &p->plan->region);
     if (offer.count > 0) {
         offer.closed = closed_prefixes(p, &offer);
+        offer.expanded_bytes = &p->expanded_bytes;
         size_t before = p->plan->region.bytes;
         PYNN_TRY(pynn_choose_operator(&offer, &step->operation, error));
         /* Filling a table may take a pass for each of the fused layers. */

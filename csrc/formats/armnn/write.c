@@ -6,6 +6,8 @@
 #include "layers/control/custom.h"
 #include "layers/list.h"
 #include "layers/movement/split.h"
+#include "tensor/blocks.h"
+#include "tensor/dequantize.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +46,17 @@ static const pynn_tensor *value_of_slot(const writer *w, const pynn_slot *slot)
     return slot != NULL ? w->outputs[slot->layer->id][pynn_slot_index(slot)] : NULL;
 }
 
+/* The format has no 4-bit types and no blocks. */
+static void expand(pynn_armnn_draft *draft, pynn_tensor *constant)
+{
+    pynn_tensor expanded = pynn_expanded(constant);
+    expanded.data = pynn_armnn_alloc(draft, pynn_tensor_bytes(&expanded), 1);
+    if (expanded.data != NULL) {
+        pynn_expand(constant, expanded.data);
+        *constant = expanded;
+    }
+}
+
 /* The layer on values whose outputs are as it declares them. */
 static pynn_status bind(writer *w, const pynn_layer *layer, pynn_node *node)
 {
@@ -57,6 +70,9 @@ static pynn_status bind(writer *w, const pynn_layer *layer, pynn_node *node)
     }
     for (int32_t i = 0; i < node->output_count; i++) {
         node->outputs[i] = pynn_armnn_new_value(draft, &layer->outputs[i].declared, node->name);
+        if (pynn_is_compact(node->outputs[i]) && node->outputs[i]->data != NULL) {
+            expand(draft, node->outputs[i]);
+        }
     }
     w->outputs[layer->id] = node->outputs;
     draft->name = node->name;

@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "formats/tflite/mappers.h"
+#include "layers/matrix/weighted_sum.h"
 
 #include <stdio.h>
 
@@ -102,6 +103,20 @@ pynn_status pynn_tflite_open_operator(pynn_tflite_graph *graph, pynn_fb_table ta
     return PYNN_OK;
 }
 
+/* Whether an operand may be 4-bit or in blocks. An integer product may yet refuse blocks. */
+static bool takes_compact(const pynn_tflite_operator *op, int32_t position)
+{
+    const pynn_layer_type *type = op->mapping->type;
+    if (type == NULL || (type->flags & PYNN_COMPACT_WEIGHTS) == 0 || op->outputs.count == 0) {
+        return false;
+    }
+    int32_t result = pynn_tflite_type(&op->graph->tensors[op->outputs.values[0]]);
+    if (type->traits.weighted) {
+        return position == PYNN_WEIGHTS && result != TYPE_INT32;
+    }
+    return result == TYPE_FLOAT32;
+}
+
 pynn_status pynn_tflite_mark_operands(pynn_tflite_operator *op)
 {
     pynn_tflite_tensor *tensors = op->graph->tensors;
@@ -112,6 +127,7 @@ pynn_status pynn_tflite_mark_operands(pynn_tflite_operator *op)
         if (op->inputs.values[i] >= 0) {
             pynn_tflite_tensor *tensor = &tensors[op->inputs.values[i]];
             tensor->used = true;
+            tensor->expanded |= !takes_compact(op, i);
             tensor->wide_scales |= wide_scales;
             tensor->signed_bytes |= hybrid && i > 0 && pynn_tflite_type(tensor) == TYPE_UINT8;
         }

@@ -39,6 +39,7 @@ typedef struct {
     bool computed;      /* an operator writes it */
     bool used;          /* an operator reads it */
     bool wide_scales;   /* its quantization counts even if it is wider than 16 bits */
+    bool expanded;      /* if it is 4-bit or in blocks, something reads it that cannot take it so */
     bool signed_bytes;  /* its uint8 values are really int8 */
 } pynn_tflite_tensor;
 

@@ -148,6 +148,9 @@ pynn_status pynn_tflite_read_graph(pynn_tflite_graph *graph)
     }
     reader->nesting++;
     PYNN_TRY(visit_operators(graph, pynn_tflite_mark_operands));
+    for (int32_t i = 0; i < graph->outputs.count; i++) {
+        graph->tensors[graph->outputs.values[i]].expanded = true;
+    }
     if (!graph->inlined) {
         PYNN_TRY(add_inputs(graph));
     }

@@ -1,48 +1,13 @@
-/* The 8-bit product for AVX2. Its only multiplication of bytes saturates, so both operands are
- * widened beforehand and multiplied in pairs of 16 bits. */
-#include "kernels/avx2/requantize.h"
+/* The 8-bit kernels for AVX2. This product widens the weights as it loads them. */
+#include "kernels/avx2/matrix_integer.h"
 
-#define MATRIX_VECTORS 2
-#define MATRIX_ROWS(vectors) ((vectors) == 2 ? 6 : 8)
-#define MATRIX_GROUP 2
+#include "kernels/generic/prepare_scales.h"
 
-VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
+VECTOR_INLINE vi32 next_weights(const uint8_t **from)
 {
-    /* A full tile needs all 16 registers, and the compilers spill if they may reorder these. */
-    __asm__ volatile("vpmaddwd %2, %1, %%ymm15\n\tvpaddd %%ymm15, %0, %0"
-                     : "+x"(sums)
-                     : "x"(row), "x"(weights)
-                     : "xmm15");
-    return sums;
-}
-
-#include "kernels/generic/matrix_integer.h"
-
-/* Narrowing takes four vectors, which are two rows of a wide tile or four of a narrow one. */
-VECTOR_INLINE void store_tile(tile_sums halves, int rows, int vectors, const byte_range *range,
-                              uint8_t *output, size_t stride, size_t channels)
-{
-    int together = 4 / vectors;
-    UNROLLED
-    for (int i = 0; i < (rows + together - 1) / together; i++) {
-        vi32 four[4];
-        UNROLLED
-        for (int j = 0; j < 4; j++) {
-            four[j] = halves[(i * together + j / vectors) % rows][j % vectors];
-        }
-        vu64 words = (vu64)narrow_halves(four[0], four[1], four[2], four[3], range);
-        vector_128 parts[] = {(vector_128)_mm256_castsi256_si128((__m256i)words),
-                              (vector_128)_mm256_extracti128_si256((__m256i)words, 1)};
-        UNROLLED
-        for (int j = 0; j < (rows < together ? rows : together); j++) {
-            uint8_t *to = output + (i * together + j) * stride;
-            if (vectors == 2) {
-                vector_store_bytes(to, parts[j], channels);
-            } else {
-                vector_store_word(to, parts[j / 2][j % 2], channels);
-            }
-        }
-    }
+    __m128i bytes = _mm_loadu_si128((const void *)*from);
+    *from += sizeof bytes;
+    return (vi32)_mm256_cvtepi8_epi16(bytes);
 }
 
 static void convert(const void *from, bool is_unsigned, size_t count, void *to)
@@ -63,15 +28,34 @@ static void convert(const void *from, bool is_unsigned, size_t count, void *to)
     }
 }
 
+static void sum_rows(const pynn_matrix_rows *input, int32_t factor, int32_t *terms)
+{
+    size_t bytes = input->depth * sizeof(int16_t);
+    for (size_t row = 0; row < input->rows; row++) {
+        vi32 sums = vi32_splat(0);
+        for (size_t segment = 0; segment < input->segments; segment++) {
+            const uint8_t *data = (const uint8_t *)input->data + input->row_offsets[row] +
+                                  input->segment_offsets[segment];
+            for (size_t at = 0; at < bytes; at += sizeof sums) {
+                vi32 words = vi32_load_bytes(data + at, (size_t)pynn_min(bytes - at, sizeof sums));
+                sums = add_group_products(sums, words, vi32_splat(0x10001));
+            }
+        }
+        terms[row] = (int32_t)((uint32_t)vi32_sum(sums) * (uint32_t)factor);
+    }
+}
+
 static const pynn_integer_matrix integer = {
     .tile = MATRIX_TILE("int8_gemm_6x16_avx2"),
     .row_form = PYNN_FORM_INT16,
-    .weight_form = PYNN_FORM_INT16,
     .scale_bytes = sizeof(channel_scales) / VECTOR_LANES,
     .multiply = multiply,
     .prepare_scales = prepare_scales,
     .convert = convert,
+    .sum_rows = sum_rows,
+    .multiply_words = pynn_multiply_words_avx2,
     .winograd = pynn_integer_winograd_avx2,
+    .runs = &pynn_runs_avx2,
 };
 
 const pynn_matrix_kernels pynn_matrix_avx2 = {&pynn_float_matrix_avx2, &integer};

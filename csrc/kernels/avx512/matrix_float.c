@@ -6,14 +6,13 @@
 
 #include "kernels/generic/matrix_dynamic.h"
 #include "kernels/generic/matrix_float.h"
-#include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
 
 const pynn_float_matrix pynn_float_matrix_avx512 = {
     .tile = MATRIX_TILE("float32_gemm_6x64_avx512"),
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
-    .small_weights = &small_weights,
+    .small_weights = pynn_small_weights_avx512,
     .dynamic = &dynamic_kernels,
     .narrow = &pynn_narrow_float_product_avx512,
 };

@@ -4,7 +4,15 @@
 
 #include "kernels/avx512/matrix_integer.h"
 
+VECTOR_INLINE vi32 next_weights(const uint8_t **from)
+{
+    vi32 weights = vi32_load((const void *)*from);
+    *from += sizeof weights;
+    return weights;
+}
+
 #include "kernels/generic/matrix_integer.h"
+#include "kernels/generic/prepare_scales.h"
 
 static void convert(const void *from, bool is_unsigned, size_t count, void *to)
 {
@@ -76,12 +84,12 @@ static void sum_rows(const pynn_matrix_rows *input, int32_t factor, int32_t *ter
 static const pynn_integer_matrix integer = {
     .tile = MATRIX_TILE("int8_gemm_6x64_avx512"),
     .row_form = PYNN_FORM_UINT8,
-    .weight_form = PYNN_FORM_INT8,
     .scale_bytes = sizeof(channel_scales) / VECTOR_LANES,
     .multiply = multiply,
     .prepare_scales = prepare_scales,
     .convert = convert,
     .sum_rows = sum_rows,
+    .runs = &pynn_runs_avx512,
     .narrow = &pynn_narrow_integer_product_avx512,
 };
 

@@ -97,7 +97,7 @@ VECTOR_INLINE void scale_channels(const pynn_dynamic_sums *shared, size_t first,
 {
     const pynn_dynamic_sums s = *shared;
     vi32 weight_sums = vi32_load_part(s.weight_sums + first, count);
-    vf32 scales = vf32_load_part(s.finish.scales + first, count);
+    vf32 scales = vf32_load_part(s.scales + first, count);
     vf32 biases = vf32_load_part(s.biases + first, count);
     vf32 low = vf32_splat(s.finish.low);
     vf32 high = vf32_splat(s.finish.high);

@@ -1,19 +1,19 @@
 /* The 8-bit product, for instruction sets that multiply MATRIX_GROUP elements within each 32-bit
  * lane. Besides the tile sizes that matrix_tiles.h asks for, it needs requantize.h and:
  *
- *     vi32 add_group_products(vi32 sums, vi32 row, vi32 weights) */
+ *     vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
+ *     vi32 next_weights(const uint8_t **from)       loads a vector of groups, and advances */
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 #define PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 
 #include "kernels/generic/matrix_integer_finish.h"
-#include "kernels/generic/prepare_scales.h"
 
 VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int vectors)
 {
     const uint8_t *starts[MOST_ROWS];
     find_rows(walk, rows, starts);
     const pynn_matrix_rows *input = walk->input;
-    const int32_t *weights = walk->panel->weights;
+    const uint8_t *weights = walk->panel->weights;
     size_t segment_bytes = (input->depth + MATRIX_GROUP - 1) / MATRIX_GROUP * sizeof(int32_t);
     size_t segment = 0;
     do {
@@ -23,8 +23,7 @@ VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int v
             vi32 w[MATRIX_VECTORS];
             UNROLLED
             for (int v = 0; v < vectors; v++) {
-                w[v] = vi32_load(weights);
-                weights += VECTOR_LANES;
+                w[v] = next_weights(&weights);
             }
             if (vectors > MATRIX_VECTORS / 2) {
                 fetch_ahead(walk);

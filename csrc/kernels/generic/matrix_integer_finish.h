@@ -25,7 +25,16 @@ VECTOR_INLINE void start_sums(const tile_walk *walk, tile_sums sums, int rows, i
             sums[r][v] = bias;
         }
     }
-    if (terms != NULL) {
+    const int32_t *factors = walk->finish->term_factors;
+    if (__builtin_expect(factors != NULL, 0)) {
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++) {
+            vi32 factor = vi32_load(factors + (size_t)(i % vectors) * VECTOR_LANES);
+            vi32 *sum = &sums[i / vectors][i % vectors];
+            *sum =
+                vi32_add(*sum, vi32_multiply(factor, vi32_splat(terms[walk->row + i / vectors])));
+        }
+    } else if (terms != NULL) {
         UNROLLED
         for (int r = 0; r < rows; r++) {
             vi32 term = vi32_splat(terms[walk->row + r]);

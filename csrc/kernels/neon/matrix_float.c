@@ -15,7 +15,6 @@ VECTOR_INLINE vf32 add_lane_products(vf32 sums, vi32 weights, vi32 row, int lane
 
 #include "kernels/generic/matrix_dynamic.h"
 #include "kernels/generic/matrix_float_finish.h"
-#include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
 #include "kernels/neon/matrix_lanes.h"
 
@@ -34,6 +33,6 @@ const pynn_float_matrix pynn_float_matrix_neon = {
     .tile = MATRIX_TILE("float32_gemm_5x16_neon"),
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
-    .small_weights = &small_weights,
+    .small_weights = pynn_small_weights_neon,
     .dynamic = &dynamic_kernels,
 };

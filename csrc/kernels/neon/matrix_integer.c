@@ -169,6 +169,7 @@ static void multiply_pairs(const pynn_matrix_rows *input, const pynn_matrix_pane
     multiply(input, panel, &paired.finish);
 }
 
-static const pynn_integer_matrix integer = INTEGER_MATRIX("int8_gemm_5x16_neon", multiply_pairs);
+static const pynn_integer_matrix integer =
+    INTEGER_MATRIX("int8_gemm_5x16_neon", multiply_pairs, pynn_runs_neon);
 
 const pynn_matrix_kernels pynn_matrix_neon = {&pynn_float_matrix_neon, &integer};

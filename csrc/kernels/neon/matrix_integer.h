@@ -26,10 +26,16 @@ VECTOR_INLINE void start_sums(const tile_walk *walk, tile_sums sums, int rows, i
         }
         return;
     }
+    const int32_t *factors = walk->finish->term_factors;
     UNROLLED
-    for (int i = 0; i < rows * vectors; i++) {
-        sums[i / vectors][i % vectors] =
-            vi32_add(biases[i % vectors], vi32_splat(terms[walk->row + i / vectors]));
+    for (int v = 0; v < vectors; v++) {
+        vi32 factor =
+            factors != NULL ? vi32_load(factors + (size_t)v * VECTOR_LANES) : vi32_splat(1);
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            sums[r][v] =
+                vi32_add(biases[v], vi32_multiply(factor, vi32_splat(terms[walk->row + r])));
+        }
     }
 }
 
@@ -62,16 +68,16 @@ VECTOR_INLINE void multiply_tile(tile_walk *walk, int rows, int vectors)
     }
 }
 
-#define INTEGER_MATRIX(name, kernel)                                                               \
+#define INTEGER_MATRIX(name, kernel, run_kernels)                                                  \
     {                                                                                              \
         .tile = MATRIX_TILE(name),                                                                 \
         .row_form = PYNN_FORM_INT8,                                                                \
-        .weight_form = PYNN_FORM_INT8,                                                             \
         .scale_bytes = SCALE_BYTES,                                                                \
         .multiply = (kernel),                                                                      \
         .prepare_scales = prepare_scales,                                                          \
         .convert = pynn_convert_neon,                                                              \
         .sum_rows = pynn_sum_rows_neon,                                                            \
+        .runs = &(run_kernels),                                                                    \
     }
 
 #endif

@@ -15,6 +15,7 @@ VECTOR_INLINE vi32 add_lane_products(vi32 sums, vi32 weights, vi32 row, int lane
 #include "kernels/neon/matrix_integer.h"
 #include "kernels/neon/matrix_lanes.h"
 
-static const pynn_integer_matrix integer = INTEGER_MATRIX("int8_gemm_5x16_neon_dot", multiply);
+static const pynn_integer_matrix integer =
+    INTEGER_MATRIX("int8_gemm_5x16_neon_dot", multiply, pynn_runs_neon_dot);
 
 const pynn_matrix_kernels pynn_matrix_neon_dot = {&pynn_float_matrix_neon, &integer};

@@ -83,6 +83,7 @@ VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows,
     exchange_halves(sums, rows, vectors);
 }
 
-static const pynn_integer_matrix integer = INTEGER_MATRIX("int8_gemm_4x16_neon_i8mm", multiply);
+static const pynn_integer_matrix integer =
+    INTEGER_MATRIX("int8_gemm_4x16_neon_i8mm", multiply, pynn_runs_neon_dot);
 
 const pynn_matrix_kernels pynn_matrix_neon_i8mm = {&pynn_float_matrix_neon, &integer};

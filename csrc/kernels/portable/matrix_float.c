@@ -6,13 +6,12 @@
 
 #include "kernels/generic/matrix_dynamic.h"
 #include "kernels/generic/matrix_float.h"
-#include "kernels/generic/matrix_small_weights.h"
 #include "kernels/generic/matrix_winograd.h"
 
 const pynn_float_matrix pynn_float_matrix_portable = {
     .tile = MATRIX_TILE("float32_gemm_5x8_portable"),
     .multiply = multiply,
     .winograd = WINOGRAD_KERNELS,
-    .small_weights = &small_weights,
+    .small_weights = pynn_small_weights_portable,
     .dynamic = &dynamic_kernels,
 };

@@ -42,7 +42,8 @@ static void finish_row(const vi32 sums[WIDTH], size_t row, const pynn_matrix_pan
     uint32_t term = finish->row_terms != NULL ? (uint32_t)finish->row_terms[row] : 0;
     uint8_t *output = (uint8_t *)panel->output + row * panel->output_stride;
     for (size_t c = 0; c < panel->channels; c++) {
-        int32_t sum = (int32_t)((uint32_t)vi32_sum(sums[c]) + biases[c] + term);
+        uint32_t factor = finish->term_factors != NULL ? (uint32_t)finish->term_factors[c] : 1;
+        int32_t sum = (int32_t)((uint32_t)vi32_sum(sums[c]) + biases[c] + term * factor);
         if (scalings == NULL) {
             memcpy(output + c * sizeof sum, &sum, sizeof sum);
         } else {
@@ -92,12 +93,12 @@ static void sum_rows(const pynn_matrix_rows *input, int32_t factor, int32_t *ter
 static const pynn_integer_matrix integer = {
     .tile = {"int8_gemm_2x4_portable", ROWS, WIDTH, 1, GROUP},
     .row_form = PYNN_FORM_INT8,
-    .weight_form = PYNN_FORM_INT8,
     .scale_bytes = sizeof(pynn_scaling),
     .multiply = multiply,
     .prepare_scales = prepare_scales,
     .convert = convert,
     .sum_rows = sum_rows,
+    .runs = &pynn_runs_portable,
 };
 
 const pynn_matrix_kernels pynn_matrix_portable = {&pynn_float_matrix_portable, &integer};

@@ -1,6 +1,7 @@
 #include "layers/common/reals.h"
 
 #include "layers/common/expect.h"
+#include "tensor/dequantize.h"
 #include "tensor/elements.h"
 
 pynn_status pynn_reals_check(const pynn_node *node, pynn_error *error)
@@ -20,33 +21,13 @@ pynn_status pynn_reals_check_all(const pynn_node *node, pynn_error *error)
     return pynn_reals_check(node, error);
 }
 
-/* pynn_load_real for bytes with one scale, as a loop that vectorizes. Flipping the top bit of an
- * int8 gives the uint8 that is 128 greater. */
-static void dequantize_bytes(const pynn_tensor *tensor, int32_t count, float *restrict values)
-{
-    const uint8_t *bytes = tensor->data;
-    int32_t flip = tensor->dtype == PYNN_INT8 ? 128 : 0;
-    int32_t zero_point = pynn_zero_point(tensor, 0) + flip;
-    float scale = pynn_scale(tensor, 0);
-    for (int32_t i = 0; i < count; i++) {
-        values[i] = (float)((bytes[i] ^ flip) - zero_point) * scale;
-    }
-}
-
 pynn_status pynn_reals_copy(const pynn_tensor *tensor, pynn_region *region, float **values,
                             pynn_error *error)
 {
     int32_t count = pynn_elements(tensor);
     *values = pynn_region_reserve(region, count, sizeof(float), error);
     PYNN_TRY_POINTER(*values, error);
-    if (pynn_dtype_in(tensor->dtype, PYNN_8_BIT) && pynn_tensor_blocks(tensor) == NULL &&
-        tensor->quantization.count <= 1) {
-        dequantize_bytes(tensor, count, *values);
-        return PYNN_OK;
-    }
-    for (int32_t i = 0; i < count; i++) {
-        (*values)[i] = (float)pynn_load_real(tensor, i);
-    }
+    pynn_load_reals(tensor, 0, (size_t)count, *values);
     return PYNN_OK;
 }
 

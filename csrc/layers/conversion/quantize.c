@@ -4,6 +4,7 @@
 #include "layers/common/expect.h"
 #include "layers/common/map.h"
 #include "layers/matrix/dynamic_range.h"
+#include "tensor/dequantize.h"
 
 #include <math.h>
 
@@ -71,6 +72,16 @@ static pynn_status check_dequantize(const pynn_node *node, pynn_error *error)
     return pynn_expect_output_dtype(node, 0, PYNN_FLOATS, error);
 }
 
+static pynn_status dequantize(const pynn_node *node, pynn_context *context, pynn_error *error)
+{
+    const pynn_tensor *output = node->outputs[0];
+    if (output->dtype != PYNN_FLOAT32) {
+        return convert(node, context, error);
+    }
+    pynn_load_reals(node->inputs[0], 0, (size_t)pynn_elements(output), output->data);
+    return PYNN_OK;
+}
+
 const pynn_layer_type pynn_type_dequantize = {
     .name = "Dequantize",
     .flags = PYNN_PER_AXIS | PYNN_COMPACT_WEIGHTS,
@@ -80,7 +91,7 @@ const pynn_layer_type pynn_type_dequantize = {
     .infer = pynn_infer_same_shape,
     .infer_type = pynn_infer_float32,
     .check = check_dequantize,
-    .run = convert,
+    .run = dequantize,
     .traits = {.elementwise = true},
 };
 

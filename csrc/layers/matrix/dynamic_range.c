@@ -1,5 +1,6 @@
 #include "layers/matrix/dynamic_range.h"
 
+#include "base/runs.h"
 #include "layers/matrix/convolution.h"
 #include "layers/matrix/fully_connected.h"
 
@@ -67,6 +68,39 @@ pynn_status pynn_round_to_steps(const float **values, int32_t groups, int32_t le
     PYNN_TRY_POINTER(rounded, error);
     for (size_t first = 0; first < (size_t)groups * length; first += length) {
         round_group(*values + first, length, rounded + first);
+    }
+    *values = rounded;
+    return PYNN_OK;
+}
+
+bool pynn_rounds_runs(const pynn_node *node)
+{
+    const pynn_fully_connected *d = node->descriptor;
+    if (node->type != &pynn_type_fully_connected || !d->quantize_input) {
+        return false;
+    }
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    const pynn_blocks *blocks = pynn_tensor_blocks(weights);
+    int32_t axis = d->transpose_weights ? 1 : 0;
+    return blocks != NULL && pynn_dtype_in(weights->dtype, PYNN_4_BIT) &&
+           weights->quantization.axis == axis && blocks->size % PYNN_RUN == 0 &&
+           weights->shape.dims[axis] % PYNN_RUN == 0;
+}
+
+pynn_status pynn_round_runs(const float **values, int32_t count, pynn_context *context,
+                            pynn_error *error)
+{
+    float *rounded = pynn_scratch(context, (size_t)count, sizeof *rounded, error);
+    PYNN_TRY_POINTER(rounded, error);
+    for (int32_t first = 0; first < count; first += PYNN_RUN) {
+        const float *run = *values + first;
+        pynn_bounds range;
+        float largest = find_range(run, PYNN_RUN, &range) ? fmaxf(-range.low, range.high) : NAN;
+        for (int32_t i = 0; i < PYNN_RUN; i++) {
+            rounded[first + i] = largest < PYNN_LEAST_RUN
+                                     ? 0
+                                     : rintf(run[i] * (INT8_MAX / largest)) * (largest / INT8_MAX);
+        }
     }
     *values = rounded;
     return PYNN_OK;

@@ -28,6 +28,16 @@ pynn_dynamic_steps pynn_dynamic_steps_of(float least, float most);
 pynn_status pynn_round_to_steps(const float **values, int32_t groups, int32_t length,
                                 pynn_context *context, pynn_error *error);
 
+/* Whether a layer rounds each run of PYNN_RUN values in its float rows to an int8 of the run's own
+ * scale. FullyConnected does under `quantize_input`, if it has 4-bit weights in blocks that are
+ * whole runs. */
+bool pynn_rounds_runs(const pynn_node *node);
+
+/* Replaces `*values` with what those integers stand for. A run that holds an infinity or a NaN
+ * becomes all NaN. */
+pynn_status pynn_round_runs(const float **values, int32_t count, pynn_context *context,
+                            pynn_error *error);
+
 /* The uint8 of x under ONNX's DynamicQuantizeLinear is x / scale in float32, rounded with ties to
  * even, plus the zero point, and saturated. */
 typedef struct {

@@ -12,6 +12,7 @@ static const pynn_field fields[] = {
     PYNN_FIELD(pynn_fully_connected, activation, CHOICE, .choices = pynn_clamp_names),
     PYNN_FIELD(pynn_fully_connected, batch, CHOICE, .choices = batch_names),
     PYNN_ARITHMETIC_FIELD(pynn_fully_connected),
+    PYNN_FIELD(pynn_fully_connected, quantize_input, BOOL),
     {0},
 };
 
@@ -85,6 +86,9 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
                                  pynn_fully_connected_float_product(node), context, &sum, error));
     if (d->dynamic_range && !sum.is_integer) {
         PYNN_TRY(pynn_round_to_steps(&sum.data, g.rows, g.inputs, context, error));
+    }
+    if (pynn_rounds_runs(node)) {
+        PYNN_TRY(pynn_round_runs(&sum.data, g.rows * g.inputs, context, error));
     }
     int32_t output_step = d->transpose_weights ? g.inputs : 1;
     int32_t input_step = d->transpose_weights ? 1 : g.outputs;

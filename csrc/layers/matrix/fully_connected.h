@@ -17,7 +17,8 @@ typedef struct {
     pynn_clamp_kind activation;
     pynn_batch_rule batch;
     pynn_arithmetic arithmetic;
-    bool dynamic_range; /* no field: only the compiler sets it, as common/dynamic_range.h says */
+    bool quantize_input; /* see pynn_rounds_runs */
+    bool dynamic_range;  /* no field: only the compiler sets it, as common/dynamic_range.h says */
 } pynn_fully_connected;
 
 typedef struct {

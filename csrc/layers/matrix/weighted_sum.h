@@ -23,6 +23,9 @@ enum { PYNN_DATA, PYNN_WEIGHTS, PYNN_BIAS };
 
 extern const pynn_input pynn_weighted_inputs[];
 
+/* A convolution with up to this many weights may hold them in a wider type, for speed. */
+enum { PYNN_MOST_WIDENED_WEIGHTS = 32 << 10 };
+
 /* Checks the types, the quantization and the bias. The output channels lie along `channel_axis`
  * of the weights, whose rank has been checked. */
 pynn_status pynn_weighted_check(const pynn_node *node, int32_t channel_axis, pynn_error *error);

@@ -22,7 +22,7 @@ static pynn_status plan_winograd(const pynn_offer *offer, const pynn_product *pr
                                      "the Winograd method needs %s; choose another method",
                                      obstacle != NULL  ? obstacle
                                      : product != NULL ? "less padding"
-                                                       : "float32 weights, bias and output");
+                                                       : "a float32 bias and output");
     }
     return PYNN_OK;
 }
@@ -83,7 +83,7 @@ pynn_status pynn_plan_convolution(const pynn_offer *offer, pynn_operation *opera
         return pynn_node_unsupported(
             node, error, "the GEMM method needs %s; choose the direct method",
             has_kernel ? "finite weights, less padding or a smaller filter"
-                       : "float32 throughout, or 8-bit weights with one zero point");
+                       : "float32 data, bias and output, or 8-bit weights");
     }
     return PYNN_OK;
 }

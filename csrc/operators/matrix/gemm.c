@@ -92,7 +92,8 @@ static void pack_task(void *argument, size_t task, int32_t thread)
 
 /* Multiplies a strip by panels `first` to `end - 1`, counted through the groups. */
 static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t matrix,
-                           const pynn_row_steps *steps, size_t pixel, size_t first, size_t end)
+                           const pynn_row_steps *steps, size_t pixel, size_t first, size_t end,
+                           void *scratch)
 {
     const pynn_gemm *gemm = job->gemm;
     const pynn_product *p = &gemm->product;
@@ -114,6 +115,7 @@ static void multiply_strip(const gemm_job *job, const pynn_strip *strip, size_t 
             .addend = pynn_tail_addend(&gemm->tail, job->nodes, element),
             .steps = steps,
             .steps_stride = gemm->dynamic.per_row,
+            .scratch = scratch,
         };
         pynn_product_run(p, &call);
         end_channel = group * p->channels + (call.end_panel - 1) * p->panel_channels +
@@ -167,7 +169,9 @@ static void multiply_task(void *argument, size_t task, int32_t thread)
         product = &padded;
     }
     size_t start = (size_t)operands.image * pynn_strips_image_bytes(s, product);
-    uint8_t *staging = s->staged ? job->scratch + (size_t)thread * gemm->staging_bytes : NULL;
+    uint8_t *scratch =
+        gemm->thread_bytes > 0 ? job->scratch + (size_t)thread * gemm->thread_bytes : NULL;
+    uint8_t *staging = s->staged ? scratch + product->scratch_bytes : NULL;
     pynn_strip strip =
         s->stacked
             ? fetch_planes(gemm, job->input, image, task % image_strips, staging)
@@ -177,7 +181,7 @@ static void multiply_task(void *argument, size_t task, int32_t thread)
         job->steps != NULL ? job->steps + (gemm->dynamic.per_row ? pixel : image) : NULL;
     size_t panels = gemm->groups * product->panels;
     multiply_strip(job, &strip, (size_t)operands.matrix, steps, pixel, part * panels / gemm->parts,
-                   (part + 1) * panels / gemm->parts);
+                   (part + 1) * panels / gemm->parts, scratch);
 }
 
 static void run(const void *argument, const pynn_execution *execution)
@@ -209,7 +213,9 @@ static pynn_status divide(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *
     const pynn_product *p = &gemm->product;
     pynn_strips *s = &gemm->strips;
     size_t image_pixels = (size_t)s->rows.output * (size_t)s->columns.output;
-    size_t weight_bytes = gemm->groups * p->packed_bytes;
+    /* Small weights count as widened, which is how they take time and fill the cache. */
+    size_t weight_bytes =
+        gemm->groups * p->packed_bytes * 8 * p->staged_size / pynn_weight_formats[p->format].bits;
     size_t step = (size_t)pynn_min((int64_t)s->rows.stride * s->columns.stride, 16);
     size_t input_bytes = s->channels * p->staged_size * step;
     size_t pixels = STRIP_BYTES / (input_bytes + gemm->outputs * p->output_size);
@@ -256,13 +262,17 @@ static pynn_status place_segments(const pynn_offer *offer, pynn_gemm *gemm, pynn
 
 /* Where a row of the filter covers consecutive elements, it is one segment. That is what keeps a
  * first layer, with its one to four channels, at full speed. */
-static bool shape_product(pynn_gemm *gemm)
+static bool shape_product(const pynn_node *node, pynn_gemm *gemm)
 {
     const pynn_strips *s = &gemm->strips;
     size_t columns = (size_t)s->columns.size;
     size_t joined = gemm->groups == 1 && s->columns.dilation == 1 ? columns : 1;
-    pynn_product_expect_rows(&gemm->product,
-                             gemm->images * (size_t)s->rows.output * (size_t)s->columns.output);
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    if (node->type == &pynn_type_convolution2d || node->type == &pynn_type_convolution3d) {
+        pynn_product_keep_filters_small(&gemm->product, weights);
+    } else {
+        pynn_product_keep_small(&gemm->product, weights, gemm->depth_step, s->channels);
+    }
     return pynn_product_shape(&gemm->product, gemm->outputs / gemm->groups,
                               tap_planes(gemm) * (size_t)s->rows.size * (columns / joined),
                               s->channels / gemm->groups * joined) &&
@@ -289,13 +299,6 @@ static pynn_dynamic_input dynamic_input_of(const pynn_node *node, const pynn_gem
                                 per_row, pynn_weighted_quantizes_data(node)};
 }
 
-/* What a layer's packing depends on that its input's shape decides: the channels say how many
- * groups there are, and the rows whether 8-bit weights stay so under floats. */
-static uint32_t packing_variant(const pynn_gemm *gemm)
-{
-    return (uint32_t)gemm->groups * 2 + (gemm->product.weight_size == 1);
-}
-
 /* All that follows the choice of strips. */
 static pynn_status complete(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
 {
@@ -304,8 +307,11 @@ static pynn_status complete(const pynn_offer *offer, pynn_gemm *gemm, pynn_error
     gemm->packed_bytes = gemm->matrices * gemm->groups * gemm->product.packed_bytes;
     if (pynn_weights_are_constant(offer->nodes)) {
         gemm_job job = {gemm, offer->nodes};
-        gemm->packed = pynn_offer_pack(offer, packing_variant(gemm), gemm->packed_bytes,
-                                       pack_constants, &job, error);
+        /* The input's channels say how many groups there are, and an option what the kind is. */
+        uint32_t variant =
+            (uint32_t)gemm->groups * 2 + (gemm->product.kind == PYNN_PRODUCT_DYNAMIC);
+        gemm->packed =
+            pynn_offer_pack(offer, variant, gemm->packed_bytes, pack_constants, &job, error);
         PYNN_TRY_POINTER(gemm->packed, error);
     }
     return PYNN_OK;
@@ -316,7 +322,7 @@ pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
 {
     pynn_gemm *plan = pynn_region_copy(offer->region, gemm, 1, sizeof *gemm, error);
     PYNN_TRY_POINTER(plan, error);
-    if (!shape_product(plan)) {
+    if (!shape_product(offer->nodes, plan)) {
         return PYNN_OK;
     }
     if (plan->product.kind == PYNN_PRODUCT_DYNAMIC) {
@@ -324,17 +330,19 @@ pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
     }
     flatten(plan);
     PYNN_TRY(divide(offer, plan, error));
-    plan->staging_bytes = tap_planes(plan) * plan->strips.scratch_bytes;
-    if (plan->strips.row_offsets == NULL || plan->staging_bytes > INT32_MAX) {
+    plan->thread_bytes =
+        plan->product.scratch_bytes +
+        pynn_round_up(tap_planes(plan) * plan->strips.scratch_bytes, PYNN_ALIGNMENT);
+    if (plan->strips.row_offsets == NULL || plan->thread_bytes > INT32_MAX) {
         return PYNN_OK;
     }
     PYNN_TRY(complete(offer, plan, error));
-    size_t scratch_bytes = (size_t)offer->threads * plan->staging_bytes +
+    size_t scratch_bytes = (size_t)offer->threads * plan->thread_bytes +
                            pynn_dynamic_scratch_bytes(&plan->dynamic) +
                            (plan->packed == NULL ? plan->packed_bytes : 0);
     *operation = (pynn_operation){run,
                                   plan,
-                                  plan->product.tile->name,
+                                  plan->product.name,
                                   plan->tail.node_count,
                                   scratch_bytes,
                                   .spacing = pynn_tail_spacing(&plan->tail)};
@@ -344,7 +352,7 @@ pynn_status pynn_gemm_plan(const pynn_offer *offer, const pynn_gemm *gemm,
 pynn_status pynn_gemm_plan_rows(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *error)
 {
     pynn_strips *s = &gemm->strips;
-    if (!shape_product(gemm)) {
+    if (!shape_product(offer->nodes, gemm)) {
         return PYNN_OK;
     }
     PYNN_TRY(
@@ -357,5 +365,5 @@ void pynn_gemm_run_row(const pynn_gemm *gemm, const pynn_node *nodes, const void
 {
     pynn_strip strip = pynn_strips_fetch(&gemm->strips, &gemm->product, image, y, staging);
     multiply_strip(&(gemm_job){gemm, nodes, gemm->packed}, &strip, 0, NULL, pixel, 0,
-                   panel_count(gemm));
+                   panel_count(gemm), NULL);
 }

@@ -37,8 +37,8 @@ typedef struct {
     const uint32_t *segment_offsets;
     const uint8_t *packed; /* NULL for weights that arrive at run time, and go to the scratch */
     size_t packed_bytes;
-    size_t staging_bytes; /* of one thread */
-    size_t parts;         /* the tasks of one strip, which divide its panels among them */
+    size_t thread_bytes; /* of scratch memory: the product's own, and then the staged strip */
+    size_t parts;        /* the tasks of one strip, which divide its panels among them */
     bool shared;
 } pynn_gemm;
 

@@ -20,6 +20,10 @@ typedef struct {
 void pynn_pack_panel(const pynn_product *product, const pynn_node *node,
                      const pynn_weight_view *view, size_t panel, void *packed);
 
+/* Fills just the weights of a panel. */
+void pynn_pack_weights(const pynn_product *product, const pynn_tensor *weights,
+                       const pynn_weight_view *view, size_t panel, uint8_t *to);
+
 /* Fills just the biases and scales of a panel, for `count` channels. Integers need the sum of each
  * one's weights less their zero point. */
 void pynn_pack_channels(const pynn_product *product, const pynn_node *node, size_t first,

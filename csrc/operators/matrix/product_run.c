@@ -1,12 +1,7 @@
-/* Calls the micro-kernels for a product's panels. */
+/* Calls the micro-kernels for a product's panels. Those of floats are in product_floats.c. */
 #include "operators/matrix/product.h"
 
-#include <math.h>
-
-_Alignas(PYNN_ALIGNMENT) const float pynn_no_biases[PYNN_MAX_PANEL] = {0};
-
-static pynn_matrix_panel panel_at(const pynn_product *p, const pynn_product_call *call,
-                                  size_t index)
+pynn_matrix_panel pynn_panel_at(const pynn_product *p, const pynn_product_call *call, size_t index)
 {
     const uint8_t *start = (const uint8_t *)call->packed + index * p->panel_bytes;
     /* A single tile gains nothing from the next panel unless that stays in the cache meanwhile. */
@@ -23,66 +18,77 @@ static pynn_matrix_panel panel_at(const pynn_product *p, const pynn_product_call
     };
 }
 
-/* Multiplies by a long panel in slices that stay in the cache while all rows pass over them. The
- * output carries the sums from one slice to the next. */
-static void multiply_slices(const pynn_product *p, const pynn_matrix_rows *rows,
-                            const pynn_matrix_panel *whole, const pynn_float_finish *finish)
+void pynn_product_run_in_parts(const pynn_product *product, const pynn_product_call *call,
+                               size_t rows, pynn_product_runner *runner)
 {
-    size_t step_bytes = pynn_round_up(whole->channels, p->tile->lanes) * sizeof(float);
-    pynn_matrix_panel panel = *whole;
-    pynn_float_finish partial = {finish->addend, -INFINITY, INFINITY};
-    for (size_t segment = 0; segment < p->segments; segment += p->slice_segments) {
-        for (size_t done = 0; done < p->depth; done += p->slice_depth) {
-            pynn_matrix_rows slice = {
-                (const float *)rows->data + done,
-                rows->row_offsets,
-                rows->segment_offsets + segment,
-                rows->rows,
-                (size_t)pynn_min((int64_t)p->slice_segments, (int64_t)(p->segments - segment)),
-                (size_t)pynn_min((int64_t)p->slice_depth, (int64_t)(p->depth - done))};
-            const void *next =
-                (const uint8_t *)panel.weights +
-                slice.segments * pynn_round_up(slice.depth, p->tile->group) * step_bytes;
-            panel.upcoming = next;
-            if (segment + slice.segments == p->segments && done + slice.depth == p->depth) {
-                partial = (pynn_float_finish){partial.addend, finish->low, finish->high};
-                panel.upcoming = whole->upcoming;
-            }
-            p->multiply_floats(&slice, &panel, &partial);
-            panel.weights = next;
-            panel.biases = pynn_no_biases;
-            partial.addend = panel.output;
+    for (size_t row = 0; row < call->rows.rows; row += rows) {
+        pynn_product_call part = *call;
+        part.rows.row_offsets += row;
+        part.rows.rows = (size_t)pynn_min((int64_t)(call->rows.rows - row), (int64_t)rows);
+        part.output = (uint8_t *)call->output + row * call->output_stride;
+        if (call->addend != NULL) {
+            part.addend += row * (call->output_stride / sizeof(float));
         }
+        runner(product, &part);
     }
 }
 
-static void run_floats(const pynn_product *p, const pynn_product_call *call)
+static inline void widen_nibbles(const uint8_t *restrict from, size_t bytes, int8_t *restrict to)
 {
-    bool sliced = p->weight_size == sizeof(float) &&
-                  p->slice_segments * p->slice_depth < p->segments * p->depth &&
-                  call->rows.rows > p->tile->rows;
-    pynn_float_finish finish = {NULL, p->bounds.low, p->bounds.high};
-    for (size_t index = call->first_panel; index < call->end_panel; index++) {
-        pynn_matrix_panel panel = panel_at(p, call, index);
-        finish.addend = call->addend != NULL ? call->addend + index * p->panel_channels : NULL;
-        finish.scales = (const void *)((const uint8_t *)panel.biases + p->scales_offset);
-        if (sliced) {
-            multiply_slices(p, &call->rows, &panel, &finish);
-        } else {
-            p->multiply_floats(&call->rows, &panel, &finish);
-        }
+    for (size_t i = 0; i < bytes; i++) {
+        to[2 * i] = (int8_t)((from[i] & 15) - 8);
+        to[2 * i + 1] = (int8_t)((from[i] >> 4) - 8);
     }
 }
 
-/* What the weights' zero point adds to each row's sums, or NULL for nothing. */
+void pynn_widen_nibbles(const uint8_t *from, size_t count, int8_t *to)
+{
+    enum { PIECE = 32 }; /* a constant count is vectorized */
+    size_t done = 0;
+    for (; done + PIECE <= count; done += PIECE) {
+        widen_nibbles(from + done / 2, PIECE / 2, to + done);
+    }
+    widen_nibbles(from + done / 2, (count - done) / 2, to + done);
+}
+
+/* Widens a panel's weights into the scratch memory if the kernels need that or gain by it, and
+ * returns the kernel for them. */
+static pynn_integer_multiply *prepare_weights(const pynn_product *p, const pynn_product_call *call,
+                                              pynn_matrix_panel *panel)
+{
+    enum { LEAST_WIDENING_TILES = 4 };
+    const pynn_integer_matrix *integer = p->kernels->integer;
+    bool has_nibbles = p->format == PYNN_WEIGHTS_4_BIT;
+    if (!has_nibbles && (p->scratch_bytes == 0 || call->scratch == NULL ||
+                         call->rows.rows < LEAST_WIDENING_TILES * (size_t)p->tile->rows)) {
+        return p->multiply_integers;
+    }
+    size_t count = p->segments * pynn_round_up(p->depth, p->group) *
+                   pynn_round_up(panel->channels, p->tile->lanes);
+    if (has_nibbles) {
+        pynn_widen_nibbles(panel->weights, count, call->scratch);
+    } else {
+        integer->convert(panel->weights, false, count, call->scratch);
+    }
+    panel->weights = call->scratch;
+    return has_nibbles ? p->multiply_integers : integer->multiply_words;
+}
+
+/* What the weights' zero point adds to each row's sums, or NULL for nothing. Where the zero points
+ * vary, each channel multiplies that by its own factor. */
 static const int32_t *row_terms(const pynn_product *p, const pynn_matrix_rows *rows, int32_t *terms)
 {
-    const pynn_integer_matrix *integer = p->kernels->integer;
-    if (p->weight_zero_point == 0 || integer->weight_form == PYNN_FORM_INT16) {
+    if (p->format == PYNN_WEIGHTS_16_BIT || (p->weight_zero_point == 0 && !p->zero_points_vary)) {
         return NULL;
     }
-    integer->sum_rows(rows, -p->weight_zero_point, terms);
+    p->kernels->integer->sum_rows(rows, p->zero_points_vary ? 1 : -p->weight_zero_point, terms);
     return terms;
+}
+
+static const int32_t *term_factors(const pynn_product *p, const pynn_matrix_panel *panel)
+{
+    bool needed = p->zero_points_vary && p->format != PYNN_WEIGHTS_16_BIT;
+    return needed ? (const void *)((const uint8_t *)panel->biases + p->factors_offset) : NULL;
 }
 
 static void run_bytes(const pynn_product *p, const pynn_product_call *call)
@@ -90,11 +96,13 @@ static void run_bytes(const pynn_product *p, const pynn_product_call *call)
     int32_t terms[PYNN_MAX_PRODUCT_ROWS];
     pynn_integer_finish finish = {row_terms(p, &call->rows, terms), NULL, p->range};
     for (size_t index = call->first_panel; index < call->end_panel; index++) {
-        pynn_matrix_panel panel = panel_at(p, call, index);
+        pynn_matrix_panel panel = pynn_panel_at(p, call, index);
         if (p->kind == PYNN_PRODUCT_BYTES) {
             finish.scales = (const uint8_t *)panel.biases + p->scales_offset;
         }
-        p->multiply_integers(&call->rows, &panel, &finish);
+        finish.term_factors = term_factors(p, &panel);
+        pynn_integer_multiply *multiply = prepare_weights(p, call, &panel);
+        multiply(&call->rows, &panel, &finish);
     }
 }
 
@@ -107,28 +115,29 @@ static void run_dynamic(const pynn_product *p, const pynn_product_call *call)
     int32_t storage[PYNN_MAX_PRODUCT_ROWS];
     const int32_t *terms = row_terms(p, &call->rows, storage);
     for (size_t index = call->first_panel; index < call->end_panel; index++) {
-        pynn_matrix_panel panel = panel_at(p, call, index);
-        const pynn_dynamic_channels *channels =
-            (const void *)((const uint8_t *)panel.biases + p->scales_offset);
+        pynn_matrix_panel panel = pynn_panel_at(p, call, index);
+        pynn_dynamic_channels channels = pynn_dynamic_channels_of(p, panel.biases);
+        pynn_integer_multiply *multiply = prepare_weights(p, call, &panel);
         pynn_matrix_rows rows = call->rows;
         for (size_t row = 0; row < call->rows.rows; row += block) {
             size_t at = row * stride + index * p->panel_channels;
             rows.row_offsets = call->rows.row_offsets + row;
             rows.rows = pynn_min(call->rows.rows - row, block);
             panel.output = (float *)call->output + at;
-            p->multiply_integers(&rows, &panel,
-                                 &(pynn_integer_finish){terms != NULL ? terms + row : NULL});
-            p->kernels->real->dynamic->scale_sums(
-                &(pynn_dynamic_sums){panel.output,
-                                     rows.rows,
-                                     panel.channels,
-                                     stride,
-                                     call->steps + row * call->steps_stride,
-                                     call->steps_stride,
-                                     channels->weight_sums,
-                                     channels->biases,
-                                     {call->addend != NULL ? call->addend + at : NULL,
-                                      p->bounds.low, p->bounds.high, channels->scales}});
+            multiply(&rows, &panel,
+                     &(pynn_integer_finish){terms != NULL ? terms + row : NULL,
+                                            .term_factors = term_factors(p, &panel)});
+            p->kernels->real->dynamic->scale_sums(&(pynn_dynamic_sums){
+                panel.output,
+                rows.rows,
+                panel.channels,
+                stride,
+                call->steps + row * call->steps_stride,
+                call->steps_stride,
+                channels.weight_sums,
+                channels.scales,
+                channels.biases,
+                {call->addend != NULL ? call->addend + at : NULL, p->bounds.low, p->bounds.high}});
         }
     }
 }
@@ -211,13 +220,15 @@ static void run_words(const pynn_product *p, const pynn_product_call *call)
         finishes[plane].row_terms = row_terms(p, &rows[plane], terms[plane]);
     }
     for (size_t index = call->first_panel; index < call->end_panel; index++) {
-        pynn_matrix_panel panel = panel_at(p, call, index);
+        pynn_matrix_panel panel = pynn_panel_at(p, call, index);
+        pynn_integer_multiply *multiply = prepare_weights(p, call, &panel);
         plane_sums sums[2];
         for (size_t plane = 0; plane < p->planes; plane++) {
             pynn_matrix_panel raw = panel;
             raw.output = sums[plane];
             raw.output_stride = sizeof sums[plane][0];
-            p->multiply_integers(&rows[plane], &raw, &finishes[plane]);
+            finishes[plane].term_factors = term_factors(p, &panel);
+            multiply(&rows[plane], &raw, &finishes[plane]);
         }
         finish_words(p, sums, call->rows.rows, &panel);
     }
@@ -226,18 +237,12 @@ static void run_words(const pynn_product *p, const pynn_product_call *call)
 void pynn_product_run(const pynn_product *product, const pynn_product_call *call)
 {
     if (product->kind == PYNN_PRODUCT_FLOAT) {
-        run_floats(product, call);
+        pynn_product_run_floats(product, call);
     } else if (product->kind == PYNN_PRODUCT_DYNAMIC) {
         run_dynamic(product, call);
     } else if (product->kind != PYNN_PRODUCT_WORDS) {
         run_bytes(product, call);
     } else {
-        for (size_t row = 0; row < call->rows.rows; row += WORD_ROWS) {
-            pynn_product_call part = *call;
-            part.rows.row_offsets += row;
-            part.rows.rows = (size_t)pynn_min((int64_t)(call->rows.rows - row), WORD_ROWS);
-            part.output = (uint8_t *)call->output + row * call->output_stride;
-            run_words(product, &part);
-        }
+        pynn_product_run_in_parts(product, call, WORD_ROWS, run_words);
     }
 }

@@ -261,6 +261,7 @@ static pynn_status plan_matrices(const pynn_offer *offer, int32_t first_slot, in
                           .outputs = (pynn_tensor *[]){&sums}};
         pynn_product_of(offer->backend->matrix, &node, PYNN_CLAMP_NONE, false, &m->product);
         m->product.input_zero_point = zero_point;
+        pynn_product_keep_small(&m->product, weights, 1, (size_t)weights->shape.dims[1]);
         pynn_product_shape(&m->product, (size_t)weights->shape.dims[0], 1,
                            (size_t)weights->shape.dims[1]);
         m->packed[i] = pynn_offer_pack(offer, (uint32_t)(first_slot + i), m->product.packed_bytes,
@@ -335,7 +336,7 @@ pynn_status pynn_plan_recurrent(const pynn_offer *offer, pynn_operation *operati
     PYNN_TRY(plan_matrices(offer, PYNN_LSTM_PROJECTION, 1, cell.hidden_zero_point,
                            &plan->projection, error));
     lay_out_scratch(plan);
-    *operation = (pynn_operation){run, plan, plan->input.product.tile->name, 1,
+    *operation = (pynn_operation){run, plan, plan->input.product.name, 1,
                                   (size_t)offer->threads * plan->part_offsets[PARTS]};
     return PYNN_OK;
 }

@@ -223,6 +223,7 @@ pynn_status pynn_plan_transpose_convolution(const pynn_offer *offer, pynn_operat
                          pynn_convolution_float_product(node), &product)) {
         return PYNN_OK;
     }
+    pynn_product_keep_filters_small(&product, node->inputs[PYNN_WEIGHTS]);
     pynn_strips *s = &draft.strips;
     *s = (pynn_strips){places_along(&draft.rows), places_along(&draft.columns),
                        (size_t)g.input.channels};
@@ -242,7 +243,7 @@ pynn_status pynn_plan_transpose_convolution(const pynn_offer *offer, pynn_operat
     PYNN_TRY(pynn_epilogue_plan(offer, 1, &plan->epilogue, error));
     size_t scratch_bytes =
         (size_t)offer->threads * s->scratch_bytes + (plan->packed == NULL ? plan->packed_bytes : 0);
-    *operation = (pynn_operation){run, plan, product.tile->name,
-                                  1 + pynn_epilogue_count(plan->epilogue), scratch_bytes};
+    *operation = (pynn_operation){run, plan, product.name, 1 + pynn_epilogue_count(plan->epilogue),
+                                  scratch_bytes};
     return PYNN_OK;
 }

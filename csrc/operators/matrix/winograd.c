@@ -8,6 +8,10 @@
 
 enum { TAPS = PYNN_WINOGRAD_TAPS };
 
+/* In bytes, for all the layers of a plan. The first ones get it, and they gain the most for it, as
+ * a network's images shrink while its filters grow. */
+enum { MOST_GROWTH = 48 << 20 };
+
 const char *pynn_winograd_obstacle(const pynn_node *node)
 {
     pynn_convolution_geometry g = pynn_convolution_geometry_of(node);
@@ -24,9 +28,6 @@ const char *pynn_winograd_obstacle(const pynn_node *node)
     }
     if (weights->shape.dims[3] != g.input.channels) {
         return "a single group";
-    }
-    if (node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 && weights->dtype != PYNN_FLOAT32) {
-        return "float32 weights";
     }
     return pynn_weights_are_constant(node) ? NULL : "constant weights and bias";
 }
@@ -52,7 +53,8 @@ static double cost(const pynn_convolution_geometry *g, const pynn_product *p, si
     double input_vectors = (double)pynn_divide_up((size_t)g->input.channels, lanes);
     double output_vectors = (double)pynn_divide_up((size_t)g->output.channels, lanes);
     double point_steps = g->input.channels * output_vectors * multiplication;
-    double point_bytes = g->input.channels * output_vectors * (double)(lanes * p->weight_size);
+    double point_bytes =
+        g->input.channels * output_vectors * (double)pynn_weight_bytes(p->format, lanes);
     if (size == 0) {
         double pixels = (double)g->output.height * g->output.width;
         return with_weights(pixels * TAPS * TAPS * point_steps, TAPS * TAPS * point_bytes);
@@ -69,14 +71,24 @@ static double cost(const pynn_convolution_geometry *g, const pynn_product *p, si
 static bool is_exact(const pynn_product *p, int32_t inputs, size_t size)
 {
     int64_t weight = INT8_MAX + 1 + abs(p->weight_zero_point);
-    return weight * (size == 2 ? 3 * 3 : 12 * 12) <= INT16_MAX &&
+    return !p->zero_points_vary && weight * (size == 2 ? 3 * 3 : 12 * 12) <= INT16_MAX &&
            weight * -INT8_MIN * TAPS * TAPS * inputs < (size == 2 ? 1 << 29 : 1 << 25);
 }
 
-/* The fastest kernels, or NULL for the direct method. */
-static const pynn_winograd_kernels *choose(const pynn_convolution_geometry *g,
-                                           const pynn_product *p, bool forced)
+/* What transformed filters take beyond the weights as they came. */
+static size_t growth(const pynn_offer *offer, const pynn_product *p, size_t size)
 {
+    const pynn_tensor *weights = offer->nodes->inputs[PYNN_WEIGHTS];
+    size_t points = (size_t)pynn_elements(weights) / TAPS / TAPS * (size + 2) * (size + 2);
+    return pynn_weight_bytes(p->format, points) - pynn_tensor_bytes(weights);
+}
+
+/* The fastest kernels that the plan can afford, or NULL for the direct method. */
+static const pynn_winograd_kernels *
+choose(const pynn_offer *offer, const pynn_convolution_geometry *g, const pynn_product *p)
+{
+    bool forced = offer->method == PYNN_METHOD_WINOGRAD;
+    size_t spent = offer->expanded_bytes != NULL ? *offer->expanded_bytes : 0;
     const pynn_winograd_kernels *sizes = p->kind == PYNN_PRODUCT_FLOAT ? p->kernels->real->winograd
                                          : p->kind == PYNN_PRODUCT_BYTES
                                              ? p->kernels->integer->winograd
@@ -85,7 +97,7 @@ static const pynn_winograd_kernels *choose(const pynn_convolution_geometry *g,
     double least = forced ? INFINITY : 0.9 * cost(g, p, 0);
     for (size_t i = 0; sizes != NULL && i < PYNN_WINOGRAD_SIZES; i++) {
         double time = cost(g, p, sizes[i].size);
-        if (time < least &&
+        if (time < least && (forced || spent + growth(offer, p, sizes[i].size) <= MOST_GROWTH) &&
             (p->kind == PYNN_PRODUCT_FLOAT || is_exact(p, g->input.channels, sizes[i].size))) {
             best = &sizes[i];
             least = time;
@@ -150,8 +162,7 @@ pynn_status pynn_winograd_plan(const pynn_offer *offer, const pynn_product *prod
                                pynn_operation *operation, pynn_error *error)
 {
     pynn_convolution_geometry g = pynn_convolution_geometry_of(offer->nodes);
-    const pynn_winograd_kernels *kernels =
-        choose(&g, product, offer->method == PYNN_METHOD_WINOGRAD);
+    const pynn_winograd_kernels *kernels = choose(offer, &g, product);
     if (kernels == NULL) {
         return PYNN_OK;
     }
@@ -171,6 +182,9 @@ pynn_status pynn_winograd_plan(const pynn_offer *offer, const pynn_product *prod
                                     pynn_filters_start(plan, plan->product.panels),
                                     pynn_winograd_pack, &job, error);
     PYNN_TRY_POINTER(plan->filters, error);
+    if (offer->expanded_bytes != NULL) {
+        *offer->expanded_bytes += growth(offer, product, kernels->size);
+    }
     *operation = (pynn_operation){pynn_winograd_run,
                                   plan,
                                   kernels->name,

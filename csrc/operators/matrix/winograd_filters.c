@@ -2,10 +2,11 @@
  * numbers, as kernels/matrix.h says, so floats hold integer filters exactly. */
 #include "operators/matrix/pack.h"
 #include "operators/matrix/winograd_plan.h"
+#include "tensor/dequantize.h"
 
 #include <string.h>
 
-enum { TAPS = PYNN_WINOGRAD_TAPS, ALL_TAPS = TAPS * TAPS, MOST_POINTS = 6 };
+enum { TAPS = PYNN_WINOGRAD_TAPS, ALL_TAPS = TAPS * TAPS, MOST_POINTS = 6, INPUTS = 32 };
 
 typedef float four __attribute__((vector_size(16)));
 typedef int32_t four_integers __attribute__((vector_size(16)));
@@ -27,21 +28,35 @@ static inline void taps_to_points(size_t size, four a, four b, four c, four poin
     points[5] = c * 6;
 }
 
-/* One input channel of `count` filters, from element `first` on, less any zero point. */
-static void load_taps(const pynn_product *p, const void *weights, size_t first, size_t count,
-                      four taps[ALL_TAPS])
+/* Consecutive weights: real values, or for an integer product the stored ones less the zero point.
+ */
+static void load_weights(const pynn_product *p, const pynn_tensor *weights, size_t first,
+                         size_t count, float *to)
 {
+    if (p->kind == PYNN_PRODUCT_FLOAT) {
+        pynn_load_reals(weights, first, count, to);
+        return;
+    }
     int8_t flip = p->weights == PYNN_UINT8 ? INT8_MIN : 0;
+    for (size_t i = 0; i < count; i++) {
+        to[i] = (float)((((const int8_t *)weights->data)[first + i] ^ flip) - p->weight_zero_point);
+    }
+}
+
+/* Up to INPUTS input channels of up to four filters. The rest are zeros. */
+static void load_taps(const pynn_product *p, const pynn_tensor *weights, size_t filter,
+                      size_t filters, size_t input, four taps[INPUTS][ALL_TAPS])
+{
+    size_t count = (size_t)pynn_min(INPUTS, (int64_t)(p->depth - input));
     for (size_t tap = 0; tap < ALL_TAPS; tap++) {
-        float values[4] = {0};
-        for (size_t filter = 0; filter < count; filter++) {
-            size_t at = first + (filter * ALL_TAPS + tap) * p->depth;
-            values[filter] =
-                p->weights == PYNN_FLOAT32
-                    ? ((const float *)weights)[at]
-                    : (float)((((const int8_t *)weights)[at] ^ flip) - p->weight_zero_point);
+        float values[4][INPUTS] = {0};
+        for (size_t f = 0; f < filters; f++) {
+            load_weights(p, weights, ((filter + f) * ALL_TAPS + tap) * p->depth + input, count,
+                         values[f]);
         }
-        taps[tap] = (four){values[0], values[1], values[2], values[3]};
+        for (size_t i = 0; i < INPUTS; i++) {
+            taps[i][tap] = (four){values[0][i], values[1][i], values[2][i], values[3][i]};
+        }
     }
 }
 
@@ -96,21 +111,23 @@ static void pack_panel(const pynn_winograd_job *job, size_t panel, uint8_t *to)
     const pynn_product *p = &job->plan->product;
     size_t first = panel * p->panel_channels;
     size_t channels = pynn_panel_channels(p, panel);
-    size_t width = pynn_round_up(channels, p->tile->lanes);
+    size_t width = pynn_panel_width(p, panel);
     size_t group = p->tile->group;
     size_t stride = pynn_filter_stride(p, panel);
     int32_t sums[PYNN_MAX_PANEL] = {0};
-    for (size_t input = 0; input < pynn_round_up(p->depth, group); input++) {
-        size_t start = input / group * group * width + input % group;
+    size_t depth = pynn_round_up(p->depth, group);
+    for (size_t done = 0; done < depth; done += INPUTS) {
         for (size_t c = 0; c < width; c += 4) {
-            int64_t count = input < p->depth ? pynn_clamp((int64_t)channels - (int64_t)c, 0, 4) : 0;
-            four taps[ALL_TAPS];
-            load_taps(p, job->nodes->inputs[PYNN_WEIGHTS]->data,
-                      (first + c) * ALL_TAPS * p->depth + input, (size_t)count, taps);
-            transform(job->plan, taps,
-                      to + p->weights_offset + (start + c * group) * p->weight_size, stride);
-            if (p->kind != PYNN_PRODUCT_FLOAT) {
-                add_taps(taps, sums + c);
+            four taps[INPUTS][ALL_TAPS];
+            load_taps(p, job->nodes->inputs[PYNN_WEIGHTS], first + c,
+                      (size_t)pynn_clamp((int64_t)channels - (int64_t)c, 0, 4), done, taps);
+            for (size_t input = done; input < depth && input < done + INPUTS; input++) {
+                size_t start = (input / group * width + c) * group + input % group;
+                transform(job->plan, taps[input - done],
+                          to + p->weights_offset + pynn_weight_bytes(p->format, start), stride);
+                if (p->kind != PYNN_PRODUCT_FLOAT) {
+                    add_taps(taps[input - done], sums + c);
+                }
             }
         }
     }

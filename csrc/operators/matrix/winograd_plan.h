@@ -38,9 +38,8 @@ static inline size_t pynn_point_stride(size_t bytes)
 /* The bytes from one point of a panel's filters to the next. */
 static inline size_t pynn_filter_stride(const pynn_product *product, size_t panel)
 {
-    size_t width = pynn_round_up(pynn_panel_channels(product, panel), product->tile->lanes);
-    return pynn_point_stride(width * pynn_round_up(product->depth, product->tile->group) *
-                             product->weight_size);
+    size_t width = pynn_panel_width(product, panel);
+    return pynn_point_stride(pynn_product_segment_bytes(product, width, product->depth));
 }
 
 static inline size_t pynn_filters_start(const pynn_winograd *plan, size_t panel)

@@ -1,11 +1,12 @@
 /* Gather by indices that arrive at run time, as in an embedding. Each pick is one slice of
- * consecutive elements, which is copied, or dequantized from 8 bits. */
+ * consecutive elements, which is copied, or dequantized to float32. */
 #include "layers/indexing/gather.h"
 #include "base/integers.h"
 #include "operators/movement/copy_loops.h"
 #include "operators/share.h"
+#include "tensor/dequantize.h"
 
-enum { PICKS_AT_ONCE = 256, BLOCK = 16 };
+enum { PICKS_AT_ONCE = 256 };
 
 /* The data is [batches][outer][size][length], and the output [batches][outer][picks][length]. */
 typedef struct {
@@ -50,32 +51,6 @@ static void read_positions(const pynn_tensor *indices, size_t first, size_t coun
     }
 }
 
-/* `flip` makes an int8 a uint8 that is 128 larger, like `zero`. */
-static inline void dequantize(const uint8_t *restrict from, float *restrict to, size_t count,
-                              uint8_t flip, float zero, float scale)
-{
-    for (size_t i = 0; i < count; i++) {
-        to[i] = scale * ((float)(from[i] ^ flip) - zero);
-    }
-}
-
-static void dequantize_picks(const pynn_tensor *data, const uint32_t *positions, size_t count,
-                             size_t length, const uint8_t *table, float *to)
-{
-    uint8_t flip = data->dtype == PYNN_INT8 ? 0x80 : 0;
-    for (size_t pick = 0; pick < count; pick++, to += length) {
-        int32_t along = data->quantization.count > 1 ? (int32_t)positions[pick] : 0;
-        float scale = pynn_scale(data, along);
-        float zero = (float)pynn_zero_point(data, along) + (float)flip;
-        const uint8_t *from = table + positions[pick] * length;
-        size_t done = 0;
-        for (; done + BLOCK <= length; done += BLOCK) { /* a constant count is vectorized */
-            dequantize(from + done, to + done, BLOCK, flip, zero, scale);
-        }
-        dequantize(from + done, to + done, length - done, flip, zero, scale);
-    }
-}
-
 static void gather_slices(const void *argument, const pynn_execution *execution, size_t first,
                           size_t end, int32_t thread)
 {
@@ -91,12 +66,15 @@ static void gather_slices(const void *argument, const pynn_execution *execution,
         read_positions(execution->nodes->inputs[PYNN_GATHER_INDICES],
                        table / plan->outer * plan->picks + pick, count, (uint32_t)plan->size,
                        positions);
-        const uint8_t *from = (const uint8_t *)data->data + table * plan->size * plan->slice_bytes;
         void *to = (uint8_t *)output->data + first * plan->result_bytes;
         if (data->dtype == output->dtype) {
-            pynn_pick_cells(positions, count, plan->slice_bytes, from, to);
-        } else {
-            dequantize_picks(data, positions, count, plan->length, from, to);
+            pynn_pick_cells(positions, count, plan->slice_bytes,
+                            (const uint8_t *)data->data + table * plan->size * plan->slice_bytes,
+                            to);
+        }
+        for (size_t i = 0; data->dtype != output->dtype && i < count; i++) {
+            pynn_load_reals(data, (table * plan->size + positions[i]) * plan->length, plan->length,
+                            (float *)to + i * plan->length);
         }
         first += count;
     }
@@ -109,13 +87,11 @@ static void run(const void *argument, const pynn_execution *execution)
                      gather_slices);
 }
 
-static bool suits(const pynn_node *node, int32_t axis)
+static bool suits(const pynn_node *node)
 {
     const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];
     pynn_dtype index_type = node->inputs[PYNN_GATHER_INDICES]->dtype;
-    bool dequantizes = pynn_dtype_in(data->dtype, PYNN_8_BIT) &&
-                       node->outputs[0]->dtype == PYNN_FLOAT32 &&
-                       (data->quantization.count == 1 || data->quantization.axis == axis);
+    bool dequantizes = node->outputs[0]->dtype == PYNN_FLOAT32;
     return (index_type == PYNN_INT32 || index_type == PYNN_INT64) &&
            (dequantizes || pynn_same_encoding(data, node->outputs[0]));
 }
@@ -128,7 +104,7 @@ pynn_status pynn_plan_gather(const pynn_offer *offer, pynn_operation *operation,
     }
     pynn_gather g;
     PYNN_TRY(pynn_resolve_gather(node, &g, error));
-    if (pynn_tensor_blocks(node->inputs[PYNN_GATHER_DATA]) != NULL || !suits(node, g.axis)) {
+    if (!suits(node)) {
         return PYNN_OK;
     }
     const pynn_tensor *data = node->inputs[PYNN_GATHER_DATA];

@@ -124,15 +124,13 @@ static int32_t dot(const problem *p, size_t r, size_t c)
           (double)(got), (double)(expected))
 
 /* Small whole numbers make every order of summation exact. */
-static void test_floats(pynn_float_multiply *multiply, const problem *p, bool small_weights)
+static void test_floats(pynn_float_multiply *multiply, const problem *p)
 {
     operands o;
     make_rows(p, sizeof(float), -9, 9, &o);
-    make_panel(p, small_weights ? 1 : sizeof(float), -9, 9, sizeof(float), &o);
-    float scales[PYNN_MAX_PANEL] = {0};
+    make_panel(p, sizeof(float), -9, 9, sizeof(float), &o);
     _Alignas(PYNN_ALIGNMENT) float biases[PYNN_MAX_PANEL] = {0};
     for (size_t c = 0; c < p->channels; c++) {
-        scales[c] = small_weights ? (float)random_integer(1, 4) : 1;
         biases[c] = random_integer(0, 15) == 0 ? NAN : (float)random_integer(-99, 99);
     }
     o.panel.biases = biases;
@@ -141,13 +139,12 @@ static void test_floats(pynn_float_multiply *multiply, const problem *p, bool sm
         addend[i] = (float)(i % 7);
     }
     float bound = random_integer(0, 1) ? 90 : INFINITY;
-    pynn_float_finish finish = {random_integer(0, 1) ? addend : NULL, -bound, bound, scales};
+    pynn_float_finish finish = {random_integer(0, 1) ? addend : NULL, -bound, bound};
     multiply(&o.rows, &o.panel, &finish);
     for (size_t r = 0; r < p->rows; r++) {
         for (size_t c = 0; c < p->channels; c++) {
             size_t at = r * o.panel.output_stride / sizeof(float) + c;
-            float sum = (float)dot(p, r, c) * scales[c] + biases[c] +
-                        (finish.addend != NULL ? addend[at] : 0);
+            float sum = (float)dot(p, r, c) + biases[c] + (finish.addend != NULL ? addend[at] : 0);
             float expected = sum < -bound ? -bound : sum > bound ? bound : sum;
             float got = ((float *)o.panel.output)[at];
             CHECK_RESULT(p, r, c, got, expected, isnan(expected) ? isnan(got) : got == expected);
@@ -221,10 +218,9 @@ static void test_row_sums(const pynn_integer_matrix *kernels, const problem *p, 
     guarded_free(terms, p->rows * sizeof *terms);
 }
 
-static void make_integers(const pynn_integer_matrix *kernels, const problem *p, bool small,
-                          size_t output_size, operands *o)
+static void make_integers(const pynn_integer_matrix *kernels, const problem *p, bool wide_weights,
+                          bool small, size_t output_size, operands *o)
 {
-    bool wide_weights = kernels->weight_form == PYNN_FORM_INT16;
     int32_t least = kernels->row_form == PYNN_FORM_UINT8 ? 0 : small ? -2 : INT8_MIN;
     make_rows(p, kernels->row_form == PYNN_FORM_INT16 ? 2 : 1, least, least + (small ? 4 : 255), o);
     /* Armv8.0 takes a faster way if the weights stay above -128, as those of int8 models do. */
@@ -240,10 +236,12 @@ static void test_integers(const pynn_integer_matrix *kernels, pynn_integer_multi
     _Alignas(PYNN_ALIGNMENT) int32_t prepared[PYNN_MAX_PANEL] = {0};
     int32_t biases[PYNN_MAX_PANEL];
     int32_t terms[MOST_ROWS] = {0};
+    int32_t factors[PYNN_MAX_PANEL];
     pynn_scaling scalings[PYNN_MAX_PANEL] = {0};
     size_t output_size = scaled ? 1 : sizeof(int32_t);
     operands o;
-    make_integers(kernels, p, scaled && random_integer(0, 3) != 0, output_size, &o);
+    make_integers(kernels, p, multiply == kernels->multiply_words,
+                  scaled && random_integer(0, 3) != 0, output_size, &o);
     pynn_integer_finish finish = {NULL, scaled ? scales : NULL, random_output()};
     bool usual = random_integer(0, 1);
     for (size_t c = 0; c < p->channels; c++) {
@@ -255,19 +253,24 @@ static void test_integers(const pynn_integer_matrix *kernels, pynn_integer_multi
         kernels->prepare_scales(scalings, pynn_round_up(p->channels, kernels->tile.lanes), prepared,
                                 scales);
     }
-    if (kernels->sum_rows != NULL && random_integer(0, 1)) {
+    if (random_integer(0, 1)) {
         test_row_sums(kernels, p, &o);
         for (size_t r = 0; r < p->rows; r++) {
             terms[r] = random_integer(-50, 50);
         }
         finish.row_terms = terms;
+        finish.term_factors = random_integer(0, 1) ? factors : NULL;
+    }
+    for (size_t c = 0; c < PYNN_MAX_PANEL; c++) {
+        factors[c] = finish.term_factors != NULL ? random_integer(-2, 2) : 1;
     }
     o.panel.biases = prepared;
     multiply(&o.rows, &o.panel, &finish);
     for (size_t r = 0; r < p->rows; r++) {
         const void *row = (const uint8_t *)o.panel.output + r * o.panel.output_stride;
         for (size_t c = 0; c < p->channels; c++) {
-            int32_t sum = (int32_t)((uint32_t)biases[c] + (uint32_t)(dot(p, r, c) + terms[r]));
+            int32_t sum =
+                (int32_t)((uint32_t)biases[c] + (uint32_t)(dot(p, r, c) + terms[r] * factors[c]));
             int64_t value = (int64_t)pynn_scale_sum(sum, &scalings[c]) + finish.output.zero_point;
             int32_t expected =
                 scaled ? (uint8_t)pynn_clamp(value, finish.output.low, finish.output.high) : sum;
@@ -318,14 +321,16 @@ static void test_tile(const pynn_matrix_kernels *kernels, size_t rows, size_t ch
 {
     const pynn_float_matrix *real = kernels->real;
     const pynn_float_product *reals[] = {&(pynn_float_product){real->tile, real->multiply},
-                                         real->narrow, real->small_weights};
+                                         real->narrow, NULL};
     const pynn_integer_matrix *integer = kernels->integer;
+    pynn_integer_product words = {integer->tile, integer->multiply_words};
     const pynn_integer_product *integers[] = {
-        &(pynn_integer_product){integer->tile, integer->multiply}, integer->narrow, NULL};
+        &(pynn_integer_product){integer->tile, integer->multiply}, integer->narrow,
+        words.multiply != NULL ? &words : NULL};
     for (size_t k = 0; k < PYNN_COUNT_OF(reals); k++) {
         if (reals[k] != NULL && is_worth_testing(&reals[k]->tile, rows, channels)) {
             problem p = random_problem(&reals[k]->tile, rows, channels);
-            test_floats(reals[k]->multiply, &p, reals[k] == real->small_weights);
+            test_floats(reals[k]->multiply, &p);
         }
         if (integers[k] != NULL && is_worth_testing(&integers[k]->tile, rows, channels)) {
             for (int i = 0; i < 3; i++) {
@@ -341,8 +346,6 @@ int main(void)
     const pynn_backend *backend = NULL;
     for (size_t index = 0; (backend = pynn_backend_at(index)) != NULL; index++) {
         const pynn_integer_matrix *integer = backend->matrix->integer;
-        CHECK((integer->sum_rows == NULL) == (integer->weight_form == PYNN_FORM_INT16), "%s",
-              backend->name);
         for (size_t rows = 1; rows <= MOST_ROWS; rows++) {
             for (size_t channels = 1; channels <= PYNN_MAX_PANEL; channels++) {
                 test_tile(backend->matrix, rows, channels);

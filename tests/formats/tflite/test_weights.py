@@ -65,25 +65,58 @@ def test_packed_weights_give_their_real_values(bits):
     assert_multiplies_by(product_with(model, weights), values * SCALES[:, None])
 
 
-def blockwise_model(scales, block_size):
+def blockwise_model(scales, block_size, zero_points=None, through=None, **fields):
     model = ModelBuilder()
     details = table(
         "BlockwiseQuantization",
         scales=model.main.constant(scales),
-        zero_points=-1,
+        zero_points=-1 if zero_points is None else model.main.constant(zero_points),
         block_size=block_size,
+        **fields,
     )
     kind = schema.QuantizationDetails.BlockwiseQuantization
     quantization = table("QuantizationParameters", details_type=kind, details=details)
     buffer = packed(model, SMALL, 4)
     weights = model.main.tensor(SMALL.shape, "int4", quantization=quantization, buffer=buffer)
-    return product_with(model, weights)
+    return product_with(model, behind(model.main, through, weights) if through else weights)
+
+
+def stored_weights(file):
+    (constant,) = [layer for layer in pynn.read(file).layers if layer.type == "Constant"]
+    return constant.outputs[0].info
 
 
 def test_blockwise_weights_give_their_real_values():
     scales = Draw("float16").values((ROWS, 2), 0.1, 1)
     real = SMALL * np.repeat(scales.astype(np.float32), 4, axis=1)
-    assert_multiplies_by(blockwise_model(scales, 4), real)
+    file = blockwise_model(scales, 4)
+    assert_multiplies_by(file, real)
+    assert stored_weights(file).dtype_name == "int4"
+    assert stored_weights(file).quantization.block_size == 4
+
+
+@pytest.mark.parametrize(
+    ("box", "dtype"), [((1, 3), "int4"), ((4, 1), "int4"), ((2, 4), "float32")]
+)
+@pytest.mark.parametrize("zero_type", ["int8", "int32"])
+def test_a_block_shape_overrides_the_block_size(box, dtype, zero_type):
+    grid = -(-ROWS // box[0]), -(-COLUMNS // box[1])
+    scales = Draw().values(grid, 0.1, 1)
+    zeros = np.random.default_rng(0).integers(-8, 8, grid).astype(zero_type)
+    scale, zero = (np.kron(each, np.ones(box))[:ROWS, :COLUMNS] for each in (scales, zeros))
+    file = blockwise_model(scales, 2, zeros, block_shape=list(box))
+    assert_multiplies_by(file, (SMALL - zero) * scale)
+    assert stored_weights(file).dtype_name == dtype
+
+
+def test_blocks_are_expanded_for_an_operator_that_needs_floats():
+    file = blockwise_model(np.full((ROWS, 1), 0.5, np.float16), 8, through="NEG")
+    assert_multiplies_by(file, SMALL * -0.5)
+
+
+def test_blocks_are_expanded_for_a_format_that_lacks_them(tmp_path):
+    pynn.read(blockwise_model(np.full((ROWS, 1), 0.5, np.float16), 8)).save(tmp_path / "a.armnn")
+    assert_multiplies_by(tmp_path / "a.armnn", SMALL * 0.5)
 
 
 @pytest.mark.parametrize("block_size", [0, -4, 3])

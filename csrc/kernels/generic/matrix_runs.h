@@ -1,0 +1,149 @@
+/* Rows that are rounded to 8 bits in runs, times 4-bit weights in blocks: pynn_run_kernels. Besides
+ * MATRIX_VECTORS, it needs:
+ *
+ *     run_sums                    room for the products of one run with a vector of channels
+ *     run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
+ *                                 four unsigned bytes in each lane, times that word of 16 values
+ *     vi32 total_of_run(run_sums sums)
+ *     vi32 high_nibbles(vi32 bytes)
+ *
+ * Eight pairs of products are within 16 bits: 8 * 2 * 15 * 127 = 30480. */
+#ifndef PYNN_KERNELS_GENERIC_MATRIX_RUNS_H
+#define PYNN_KERNELS_GENERIC_MATRIX_RUNS_H
+
+#include "kernels/generic/matrix_blocks.h"
+
+#include <math.h>
+
+enum { RUN_VECTORS = PYNN_RUN / VECTOR_LANES, RUN_STEPS = PYNN_RUN / 8 };
+
+/* The bits of floats of one sign have the order of their magnitudes, with NaN last. */
+VECTOR_INLINE float largest_magnitude(const vf32 values[RUN_VECTORS])
+{
+    vi32 lanes = vi32_splat(0);
+    UNROLLED
+    for (int i = 0; i < RUN_VECTORS; i++) {
+        lanes = vi32_max(lanes, (vi32)vf32_abs(values[i]));
+    }
+    int32_t all[VECTOR_LANES];
+    vi32_store(all, lanes);
+    int32_t bits = 0;
+    for (int i = 0; i < VECTOR_LANES; i++) {
+        bits = all[i] > bits ? all[i] : bits;
+    }
+    float largest;
+    memcpy(&largest, &bits, sizeof largest);
+    return largest;
+}
+
+/* Adding 1.5 * 2^23 rounds a float to a whole number, with ties to even. */
+VECTOR_INLINE void round_run(const float *from, pynn_rounded_run *to)
+{
+    vf32 values[RUN_VECTORS];
+    memcpy(values, from, sizeof values);
+    float largest = largest_magnitude(values);
+    if (!(largest >= PYNN_LEAST_RUN && largest < INFINITY)) {
+        *to = (pynn_rounded_run){.scale = largest < INFINITY ? 0 : NAN};
+        return;
+    }
+    const vf32 magic = vf32_splat(0x1.8p23F);
+    int8_t bytes[PYNN_RUN];
+    vi32 sum = vi32_splat(0);
+    UNROLLED
+    for (int i = 0; i < RUN_VECTORS; i++) {
+        vi32 whole = (vi32)(values[i] * (INT8_MAX / largest) + magic) - (vi32)magic;
+        vi32_store_i8_part(bytes + (size_t)i * VECTOR_LANES, whole, VECTOR_LANES);
+        sum += whole;
+    }
+    for (size_t i = 0; i < PYNN_RUN / 2; i++) {
+        to->even[i] = bytes[2 * i];
+        to->odd[i] = bytes[2 * i + 1];
+    }
+    to->scale = largest / INT8_MAX;
+    to->sum = (float)vi32_sum(sum);
+}
+
+static void round_runs(const float *from, size_t runs, pynn_rounded_run *to)
+{
+    for (size_t i = 0; i < runs; i++) {
+        round_run(from + i * PYNN_RUN, &to[i]);
+    }
+}
+
+typedef struct {
+    const pynn_rounded_run *runs;
+    size_t runs_per_row;
+    const uint8_t *weights;
+    const pynn_weight_blocks *blocks;
+} run_job;
+
+/* `run` is of the tile's first row. */
+VECTOR_INLINE void add_run(const run_job *job, const pynn_rounded_run *run, const uint8_t *header,
+                           const uint8_t *weights, block_tile tile, block_sums totals, int rows,
+                           int vectors)
+{
+    run_sums sums[BLOCK_ROWS][MATRIX_VECTORS] = {0};
+    ALWAYS_UNROLLED
+    for (int step = 0; step < RUN_STEPS; step++) {
+        fetch_weights(weights + 4 * tile.width * step,
+                      rows < BLOCK_ROWS ? vectors * sizeof(vi32) : 1);
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            size_t word = tile.width * step + tile.channel + (size_t)v * VECTOR_LANES;
+            vi32 both = vi32_load((const void *)(weights + 4 * word));
+            vi32 even = both & 0x0F0F0F0F;
+            vi32 odd = high_nibbles(both);
+            UNROLLED
+            for (int r = 0; r < rows; r++) {
+                const pynn_rounded_run *own = run + r * job->runs_per_row;
+                sums[r][v] = add_run_products(sums[r][v], even, own->even, step);
+                sums[r][v] = add_run_products(sums[r][v], odd, own->odd, step);
+            }
+        }
+    }
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        size_t channel = tile.channel + (size_t)v * VECTOR_LANES;
+        vf32 scales = block_scales(job->blocks, header, channel);
+        vf32 zero_points = -block_zero_points(job->blocks, header, tile.width, channel);
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            const pynn_rounded_run *own = run + r * job->runs_per_row;
+            vf32 sum = vf32_fma(zero_points, vf32_splat(own->sum),
+                                vf32_from_i32(total_of_run(sums[r][v])));
+            totals[r][v] = vf32_fma(sum, scales * own->scale, totals[r][v]);
+        }
+    }
+}
+
+VECTOR_INLINE void sum_tile(const void *shared, pynn_weight_format format, block_tile tile,
+                            block_sums sums, int rows, int vectors)
+{
+    run_job job = *(const run_job *)shared;
+    const pynn_weight_blocks blocks = *job.blocks;
+    job.blocks = &blocks;
+    const pynn_rounded_run *run = job.runs + tile.row * job.runs_per_row;
+    const pynn_rounded_run *end = run + job.runs_per_row;
+    const uint8_t *weights = job.weights;
+    while (run != end) {
+        const uint8_t *header = weights;
+        fetch_weights(header, rows < BLOCK_ROWS ? vectors * sizeof(vi32) : 0);
+        weights += pynn_block_header_bytes(format, &blocks, tile.width);
+        for (size_t done = 0; done < blocks.size && run != end; done += PYNN_RUN, run++) {
+            add_run(&job, run, header, weights, tile, sums, rows, vectors);
+            weights += pynn_weight_bytes(format, PYNN_RUN * tile.width);
+        }
+    }
+}
+
+static void multiply_runs(const pynn_rounded_run *runs, size_t rows, size_t runs_per_row,
+                          const pynn_matrix_panel *panel, const pynn_weight_blocks *blocks,
+                          const pynn_float_finish *finish)
+{
+    multiply_blocks(&(run_job){runs, runs_per_row, panel->weights, blocks}, PYNN_WEIGHTS_4_BIT,
+                    rows, panel, finish);
+}
+
+#define RUN_KERNELS(set) {"int8_gemm_int4_weights_" set, round_runs, multiply_runs}
+
+#endif
