@@ -1,6 +1,7 @@
 /* Shape inference over a network. Results are kept until an edit outdates them, so building a
  * network while reading each new slot takes linear time. */
 #include "graph/network.h"
+#include "graph/symbolic.h"
 
 void pynn_layer_outdate(pynn_layer *layer)
 {
@@ -41,11 +42,17 @@ static pynn_status refuse_contradiction(const pynn_slot *slot, const pynn_shape 
     return pynn_error_append(error, "axis %d differs", axis);
 }
 
+static bool infers(const pynn_layer *layer)
+{
+    return layer->network != NULL && layer->network->method == PYNN_INFER_AND_VALIDATE;
+}
+
 static pynn_status merge_shapes(pynn_layer *layer, pynn_shape *inferred, pynn_error *error)
 {
     PYNN_TRY(pynn_node_infer(&layer->node, inferred, error));
     for (int32_t i = 0; i < layer->node.output_count; i++) {
         pynn_slot *slot = &layer->outputs[i];
+        PYNN_TRY(infers(layer) ? pynn_infer_sizes(slot, &inferred[i], error) : PYNN_OK);
         if (!pynn_shape_merge(&slot->declared.shape, &inferred[i], &inferred[i])) {
             return refuse_contradiction(slot, &inferred[i], error);
         }
@@ -54,7 +61,7 @@ static pynn_status merge_shapes(pynn_layer *layer, pynn_shape *inferred, pynn_er
         }
         slot->tensor.shape = inferred[i];
     }
-    return PYNN_OK;
+    return infers(layer) ? pynn_infer_values(layer, error) : PYNN_OK;
 }
 
 static bool is_connected(const pynn_node *node)
@@ -70,7 +77,9 @@ static bool is_connected(const pynn_node *node)
 static void forget(pynn_layer *layer)
 {
     for (int32_t i = 0; i < layer->node.output_count; i++) {
-        layer->outputs[i].tensor = layer->outputs[i].declared;
+        pynn_slot *slot = &layer->outputs[i];
+        slot->tensor = slot->declared;
+        slot->symbolic.size_count = slot->symbolic.value_count = 0;
     }
 }
 
@@ -135,11 +144,6 @@ static pynn_status update(pynn_layer *target, pynn_error *error)
         }
     }
     return status;
-}
-
-static bool infers(const pynn_layer *layer)
-{
-    return layer->network != NULL && layer->network->method == PYNN_INFER_AND_VALIDATE;
 }
 
 pynn_status pynn_slot_info(pynn_slot *slot, const pynn_tensor **info, pynn_error *error)

@@ -7,6 +7,7 @@
 #include "graph/descriptor.h"
 #include "graph/traits.h"
 #include "tensor/tensor.h"
+#include "tensor/term.h"
 
 /* A layer bound to tensors: a network's, a plan's or a running call's. Two nodes that share a
  * tensor hold the same pointer. Before a run, only constants have data. */
@@ -76,6 +77,12 @@ struct pynn_layer_type {
      * values are there only if its data is not NULL; what depends on either stays unknown. Given
      * every shape and value, a rule that still does not know leaves it to `services->allocate`. */
     pynn_status (*infer)(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
+
+    /* Optional, with graph/symbolic.h. The first relates the unknown sizes of output 0, whose rank
+     * the shape rule has found, to the inputs' sizes and values, where traits do not say it. The
+     * second gives an element of a small integer result. Both precede the check. */
+    void (*infer_sizes)(const pynn_layer *layer, int32_t rank, pynn_term *sizes);
+    pynn_term (*infer_value)(const pynn_layer *layer, int32_t index);
 
     /* The type rule, for an output that declares none: sets the dtype and quantization of `info`,
      * which start as input 0's. NULL keeps those. */
@@ -153,6 +160,9 @@ pynn_status pynn_node_blame(const pynn_node *node, pynn_error *error);
 
 /* Calls the shape rule if it can be called, and checks its answer against the limits. */
 pynn_status pynn_node_infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
+
+/* The shape rule of a layer whose outputs all have the shape of input 0. */
+pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
 
 /* Applies the type rule to the outputs whose type is unknown. */
 void pynn_node_infer_types(const pynn_node *node);

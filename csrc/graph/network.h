@@ -11,6 +11,16 @@ struct pynn_connection {
     pynn_connection *next;
 };
 
+/* What graph/symbolic.h knows of a slot. The arrays are made when they are first needed. */
+typedef struct {
+    struct pynn_unknown_size *sizes;
+    pynn_term *values;
+    int8_t size_count;
+    int8_t size_room;
+    int8_t value_count;
+    int8_t value_room;
+} pynn_symbolic;
+
 struct pynn_slot {
     pynn_tensor tensor; /* the declaration with what has been inferred; nodes point here */
     pynn_tensor declared;
@@ -20,6 +30,7 @@ struct pynn_slot {
     int32_t connection_count;
     pynn_connection *first_connection;
     pynn_connection *last_connection;
+    pynn_symbolic symbolic;
 };
 
 struct pynn_layer {

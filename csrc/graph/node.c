@@ -133,6 +133,15 @@ pynn_status pynn_node_infer(const pynn_node *node, pynn_shape *outputs, pynn_err
     return PYNN_OK;
 }
 
+pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    (void)error;
+    for (int32_t i = 0; i < node->output_count; i++) {
+        outputs[i] = node->inputs[0]->shape;
+    }
+    return PYNN_OK;
+}
+
 void pynn_node_infer_types(const pynn_node *node)
 {
     for (int32_t i = 0; i < node->output_count; i++) {

@@ -19,6 +19,8 @@ typedef struct {
     bool commutative;
     /* Every output element is a copy of one of the data: input 0, or all inputs if variadic. */
     bool moves_elements;
+    /* It crops, pads or repeats input 0, and so does nothing if the shape stays the same. */
+    bool only_resizes;
 
     /* The layer treats all axes of its data alike, apart from what the next four members say of
      * them. Its outputs have the data's axes, or those that `axis` or `axes` does not name. */
@@ -31,6 +33,7 @@ typedef struct {
     /* pynn_layout: where input 0 and the output have their channels. `axis_lists` follow it. */
     pynn_member layout;
     bool weights_follow_layout; /* so does input 1 */
+    bool changes_batch;         /* otherwise axis 0 keeps its size */
     bool needs_channels_last;   /* its fast operator does, which is worth two Transposes */
 
     /* Its fast operator computes in float32, which is worth converting 16-bit floats for. */

@@ -1,19 +1,9 @@
-/* What the rules that move Transposes have in common. An order lists, for each axis of a
- * Transpose's result, the axis of its source. */
+/* What the rules that move Transposes have in common. graph/axes.h says what an order is. */
 #ifndef PYNN_REWRITE_AXES_H
 #define PYNN_REWRITE_AXES_H
 
+#include "graph/axes.h"
 #include "rewrite/edits.h"
-
-/* Whether pynn_renumber_axes can restate a layer whose data has this rank. */
-bool pynn_can_renumber_axes(const pynn_node *node, int32_t rank);
-
-/* Restates the members that traits give as axes, for data that no longer passes through a Transpose
- * of this order. */
-void pynn_renumber_axes(pynn_layer *layer, pynn_ints order);
-
-/* A bit for each axis that the traits `axis` and `axes` name. */
-uint32_t pynn_named_axes(const pynn_node *node, int32_t rank);
 
 /* Whether a layer can take its data with the axes in any order. */
 bool pynn_takes_any_order(const pynn_node *node);

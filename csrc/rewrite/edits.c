@@ -5,6 +5,7 @@
 #include "layers/movement/transpose.h"
 #include "layers/shape/reshape.h"
 #include "tensor/blocks.h"
+#include "tensor/elements.h"
 
 #include <string.h>
 
@@ -21,6 +22,17 @@ pynn_status pynn_new_constant(pynn_rewriter *rewriter, pynn_network *network, co
     pynn_status status = pynn_network_add_constant(network, name, &value, buffer, slot, error);
     pynn_buffer_release(buffer);
     return status;
+}
+
+pynn_status pynn_new_integers(const pynn_match *match, pynn_ints values, pynn_dtype dtype,
+                              pynn_slot **slot, pynn_error *error)
+{
+    PYNN_TRY(pynn_new_constant(match->rewriter, match->root->network, match->root->node.name,
+                               &(pynn_tensor){dtype, {1, {values.count}}}, slot, error));
+    for (int32_t i = 0; i < values.count; i++) {
+        pynn_store_integer(&(*slot)->tensor, i, values.values[i]);
+    }
+    return PYNN_OK;
 }
 
 void pynn_done_reading(const pynn_slot *slot)

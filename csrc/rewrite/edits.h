@@ -2,6 +2,7 @@
 #ifndef PYNN_REWRITE_EDITS_H
 #define PYNN_REWRITE_EDITS_H
 
+#include "graph/symbolic.h"
 #include "layers/common/clamp.h"
 #include "layers/common/image.h"
 #include "rewrite/rewriter.h"
@@ -16,6 +17,10 @@ pynn_status pynn_fuse(const pynn_match *match, const pynn_layer_type *type, cons
 /* A constant like `info`, whose data the caller is to fill. */
 pynn_status pynn_new_constant(pynn_rewriter *rewriter, pynn_network *network, const char *name,
                               const pynn_tensor *info, pynn_slot **slot, pynn_error *error);
+
+/* A constant vector in the network of the match. */
+pynn_status pynn_new_integers(const pynn_match *match, pynn_ints values, pynn_dtype dtype,
+                              pynn_slot **slot, pynn_error *error);
 
 /* Lets a constant that a rule has read in full leave memory, if it has a copy on disk. */
 void pynn_done_reading(const pynn_slot *slot);

@@ -8,6 +8,7 @@
 /* Simplifying */
 extern const pynn_rule pynn_fold_constants[];
 extern const pynn_rule pynn_canonical_forms[];
+extern const pynn_rule pynn_simplify_shapes[];
 extern const pynn_rule pynn_merge_duplicates[];
 extern const pynn_rule pynn_assume_ranks[];
 extern const pynn_rule pynn_specialize_calls[];

@@ -3,6 +3,7 @@
 
 #include "base/integers.h"
 #include "base/math.h"
+#include "graph/symbolic.h"
 #include "layers/common/broadcast.h"
 #include "layers/common/expect.h"
 #include "layers/common/operands.h"
@@ -124,6 +125,17 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     shape.dims[PYNN_DEPTH_AXIS] = operand_shape(node, PYNN_ATTENTION_VALUES).dims[PYNN_DEPTH_AXIS];
     outputs[0] = in_layout(&shape, d->output_layout);
     return PYNN_OK;
+}
+
+static void infer_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_attention *d = layer->node.descriptor;
+    const pynn_slot *query = pynn_source(layer, PYNN_ATTENTION_QUERY);
+    bool has_all_axes = rank == PYNN_HEAD_RANK && query->tensor.shape.rank == rank;
+    for (int32_t axis = 0; has_all_axes && axis < PYNN_DEPTH_AXIS; axis++) {
+        sizes[pynn_head_axes[d->output_layout][axis]] =
+            pynn_size_of(query, pynn_head_axes[d->query_layout][axis]);
+    }
 }
 
 /* ---- Checks ---- */
@@ -386,6 +398,7 @@ const pynn_layer_type pynn_type_attention = {
     .inputs = inputs,
     .count_outputs = count_outputs,
     .infer = infer,
+    .infer_sizes = infer_sizes,
     .check = check,
     .run = run,
     .macs = macs,

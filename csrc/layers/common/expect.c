@@ -8,15 +8,6 @@
 const pynn_input pynn_one_input[] = {{"input"}, {0}};
 const pynn_input pynn_any_inputs[] = {{"input", PYNN_OPTIONAL}, {0}};
 
-pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
-{
-    (void)error;
-    for (int32_t i = 0; i < node->output_count; i++) {
-        outputs[i] = node->inputs[0]->shape;
-    }
-    return PYNN_OK;
-}
-
 void pynn_take_type(pynn_tensor *info, const pynn_tensor *like, pynn_dtype fallback)
 {
     info->dtype = like != NULL ? like->dtype : fallback;

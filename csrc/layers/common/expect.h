@@ -9,9 +9,6 @@
 extern const pynn_input pynn_one_input[];
 extern const pynn_input pynn_any_inputs[];
 
-/* The shape rule of a layer whose outputs all have the shape of input 0. */
-pynn_status pynn_infer_same_shape(const pynn_node *node, pynn_shape *outputs, pynn_error *error);
-
 /* For type rules: the type and quantization of `like`, or plain `fallback` if that is NULL. */
 void pynn_take_type(pynn_tensor *info, const pynn_tensor *like, pynn_dtype fallback);
 

@@ -1,5 +1,6 @@
 #include "layers/conversion/cast.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/expect.h"
 #include "layers/common/rearrange.h"
 #include "layers/common/values.h"
@@ -73,6 +74,12 @@ static pynn_status cast(const pynn_node *node, pynn_context *context, pynn_error
     return PYNN_OK;
 }
 
+/* A value that the output's type cannot hold is dropped by the caller. */
+static pynn_term infer_value(const pynn_layer *layer, int32_t index)
+{
+    return pynn_value_of(pynn_source(layer, 0), index);
+}
+
 const pynn_layer_type pynn_type_cast = {
     .name = "Cast",
     .flags = PYNN_PER_AXIS,
@@ -82,6 +89,7 @@ const pynn_layer_type pynn_type_cast = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = pynn_infer_same_shape,
+    .infer_value = infer_value,
     .run = cast,
     .traits = {.elementwise = true},
 };

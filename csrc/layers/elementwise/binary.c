@@ -1,5 +1,6 @@
 #include "layers/elementwise/binary.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/broadcast.h"
 #include "layers/common/values.h"
 
@@ -197,6 +198,32 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     return PYNN_OK;
 }
 
+static pynn_term infer_value(const pynn_layer *layer, int32_t index)
+{
+    const pynn_binary *d = layer->node.descriptor;
+    pynn_term x = pynn_operand_value(layer, 0, index);
+    pynn_term y = pynn_operand_value(layer, 1, index);
+    if (d->activation != PYNN_CLAMP_NONE) {
+        return (pynn_term){0};
+    }
+    switch (d->function) {
+    case PYNN_BINARY_ADD:
+        return pynn_term_sum(x, y);
+    case PYNN_BINARY_SUB:
+        return pynn_term_sum(x, pynn_term_product(y, pynn_number_term(-1)));
+    case PYNN_BINARY_MUL:
+        return pynn_term_product(x, y);
+    case PYNN_BINARY_DIV:
+    case PYNN_BINARY_FLOOR_DIV:
+        if (pynn_is_number(x) && pynn_is_number(y) && y.factor > 0) {
+            return pynn_number_term(pynn_binary_integer(d->function, x.factor, y.factor));
+        }
+        return pynn_is_number(y) ? pynn_term_quotient(x, y) : (pynn_term){0};
+    default:
+        return (pynn_term){0};
+    }
+}
+
 static void adjust_traits(const pynn_node *node, pynn_traits *traits)
 {
     pynn_binary_function function = ((const pynn_binary *)node->descriptor)->function;
@@ -212,6 +239,7 @@ static void adjust_traits(const pynn_node *node, pynn_traits *traits)
      .inputs = pynn_two_inputs,                                                                    \
      .output_count = 1,                                                                            \
      .infer = pynn_infer_broadcast,                                                                \
+     .infer_value = infer_value,                                                                   \
      .check = check,                                                                               \
      .run = run,                                                                                   \
      .traits = {.elementwise = true, .widens = true},                                              \

@@ -1,5 +1,6 @@
 #include "layers/elementwise/comparison.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/broadcast.h"
 #include "layers/common/expect.h"
 #include "layers/common/values.h"
@@ -111,6 +112,22 @@ static pynn_status combine(const pynn_node *node, pynn_context *context, pynn_er
     return PYNN_OK;
 }
 
+/* Exporters ask whether a size is -1, which it never is. */
+static pynn_term infer_value(const pynn_layer *layer, int32_t index)
+{
+    pynn_comparison_function function = ((const pynn_comparison *)layer->node.descriptor)->function;
+    pynn_term x = pynn_operand_value(layer, 0, index);
+    pynn_term y = pynn_operand_value(layer, 1, index);
+    bool equal = pynn_terms_equal(x, y);
+    bool differ = !equal && x.known && y.known &&
+                  ((pynn_is_number(x) && (pynn_is_number(y) || (x.factor < 0 && y.factor > 0))) ||
+                   (pynn_is_number(y) && y.factor < 0 && x.factor > 0));
+    if (function > PYNN_COMPARE_NOT_EQUAL || !(equal || differ)) {
+        return (pynn_term){0};
+    }
+    return pynn_number_term(equal == (function == PYNN_COMPARE_EQUAL));
+}
+
 static void adjust_traits(const pynn_node *node, pynn_traits *traits)
 {
     const pynn_comparison *d = node->descriptor;
@@ -126,6 +143,7 @@ const pynn_layer_type pynn_type_comparison = {
     .inputs = pynn_two_inputs,
     .output_count = 1,
     .infer = pynn_infer_broadcast,
+    .infer_value = infer_value,
     .infer_type = infer_type,
     .check = check,
     .run = compare,

@@ -1,5 +1,6 @@
 #include "layers/elementwise/select.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/broadcast.h"
 #include "layers/common/copy.h"
 #include "layers/common/expect.h"
@@ -27,6 +28,13 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     outputs[0] = condition_shape(node);
     PYNN_TRY(pynn_broadcast_with(node, &node->inputs[PYNN_SELECT_IF_TRUE]->shape, outputs, error));
     return pynn_broadcast_with(node, &node->inputs[PYNN_SELECT_IF_FALSE]->shape, outputs, error);
+}
+
+static pynn_term infer_value(const pynn_layer *layer, int32_t index)
+{
+    pynn_term condition = pynn_operand_value(layer, PYNN_SELECT_CONDITION, index);
+    int32_t chosen = condition.factor != 0 ? PYNN_SELECT_IF_TRUE : PYNN_SELECT_IF_FALSE;
+    return pynn_is_number(condition) ? pynn_operand_value(layer, chosen, index) : (pynn_term){0};
 }
 
 static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
@@ -74,6 +82,7 @@ const pynn_layer_type pynn_type_select = {
     .inputs = inputs,
     .output_count = 1,
     .infer = infer,
+    .infer_value = infer_value,
     .infer_type = infer_type,
     .check = check,
     .run = run,

@@ -2,6 +2,7 @@
  * GatherNd picks them by coordinates along the axes after those. */
 #include "layers/indexing/gather.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 #include "layers/indexing/coordinates.h"
 #include "layers/movement/moves.h"
@@ -79,6 +80,21 @@ static pynn_status infer_gather(const pynn_node *node, pynn_shape *outputs, pynn
     return pynn_append_axes(node, &outputs[0], &data, g.axis + 1, data.rank, error);
 }
 
+static void infer_gather_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_slot *data = pynn_source(layer, PYNN_GATHER_DATA);
+    const pynn_slot *indices = pynn_source(layer, PYNN_GATHER_INDICES);
+    pynn_gather g;
+    pynn_error ignored;
+    pynn_resolve_gather(&layer->node, &g, &ignored);
+    int32_t end = g.axis + indices->tensor.shape.rank - g.batch_dims;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        sizes[axis] = axis < g.axis ? pynn_size_of(data, axis)
+                      : axis < end  ? pynn_size_of(indices, axis - end)
+                                    : pynn_size_of(data, axis - rank);
+    }
+}
+
 pynn_status pynn_list_gather(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
     pynn_gather g;
@@ -120,6 +136,7 @@ const pynn_layer_type pynn_type_gather = {
     .inputs = inputs,
     .output_count = 1,
     .infer = infer_gather,
+    .infer_sizes = infer_gather_sizes,
     .infer_type = infer_type,
     .check = check,
     .run = pynn_run_moves,

@@ -1,6 +1,7 @@
 /* BatchMatMul multiplies matrices, and broadcasts over the other axes as NumPy's matmul does. */
 #include "layers/matrix/batch_matmul.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/adjugate.h"
 #include "layers/common/expect.h"
 #include "layers/common/poll.h"
@@ -92,6 +93,25 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     output->dims[first] = x.rows;
     output->dims[first + 1] = y.columns;
     return PYNN_OK;
+}
+
+static void infer_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    matrices x = operand_of(&layer->node, PYNN_DATA);
+    matrices y = operand_of(&layer->node, PYNN_WEIGHTS);
+    if (x.channels_last || y.channels_last) {
+        return;
+    }
+    const pynn_slot *left = pynn_source(layer, PYNN_DATA);
+    const pynn_slot *right = pynn_source(layer, PYNN_WEIGHTS);
+    const pynn_term one = pynn_number_term(1);
+    for (int32_t back = 3; back <= rank; back++) {
+        sizes[rank - back] =
+            pynn_term_broadcast(back <= x.shape->rank ? pynn_size_of(left, -back) : one,
+                                back <= y.shape->rank ? pynn_size_of(right, -back) : one);
+    }
+    sizes[rank - 2] = pynn_size_of(left, x.row_axis);
+    sizes[rank - 1] = pynn_size_of(right, y.column_axis);
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)
@@ -233,6 +253,7 @@ const pynn_layer_type pynn_type_batch_matmul = {
     .inputs = inputs,
     .output_count = 1,
     .infer = infer,
+    .infer_sizes = infer_sizes,
     .check = check,
     .run = run,
     .traits = {.widens = true, .weighted = true},

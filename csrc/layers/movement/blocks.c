@@ -232,7 +232,7 @@ pynn_status pynn_list_batch_blocks(const pynn_node *node, pynn_mover *mover, pyn
         .infer = infer_batch,                                                                      \
         .check = pynn_check_rearrangement,                                                         \
         .run = pynn_run_moves,                                                                     \
-        .traits = {.layout = PYNN_MEMBER(pynn_batch_blocks, layout)},                              \
+        .traits = {.layout = PYNN_MEMBER(pynn_batch_blocks, layout), .changes_batch = true},       \
     }
 
 const pynn_layer_type pynn_type_space_to_batch_nd = BATCH_TYPE("SpaceToBatchNd", "padding");

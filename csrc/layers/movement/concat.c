@@ -3,6 +3,7 @@
 #include "layers/movement/concat.h"
 
 #include "base/integers.h"
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 
@@ -145,6 +146,7 @@ static void adjust_concat_traits(const pynn_node *node, pynn_traits *traits)
 {
     bool along_axis = ((const pynn_concat *)node->descriptor)->origins.count == 0;
     traits->any_axis_order = traits->moves_elements = along_axis;
+    traits->only_resizes = node->input_count == 1;
 }
 
 const pynn_layer_type pynn_type_concat = {
@@ -175,6 +177,15 @@ static pynn_status infer_stack(const pynn_node *node, pynn_shape *outputs, pynn_
     return pynn_insert_axis(node, &outputs[0], axis, node->input_count, error);
 }
 
+static void infer_stack_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    int32_t added = ((const pynn_stack *)layer->node.descriptor)->axis;
+    added += added < 0 ? rank : 0;
+    for (int32_t axis = 0; axis < rank - 1; axis++) {
+        sizes[axis + (axis >= added)] = pynn_size_of(pynn_source(layer, 0), axis);
+    }
+}
+
 pynn_status pynn_list_stack(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
     const pynn_stack *d = node->descriptor;
@@ -190,6 +201,7 @@ const pynn_layer_type pynn_type_stack = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = infer_stack,
+    .infer_sizes = infer_stack_sizes,
     .check = check_dtypes,
     .run = pynn_run_moves,
     .traits = {.moves_elements = true},

@@ -1,6 +1,7 @@
 /* Pad adds elements before and after each axis: a value, or copies of the input's own. */
 #include "layers/movement/pad.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 #include "tensor/elements.h"
@@ -54,6 +55,18 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
         PYNN_TRY(pynn_size_plus(node, &outputs[0].dims[axis], added, error));
     }
     return PYNN_OK;
+}
+
+static void infer_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_pad *d = layer->node.descriptor;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        sizes[axis] = pynn_size_of(pynn_source(layer, PYNN_PAD_DATA), axis);
+        for (int32_t i = 2 * axis; i < 2 * axis + 2; i++) {
+            sizes[axis] = pynn_term_sum(
+                sizes[axis], pynn_parameter_term(layer, PYNN_PAD_PADDING, d->padding, i));
+        }
+    }
 }
 
 static bool mirrors(const pynn_node *node)
@@ -186,7 +199,10 @@ const pynn_layer_type pynn_type_pad = {
     .inputs = inputs,
     .output_count = 1,
     .infer = infer,
+    .infer_sizes = infer_sizes,
     .check = check,
     .run = pynn_run_moves,
-    .traits = {.any_axis_order = true, .axis_lists = {PYNN_MEMBER(pynn_pad, padding)}},
+    .traits = {.only_resizes = true,
+               .any_axis_order = true,
+               .axis_lists = {PYNN_MEMBER(pynn_pad, padding)}},
 };

@@ -2,6 +2,7 @@
 #include "layers/movement/slice.h"
 
 #include "base/integers.h"
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 
@@ -54,6 +55,18 @@ static pynn_status infer_slice(const pynn_node *node, pynn_shape *outputs, pynn_
     return measure(node, &begin, &outputs[0], error);
 }
 
+static void infer_slice_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_slice *d = layer->node.descriptor;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        sizes[axis] = pynn_parameter_term(layer, PYNN_SLICE_SIZE, d->size, axis);
+        if (pynn_term_is(sizes[axis], -1) &&
+            pynn_term_is(pynn_parameter_term(layer, PYNN_SLICE_BEGIN, d->begin, axis), 0)) {
+            sizes[axis] = pynn_size_of(pynn_source(layer, PYNN_SLICE_DATA), axis);
+        }
+    }
+}
+
 static pynn_status check_slice(const pynn_node *node, pynn_error *error)
 {
     pynn_parameter begin;
@@ -79,9 +92,11 @@ const pynn_layer_type pynn_type_slice = {
     .inputs = slice_inputs,
     .output_count = 1,
     .infer = infer_slice,
+    .infer_sizes = infer_slice_sizes,
     .check = check_slice,
     .run = pynn_run_moves,
     .traits = {.moves_elements = true,
+               .only_resizes = true,
                .any_axis_order = true,
                .axis_lists = {PYNN_MEMBER(pynn_slice, begin), PYNN_MEMBER(pynn_slice, size)}},
 };

@@ -1,6 +1,7 @@
 /* StridedSlice is NumPy's basic indexing. Entry i of its lists is `begin:end:stride`, unless bit i
  * of a mask makes it an open end, a single index, an ellipsis or a new axis. */
 #include "base/integers.h"
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 #include "layers/movement/slice.h"
@@ -165,6 +166,46 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return measure(node, spans, &outputs[0], error);
 }
 
+/* The size that entry `i` leaves of an axis. */
+static pynn_term size_of_range(const pynn_layer *layer, int32_t i, pynn_term size)
+{
+    const pynn_strided_slice *d = layer->node.descriptor;
+    bool has_strides = pynn_source(layer, PYNN_STRIDED_SLICE_STRIDE) != NULL || d->stride.count > 0;
+    pynn_term stride = has_strides
+                           ? pynn_parameter_term(layer, PYNN_STRIDED_SLICE_STRIDE, d->stride, i)
+                           : pynn_number_term(1);
+    pynn_term begin = pynn_parameter_term(layer, PYNN_STRIDED_SLICE_BEGIN, d->begin, i);
+    pynn_term end = pynn_parameter_term(layer, PYNN_STRIDED_SLICE_END, d->end, i);
+    bool from_first = pynn_has_bit(d->begin_mask, i) || pynn_term_is(begin, 0);
+    bool to_last = pynn_has_bit(d->end_mask, i) || pynn_terms_equal(end, size) ||
+                   (pynn_is_number(end) && end.factor >= INT32_MAX);
+    return pynn_term_is(stride, 1) && from_first && to_last ? size : (pynn_term){0};
+}
+
+static void infer_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_strided_slice *d = layer->node.descriptor;
+    const pynn_slot *data = pynn_source(layer, PYNN_STRIDED_SLICE_DATA);
+    const pynn_tensor *begin = layer->node.inputs[PYNN_STRIDED_SLICE_BEGIN];
+    int32_t count = begin != NULL ? pynn_elements(begin) : d->begin.count;
+    int32_t skipped = 0;
+    pynn_error ignored;
+    count_skipped(&layer->node, count, &skipped, &ignored);
+    for (int32_t i = 0, from = 0, to = 0; to < rank; i++) {
+        if (i >= count || pynn_has_bit(d->ellipsis_mask, i)) {
+            for (int32_t end = from + skipped; from < end;) {
+                sizes[to++] = pynn_size_of(data, from++);
+            }
+        } else if (pynn_has_bit(d->new_axis_mask, i)) {
+            to++;
+        } else if (pynn_has_bit(d->shrink_axis_mask, i)) {
+            from++;
+        } else {
+            sizes[to++] = size_of_range(layer, i, pynn_size_of(data, from++));
+        }
+    }
+}
+
 pynn_status pynn_list_strided_slice(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
     const pynn_tensor *input = node->inputs[0];
@@ -190,6 +231,10 @@ static void adjust_traits(const pynn_node *node, pynn_traits *traits)
 {
     const pynn_strided_slice *d = node->descriptor;
     traits->any_axis_order = (d->shrink_axis_mask | d->ellipsis_mask | d->new_axis_mask) == 0;
+    traits->only_resizes = node->inputs[PYNN_STRIDED_SLICE_STRIDE] == NULL;
+    for (int32_t i = 0; i < d->stride.count; i++) {
+        traits->only_resizes = traits->only_resizes && d->stride.values[i] > 0;
+    }
 }
 
 const pynn_layer_type pynn_type_strided_slice = {
@@ -200,6 +245,7 @@ const pynn_layer_type pynn_type_strided_slice = {
     .inputs = inputs,
     .output_count = 1,
     .infer = infer,
+    .infer_sizes = infer_sizes,
     .check = pynn_check_rearrangement,
     .run = pynn_run_moves,
     .traits = {.moves_elements = true,

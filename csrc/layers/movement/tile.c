@@ -2,6 +2,7 @@
  * leading axes and those of size 1, up to a shape. */
 #include "layers/movement/tile.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/broadcast.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
@@ -46,6 +47,15 @@ static pynn_status infer_tile(const pynn_node *node, pynn_shape *outputs, pynn_e
     return PYNN_OK;
 }
 
+static void infer_tile_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_tile *d = layer->node.descriptor;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        pynn_term multiple = pynn_parameter_term(layer, PYNN_PARAMETER_INPUT, d->multiples, axis);
+        sizes[axis] = pynn_term_product(pynn_size_of(pynn_source(layer, 0), axis), multiple);
+    }
+}
+
 const pynn_layer_type pynn_type_tile = {
     .name = "Tile",
     .dtypes = PYNN_ANY_DTYPE,
@@ -54,9 +64,11 @@ const pynn_layer_type pynn_type_tile = {
     .inputs = tile_inputs,
     .output_count = 1,
     .infer = infer_tile,
+    .infer_sizes = infer_tile_sizes,
     .check = pynn_check_rearrangement,
     .run = pynn_run_moves,
     .traits = {.moves_elements = true,
+               .only_resizes = true,
                .any_axis_order = true,
                .axis_lists = {PYNN_MEMBER(pynn_tile, multiples)}},
 };
@@ -83,6 +95,22 @@ static pynn_status infer_broadcast(const pynn_node *node, pynn_shape *outputs, p
                : PYNN_OK;
 }
 
+static void infer_broadcast_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_broadcast_to *d = layer->node.descriptor;
+    const pynn_slot *data = pynn_source(layer, 0);
+    const pynn_tensor *shape = layer->node.inputs[PYNN_PARAMETER_INPUT];
+    int32_t count = shape != NULL ? pynn_elements(shape) : d->shape.count;
+    for (int32_t back = 1; back <= rank; back++) {
+        pynn_term size =
+            back <= count ? pynn_parameter_term(layer, PYNN_PARAMETER_INPUT, d->shape, count - back)
+                          : pynn_number_term(1);
+        sizes[rank - back] = d->both_ways && back <= data->tensor.shape.rank
+                                 ? pynn_term_broadcast(size, pynn_size_of(data, -back))
+                                 : size;
+    }
+}
+
 static pynn_status check_broadcast(const pynn_node *node, pynn_error *error)
 {
     const pynn_shape *input = &node->inputs[0]->shape;
@@ -105,7 +133,8 @@ const pynn_layer_type pynn_type_broadcast_to = {
     .inputs = broadcast_inputs,
     .output_count = 1,
     .infer = infer_broadcast,
+    .infer_sizes = infer_broadcast_sizes,
     .check = check_broadcast,
     .run = pynn_run_moves,
-    .traits = {.moves_elements = true},
+    .traits = {.moves_elements = true, .only_resizes = true},
 };

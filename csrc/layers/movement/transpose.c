@@ -1,6 +1,7 @@
 /* Transpose and Permute reorder the axes. Each one's mappings are the inverse of the other's. */
 #include "layers/movement/transpose.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 #include "layers/movement/moves.h"
 
@@ -59,6 +60,15 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     return PYNN_OK;
 }
 
+static void infer_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    int32_t sources[PYNN_MAX_RANK] = {0};
+    bool known = pynn_transpose_sources(&layer->node, sources);
+    for (int32_t axis = 0; known && axis < rank; axis++) {
+        sizes[axis] = pynn_size_of(pynn_source(layer, 0), sources[axis]);
+    }
+}
+
 pynn_status pynn_list_transpose(const pynn_node *node, pynn_mover *mover, pynn_error *error)
 {
     const pynn_tensor *output = node->outputs[0];
@@ -85,6 +95,7 @@ pynn_status pynn_list_transpose(const pynn_node *node, pynn_mover *mover, pynn_e
         .inputs = inputs,                                                                          \
         .output_count = 1,                                                                         \
         .infer = infer,                                                                            \
+        .infer_sizes = infer_sizes,                                                                \
         .check = pynn_check_rearrangement,                                                         \
         .run = pynn_run_moves,                                                                     \
         .traits = {.moves_elements = true},                                                        \

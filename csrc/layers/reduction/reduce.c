@@ -1,6 +1,7 @@
 #include "layers/reduction/reduce.h"
 
 #include "base/math.h"
+#include "graph/symbolic.h"
 #include "layers/common/broadcast.h"
 #include "layers/common/expect.h"
 #include "layers/common/parameter.h"
@@ -70,6 +71,21 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     }
     outputs[0] = shape.rank == 0 && d->at_least_1d ? (pynn_shape){1, {1}} : shape;
     return PYNN_OK;
+}
+
+/* The product of some sizes. */
+static pynn_term infer_value(const pynn_layer *layer, int32_t index)
+{
+    (void)index;
+    const pynn_node *node = &layer->node;
+    int32_t count = pynn_elements(node->inputs[0]);
+    bool of_all = ((const pynn_reduce *)node->descriptor)->function == PYNN_REDUCE_PROD &&
+                  count != PYNN_UNKNOWN && pynn_elements(node->outputs[0]) == 1;
+    pynn_term product = {.known = of_all, .factor = 1};
+    for (int32_t i = 0; product.known && i < count; i++) {
+        product = pynn_term_product(product, pynn_value_of(pynn_source(layer, 0), i));
+    }
+    return product;
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)
@@ -225,6 +241,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
      .inputs = inputs,                                                                             \
      .output_count = 1,                                                                            \
      .infer = infer,                                                                               \
+     .infer_value = infer_value,                                                                   \
      .check = check,                                                                               \
      .run = run,                                                                                   \
      .traits = {.any_axis_order = true, .axes = PYNN_MEMBER(pynn_reduce, axes), .widens = true},   \

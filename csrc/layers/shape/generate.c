@@ -2,6 +2,7 @@
 #include "layers/shape/generate.h"
 
 #include "base/integers.h"
+#include "graph/symbolic.h"
 #include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
 #include "tensor/elements.h"
@@ -29,6 +30,19 @@ static pynn_status infer_fill(const pynn_node *node, pynn_shape *outputs, pynn_e
 {
     const pynn_fill *d = node->descriptor;
     return pynn_read_shape(node, PYNN_FILL_SHAPE, d->shape, &outputs[0], error);
+}
+
+static void infer_fill_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    for (int32_t axis = 0; axis < rank; axis++) {
+        sizes[axis] = pynn_value_of(pynn_source(layer, PYNN_FILL_SHAPE), axis);
+    }
+}
+
+static pynn_term infer_fill_value(const pynn_layer *layer, int32_t index)
+{
+    (void)index;
+    return pynn_value_of(pynn_source(layer, PYNN_FILL_VALUE), 0);
 }
 
 static void infer_fill_type(const pynn_node *node, int32_t output, pynn_tensor *info)
@@ -65,6 +79,8 @@ const pynn_layer_type pynn_type_fill = {
     .inputs = fill_inputs,
     .output_count = 1,
     .infer = infer_fill,
+    .infer_sizes = infer_fill_sizes,
+    .infer_value = infer_fill_value,
     .infer_type = infer_fill_type,
     .check = check_fill,
     .run = run_fill,
@@ -148,6 +164,15 @@ static pynn_status infer_range(const pynn_node *node, pynn_shape *outputs, pynn_
     return pynn_narrow_size(node, (int64_t)fmin(steps, 0x1p62), &outputs[0].dims[0], error);
 }
 
+static void infer_range_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    (void)rank;
+    if (pynn_term_is(pynn_value_of(pynn_source(layer, START), 0), 0)) {
+        sizes[0] = pynn_term_quotient(pynn_value_of(pynn_source(layer, LIMIT), 0),
+                                      pynn_value_of(pynn_source(layer, DELTA), 0));
+    }
+}
+
 static pynn_status check_range(const pynn_node *node, pynn_error *error)
 {
     for (int32_t i = 0; i < node->input_count; i++) {
@@ -184,6 +209,7 @@ const pynn_layer_type pynn_type_range = {
     .inputs = range_inputs,
     .output_count = 1,
     .infer = infer_range,
+    .infer_sizes = infer_range_sizes,
     .check = check_range,
     .run = run_range,
 };

@@ -4,6 +4,7 @@
 #include "layers/shape/reshape.h"
 
 #include "base/integers.h"
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 
 #include <string.h>
@@ -112,6 +113,55 @@ static pynn_status infer_reshape(const pynn_node *node, pynn_shape *outputs, pyn
     return PYNN_OK;
 }
 
+/* A computed size that turns out to be 0 is taken to mean 0, even beside `copy_zeros`. */
+static void infer_reshape_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_reshape *d = layer->node.descriptor;
+    const pynn_slot *data = pynn_source(layer, 0);
+    pynn_term rest = pynn_number_term(1);
+    int32_t free_axis = -1;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        sizes[axis] = pynn_parameter_term(layer, PYNN_PARAMETER_INPUT, d->shape, axis);
+        if (d->copy_zeros && pynn_term_is(sizes[axis], 0)) {
+            sizes[axis] = pynn_size_of(data, axis);
+        }
+        if (free_axis < 0 && (pynn_term_is(sizes[axis], -1) || !sizes[axis].known)) {
+            free_axis = axis;
+        } else {
+            rest = pynn_term_product(rest, sizes[axis]);
+        }
+    }
+    /* Beside a size that may be 0, only -1 is bound by the number of elements. */
+    if (free_axis >= 0 && (sizes[free_axis].known || pynn_is_number(rest))) {
+        sizes[free_axis] =
+            pynn_term_quotient(pynn_sizes_product(data, 0, data->tensor.shape.rank), rest);
+    }
+}
+
+bool pynn_reshape_between(const pynn_slot *from, const pynn_slot *to, int32_t sizes[PYNN_MAX_RANK],
+                          pynn_reshape *reshape)
+{
+    const pynn_shape *shape = &to->tensor.shape;
+    int32_t unknown = 0;
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        unknown += shape->dims[axis] == PYNN_UNKNOWN;
+    }
+    *reshape = (pynn_reshape){{shape->rank, sizes}, .copy_zeros = unknown > 1};
+    int32_t free_axes = 0;
+    for (int32_t axis = 0; axis < shape->rank; axis++) {
+        if (shape->dims[axis] == 0 && unknown > 0) {
+            return false;
+        }
+        bool copied = unknown > 1 && shape->dims[axis] == PYNN_UNKNOWN &&
+                      pynn_terms_equal(pynn_size_of(to, axis), pynn_size_of(from, axis));
+        sizes[axis] = copied ? 0 : shape->dims[axis];
+        free_axes += sizes[axis] == -1;
+    }
+    return shape->rank != PYNN_UNKNOWN && free_axes <= 1 &&
+           pynn_terms_equal(pynn_sizes_product(from, 0, from->tensor.shape.rank),
+                            pynn_sizes_product(to, 0, shape->rank));
+}
+
 const pynn_layer_type pynn_type_reshape = {
     .name = "Reshape",
     .flags = PYNN_VIEW | PYNN_ANY_RANK,
@@ -121,6 +171,7 @@ const pynn_layer_type pynn_type_reshape = {
     .inputs = reshape_inputs,
     .output_count = 1,
     .infer = infer_reshape,
+    .infer_sizes = infer_reshape_sizes,
     .check = check_view,
     .run = run_view,
     .traits = {.moves_elements = true},
@@ -209,6 +260,27 @@ static pynn_status infer_unsqueeze(const pynn_node *node, pynn_shape *outputs, p
     return PYNN_OK;
 }
 
+/* Once the new axes are known, the unknown sizes are the input's, in their order. */
+static void infer_sizes_around_new_axes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    pynn_shape shape;
+    pynn_error ignored;
+    const pynn_tensor *axes = layer->node.inputs[PYNN_PARAMETER_INPUT];
+    if ((axes != NULL && axes->data == NULL) ||
+        pynn_node_infer(&layer->node, &shape, &ignored) != PYNN_OK) {
+        return;
+    }
+    const pynn_slot *data = pynn_source(layer, 0);
+    for (int32_t axis = 0, from = 0; axis < rank; axis++) {
+        if (shape.dims[axis] == PYNN_UNKNOWN) {
+            while (data->tensor.shape.dims[from] != PYNN_UNKNOWN) {
+                from++;
+            }
+            sizes[axis] = pynn_size_of(data, from++);
+        }
+    }
+}
+
 const pynn_layer_type pynn_type_unsqueeze = {
     .name = "Unsqueeze",
     .flags = PYNN_VIEW,
@@ -218,8 +290,10 @@ const pynn_layer_type pynn_type_unsqueeze = {
     .inputs = squeeze_inputs,
     .output_count = 1,
     .infer = infer_unsqueeze,
+    .infer_sizes = infer_sizes_around_new_axes,
     .check = check_view,
     .run = run_view,
+    .traits = {.moves_elements = true},
 };
 
 /* ---- ExpandDims ---- */
@@ -250,6 +324,7 @@ const pynn_layer_type pynn_type_expand_dims = {
     .inputs = expand_inputs,
     .output_count = 1,
     .infer = infer_expand_dims,
+    .infer_sizes = infer_sizes_around_new_axes,
     .check = check_view,
     .run = run_view,
     .traits = {.moves_elements = true},

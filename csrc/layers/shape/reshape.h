@@ -10,6 +10,11 @@ typedef struct {
     bool copy_zeros; /* a size of 0 stands for the input's along that axis */
 } pynn_reshape;
 
+/* Whether a descriptor can give `from` the shape of `to` in every run.
+ * If so `*reshape` is one, whose list is `sizes`. */
+bool pynn_reshape_between(const pynn_slot *from, const pynn_slot *to, int32_t sizes[PYNN_MAX_RANK],
+                          pynn_reshape *reshape);
+
 /* Of Unsqueeze too, whose axes are the output's. */
 typedef struct {
     pynn_ints axes; /* empty for Squeeze: every axis of size 1 */

@@ -1,6 +1,7 @@
 /* Shape and Rank describe their input. BroadcastShapes gives the shape that two shapes, themselves
  * given as tensors, broadcast to. */
 #include "base/integers.h"
+#include "graph/symbolic.h"
 #include "layers/common/rearrange.h"
 #include "layers/list.h"
 #include "tensor/elements.h"
@@ -21,6 +22,11 @@ static pynn_status infer_shape(const pynn_node *node, pynn_shape *outputs, pynn_
     return PYNN_OK;
 }
 
+static pynn_term infer_shape_value(const pynn_layer *layer, int32_t index)
+{
+    return pynn_size_of(pynn_source(layer, 0), index);
+}
+
 static pynn_status run_shape(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     (void)context;
@@ -39,6 +45,7 @@ const pynn_layer_type pynn_type_shape = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = infer_shape,
+    .infer_value = infer_shape_value,
     .infer_type = pynn_infer_int32,
     .check = check_output,
     .run = run_shape,
@@ -52,6 +59,13 @@ static pynn_status infer_rank(const pynn_node *node, pynn_shape *outputs, pynn_e
     (void)error;
     outputs[0] = (pynn_shape){0};
     return PYNN_OK;
+}
+
+static pynn_term infer_rank_value(const pynn_layer *layer, int32_t index)
+{
+    (void)index;
+    int32_t rank = layer->node.inputs[0]->shape.rank;
+    return rank != PYNN_UNKNOWN ? pynn_number_term(rank) : (pynn_term){0};
 }
 
 static pynn_status run_rank(const pynn_node *node, pynn_context *context, pynn_error *error)
@@ -69,6 +83,7 @@ const pynn_layer_type pynn_type_rank = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = infer_rank,
+    .infer_value = infer_rank_value,
     .infer_type = pynn_infer_int32,
     .check = check_output,
     .run = run_rank,

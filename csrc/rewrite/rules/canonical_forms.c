@@ -162,11 +162,10 @@ static bool is_identity(const pynn_match *match)
         !pynn_same_encoding(node->inputs[0], node->outputs[0])) {
         return false;
     }
-    if ((node->type->flags & PYNN_VIEW) != 0 && pynn_shape_is_known(&node->inputs[0]->shape)) {
-        return pynn_shape_equal(&node->inputs[0]->shape, &node->outputs[0]->shape);
-    }
-    const pynn_traits *traits = &node->type->traits;
-    return node->type == &pynn_type_cast || (traits->elementwise && traits->moves_elements);
+    pynn_traits traits = pynn_traits_of(node);
+    bool keeps_order = (node->type->flags & PYNN_VIEW) != 0 || traits.only_resizes;
+    return node->type == &pynn_type_cast || (traits.elementwise && traits.moves_elements) ||
+           (keeps_order && pynn_same_sizes(pynn_source(match->root, 0), match->root->outputs));
 }
 
 static pynn_status bypass(const pynn_match *match, pynn_error *error)

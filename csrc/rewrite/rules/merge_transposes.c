@@ -2,8 +2,6 @@
 #include "layers/indexing/gather.h"
 #include "rewrite/rules.h"
 
-#include <string.h>
-
 static pynn_status merge(const pynn_match *match, pynn_error *error)
 {
     pynn_layer *layer = match->root;
@@ -46,10 +44,8 @@ static pynn_status reorder_shape(const pynn_match *match, pynn_error *error)
     PYNN_TRY(pynn_append(transpose->inputs[0].source, &pynn_type_shape,
                          match->root->node.descriptor, &old->tensor, &operands[PYNN_GATHER_DATA],
                          error));
-    pynn_tensor indices = {PYNN_INT32, old->tensor.shape};
-    PYNN_TRY(pynn_new_constant(match->rewriter, match->root->network, old->name, &indices,
+    PYNN_TRY(pynn_new_integers(match, (pynn_ints){pynn_elements(&old->tensor), order}, PYNN_INT32,
                                &operands[PYNN_GATHER_INDICES], error));
-    memcpy(operands[PYNN_GATHER_INDICES]->tensor.data, order, pynn_tensor_bytes(&indices));
     pynn_slot *reordered;
     PYNN_TRY(pynn_combine(operands, 2, &pynn_type_gather, NULL, &old->tensor, &reordered, error));
     pynn_replace(old, reordered);
