@@ -133,13 +133,13 @@ static pynn_status set_input_shapes(pynn_network *network, const pynn_options *o
 static pynn_status set_outputs(const pynn_network *original, pynn_network *copy,
                                const pynn_options *options, pynn_region *region, pynn_error *error)
 {
-    if (options->output_count == 0) {
-        return PYNN_OK;
+    pynn_slot **slots = NULL;
+    if (options->output_count > 0) {
+        slots = pynn_network_counterparts(original, copy, options->outputs, options->output_count,
+                                          region, error);
+        PYNN_TRY_POINTER(slots, error);
     }
-    pynn_slot **slots = pynn_network_counterparts(original, copy, options->outputs,
-                                                  options->output_count, region, error);
-    PYNN_TRY_POINTER(slots, error);
-    return pynn_network_set_outputs(copy, slots, options->output_count, error);
+    return pynn_carry_outputs(copy, options, slots, region, error);
 }
 
 static pynn_status set_rounding(pynn_network *network, pynn_rounding rounding, pynn_error *error)
@@ -187,5 +187,6 @@ pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *
             subgraph->method = PYNN_INFER_AND_VALIDATE;
         }
     }
-    return set_input_shapes(entry, options, error);
+    PYNN_TRY(set_input_shapes(entry, options, error));
+    return pynn_carry_inputs(entry, options, &prepared->region, &prepared->carried, error);
 }

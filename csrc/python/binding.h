@@ -140,7 +140,13 @@ PyObject *py_settings(const pynn_layer *layer);
 /* The settings in a tuple, which they point into, in an array from `region`. */
 pynn_setting *py_parse_settings(PyObject *tuple, pynn_region *region);
 
-/* ---- runner.c, compile.c, call.c and custom.c ---- */
+/* ---- runner.c, compile.c, call.c, outputs.c and custom.c ---- */
+
+/* Where a model's large outputs come from. Starts zeroed. */
+typedef struct {
+    PyObject *pool;
+    bool called;
+} py_outputs;
 
 /* A model, or one of its streams. */
 typedef struct {
@@ -150,15 +156,29 @@ typedef struct {
     pynn_stream *stream; /* NULL in a model */
     PyObject *held;      /* a stream's model; a model's custom operators */
     pynn_region region;  /* what a model's options point to */
+    py_outputs outputs;  /* a stream uses its model's */
 } py_runner;
 
 extern PyType_Spec py_runner_spec;
+
+static inline pynn_stream *py_stream_of(const py_runner *runner)
+{
+    return runner->stream != NULL ? runner->stream : pynn_model_default_stream(runner->model);
+}
 
 /* An empty runner of `type`, which must derive from Runner. */
 py_runner *py_runner_new(py_state *state, PyObject *type);
 PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords);
 PyObject *py_runner_call(PyObject *self, PyObject *inputs, PyObject *keywords);
 PyObject *py_runner_execute(PyObject *self, PyObject *arguments);
+
+/* As py_array_new. */
+PyObject *py_output_new(py_runner *runner, const pynn_tensor *tensor);
+
+/* After each call: the memory of outputs that recent calls have not needed is freed. */
+void py_outputs_count_call(py_runner *runner);
+size_t py_outputs_idle_bytes(py_runner *runner);
+void py_outputs_release(py_outputs *outputs);
 
 /* The operators in the tuple that `runner` holds, in an array from its region. */
 pynn_custom_op *py_parse_custom_ops(py_runner *runner);

@@ -2,7 +2,7 @@
  * Python method _convert_and_execute, which converts it or explains why it cannot. */
 #include "python/binding.h"
 
-#include "tensor/shape.h"
+#include "runtime/model.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -209,7 +209,7 @@ static PyObject *allocate_outputs(call *c)
     if (!known) {
         pynn_error error;
         PyThreadState *thread = PyEval_SaveThread();
-        pynn_status status = pynn_model_plan(model, c->inputs, c->outputs, &error);
+        pynn_status status = pynn_stream_plan(py_stream_of(c->runner), c->inputs, c->outputs, &error);
         PyEval_RestoreThread(thread);
         if (status != PYNN_OK) {
             return py_raise(&error);
@@ -219,7 +219,7 @@ static PyObject *allocate_outputs(call *c)
     for (Py_ssize_t i = 0; arrays != NULL && i < c->output_count; i++) {
         pynn_tensor *output = &c->outputs[i];
         bool early = known || pynn_shape_is_known(&output->shape);
-        PyObject *array = early ? py_array_new(c->runner->state, output) : Py_NewRef(Py_None);
+        PyObject *array = early ? py_output_new(c->runner, output) : Py_NewRef(Py_None);
         output->data = early && array != NULL ? PyArray_DATA((PyArrayObject *)array) : NULL;
         py_fill(&arrays, i, array);
     }
@@ -287,6 +287,7 @@ static PyObject *run(call *c, PyObject *out)
     c->thread = PyEval_SaveThread();
     pynn_status status = pynn_model_run(c->runner->model, c->inputs, c->outputs, &options, &error);
     PyEval_RestoreThread(c->thread);
+    py_outputs_count_call(c->runner);
     if (status != PYNN_OK) {
         Py_DECREF(arrays);
         return py_raise(&error);

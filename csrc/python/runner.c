@@ -9,8 +9,7 @@ static pynn_model *model_of(PyObject *self)
 
 static pynn_stream *stream_of(PyObject *self)
 {
-    const py_runner *runner = (py_runner *)self;
-    return runner->stream != NULL ? runner->stream : pynn_model_default_stream(runner->model);
+    return py_stream_of((py_runner *)self);
 }
 
 py_runner *py_runner_new(py_state *state, PyObject *type)
@@ -68,6 +67,7 @@ static PyObject *traits(PyObject *self, PyObject *Py_UNUSED(unused))
 static PyObject *memory(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     pynn_memory_use use = pynn_model_memory(model_of(self));
+    use.arena += py_outputs_idle_bytes((py_runner *)self);
     return Py_BuildValue("nnn", (Py_ssize_t)use.constants, (Py_ssize_t)use.packed,
                          (Py_ssize_t)use.arena);
 }
@@ -136,6 +136,7 @@ static void destroy(PyObject *self)
     } else {
         pynn_model_destroy(runner->model);
     }
+    py_outputs_release(&runner->outputs);
     pynn_region_release(&runner->region);
     Py_XDECREF(runner->held);
     PyObject_GC_Del(self);

@@ -158,15 +158,9 @@ static pynn_status run_frame(pynn_run *run, pynn_frame *frame, const pynn_tensor
     return deliver(run, frame, outputs, results, error);
 }
 
-pynn_status pynn_execute(pynn_run *run, int32_t subgraph, const pynn_tensor *inputs,
-                         pynn_tensor *outputs, pynn_region *results, pynn_error *error)
+pynn_status pynn_execute_frame(pynn_run *run, pynn_frame *frame, const pynn_tensor *inputs,
+                               pynn_tensor *outputs, pynn_region *results, pynn_error *error)
 {
-    if (run->depth > PYNN_MAX_NESTING) {
-        return pynn_fail(error, PYNN_ERROR_LIMIT, "subgraphs call each other more than %d deep",
-                         PYNN_MAX_NESTING);
-    }
-    pynn_frame *frame;
-    PYNN_TRY(pynn_frame_borrow(run->model, subgraph, inputs, &frame, error));
     run->depth++;
     pynn_status status = run_frame(run, frame, inputs, outputs, results, error);
     run->depth--;
@@ -176,6 +170,19 @@ pynn_status pynn_execute(pynn_run *run, int32_t subgraph, const pynn_tensor *inp
             free_if_on_heap(frame, t);
         }
     }
+    return status;
+}
+
+pynn_status pynn_execute(pynn_run *run, int32_t subgraph, const pynn_tensor *inputs,
+                         pynn_tensor *outputs, pynn_region *results, pynn_error *error)
+{
+    if (run->depth > PYNN_MAX_NESTING) {
+        return pynn_fail(error, PYNN_ERROR_LIMIT, "subgraphs call each other more than %d deep",
+                         PYNN_MAX_NESTING);
+    }
+    pynn_frame *frame;
+    PYNN_TRY(pynn_frame_borrow(run->model, subgraph, inputs, &frame, error));
+    pynn_status status = pynn_execute_frame(run, frame, inputs, outputs, results, error);
     pynn_frame_return(frame);
     return status;
 }

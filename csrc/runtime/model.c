@@ -19,15 +19,19 @@ static pynn_port *describe_ports(pynn_model *model, const pynn_layers *layers, p
  * the inputs allow no others, the plan also knows the outputs best. */
 static pynn_status plan_ahead(pynn_model *model, const pynn_options *options, pynn_error *error)
 {
-    pynn_tensor *inputs =
-        pynn_region_alloc(&model->prepared.region, model->input_count, sizeof *inputs, error);
+    pynn_carried carried = model->prepared.carried;
+    int32_t count = model->input_count + carried.count;
+    pynn_tensor *inputs = pynn_region_alloc(&model->prepared.region, count, sizeof *inputs, error);
     PYNN_TRY_POINTER(inputs, error);
     bool fixed = true;
-    for (int32_t i = 0; i < model->input_count; i++) {
+    for (int32_t i = 0; i < count; i++) {
         inputs[i] = model->inputs[i].tensor;
         fixed = fixed && pynn_shape_is_known(&inputs[i].shape);
-        if (options->input_shape_count > 0 && pynn_shape_is_known(&options->input_shapes[i])) {
-            inputs[i].shape = options->input_shapes[i];
+        if (i >= model->input_count) {
+            inputs[i].shape = carried.starts[i - model->input_count];
+        } else if (options->input_shape_count > 0 &&
+                   pynn_shape_is_known(&options->input_shapes[carried.former[i]])) {
+            inputs[i].shape = options->input_shapes[carried.former[i]];
         }
         if (!pynn_shape_is_known(&inputs[i].shape)) {
             return PYNN_OK;
@@ -73,12 +77,14 @@ static pynn_status build(pynn_model *model, const pynn_network *network,
                                      sizeof(void *), error);
     PYNN_TRY_POINTER(model->plans, error);
     const pynn_network *entry = prepared->network->subgraphs[prepared->entry];
-    model->input_count = entry->inputs.count;
-    model->output_count = entry->outputs.count;
+    model->input_count = entry->inputs.count - prepared->carried.count;
+    model->output_count = entry->outputs.count - prepared->carried.count;
     model->inputs = describe_ports(model, &entry->inputs, error);
     PYNN_TRY_POINTER(model->inputs, error);
     model->outputs = describe_ports(model, &entry->outputs, error);
     PYNN_TRY_POINTER(model->outputs, error);
+    PYNN_TRY(pynn_find_growing_axes(&prepared->units[prepared->entry].program, prepared->carried,
+                                    error));
     PYNN_TRY(plan_ahead(model, options, error));
     model->takes_batches = !pynn_model_is_stateful(model) &&
                            all_lead_with_one(model->inputs, model->input_count) &&
@@ -86,18 +92,31 @@ static pynn_status build(pynn_model *model, const pynn_network *network,
     return pynn_stream_create(model, &model->stream, error);
 }
 
-pynn_status pynn_model_compile(pynn_network *network, const pynn_options *options,
-                               pynn_model **model, pynn_error *error)
+static pynn_status create(pynn_network *network, const pynn_options *options, bool preview,
+                          pynn_model **model, pynn_error *error)
 {
     static const pynn_options defaults = {0};
     *model = pynn_alloc_zeroed(1, sizeof **model, error);
     PYNN_TRY_POINTER(*model, error);
+    (*model)->prepared.weights.only_counts = preview;
     pynn_status status = build(*model, network, options != NULL ? options : &defaults, error);
     if (status != PYNN_OK) {
         pynn_model_destroy(*model);
         *model = NULL;
     }
     return status;
+}
+
+pynn_status pynn_model_compile(pynn_network *network, const pynn_options *options,
+                               pynn_model **model, pynn_error *error)
+{
+    return create(network, options, false, model, error);
+}
+
+pynn_status pynn_model_preview(pynn_network *network, const pynn_options *options,
+                               pynn_model **model, pynn_error *error)
+{
+    return create(network, options, true, model, error);
 }
 
 void pynn_model_destroy(pynn_model *model)

@@ -25,11 +25,16 @@ struct pynn_model {
     atomic_size_t state_bytes; /* of all its streams */
     pynn_port *inputs;
     pynn_port *outputs;
-    int32_t input_count;
+    int32_t input_count; /* both without those that are carried */
     int32_t output_count;
     bool takes_batches;
     pynn_stream *stream;
 };
+
+/* As pynn_model_compile, but weights are counted and not packed: the model describes itself, and
+ * refuses to run. */
+pynn_status pynn_model_preview(pynn_network *network, const pynn_options *options,
+                               pynn_model **model, pynn_error *error);
 
 /* The plan for these inputs' shapes, from the cache or newly made. It lasts until returned. */
 pynn_status pynn_plan_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
@@ -59,12 +64,18 @@ typedef struct {
     pynn_run_options options; /* with the stream that it has claimed, if the model has state */
     pynn_team team;
     int32_t depth;
+    const pynn_room *rooms; /* of the carried states that have gaps */
+    int32_t room_count;
 } pynn_run;
 
 /* Runs a subgraph. Outputs are as for pynn_model_run, except that those without data are allocated
  * in `results` unless that is NULL. */
 pynn_status pynn_execute(pynn_run *run, int32_t subgraph, const pynn_tensor *inputs,
                          pynn_tensor *outputs, pynn_region *results, pynn_error *error);
+
+/* The same in a frame that the caller has borrowed for these inputs. */
+pynn_status pynn_execute_frame(pynn_run *run, pynn_frame *frame, const pynn_tensor *inputs,
+                               pynn_tensor *outputs, pynn_region *results, pynn_error *error);
 
 /* Gives `output` the description `info` and memory for it, or checks that it has both. */
 pynn_status pynn_provide_output(pynn_model *model, int32_t index, const pynn_tensor *info,
@@ -82,11 +93,15 @@ pynn_status pynn_report_step(const pynn_run *run, pynn_frame *frame, const pynn_
 pynn_status pynn_execute_batch(pynn_run *run, int32_t batch, const pynn_tensor *inputs,
                                const pynn_tensor *outputs, pynn_error *error);
 
-/* A call's exclusive use of a stream, and its variables. */
-pynn_status pynn_stream_claim(pynn_stream *stream, const pynn_model *model, pynn_error *error);
-void pynn_stream_yield(pynn_stream *stream);
-const pynn_tensor *pynn_stream_read(const pynn_stream *stream, int32_t variable);
-pynn_status pynn_stream_assign(pynn_stream *stream, int32_t variable, const pynn_tensor *value,
-                               pynn_error *error);
+/* For a model that carries state, with its stream claimed: the caller's inputs followed by the
+ * states, whose data is not to be read; and a call. */
+pynn_status pynn_carry_list_inputs(pynn_stream *stream, const pynn_tensor *inputs,
+                                   const pynn_tensor **all, pynn_error *error);
+pynn_status pynn_execute_carrying(pynn_run *run, const pynn_tensor *inputs, pynn_tensor *outputs,
+                                  pynn_error *error);
+
+/* pynn_model_plan for the next call on any stream of the model. */
+pynn_status pynn_stream_plan(pynn_stream *stream, const pynn_tensor *inputs, pynn_tensor *outputs,
+                             pynn_error *error);
 
 #endif

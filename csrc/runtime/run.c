@@ -1,5 +1,5 @@
 /* The entry points of a call: checking the caller's tensors, and claiming threads and state. */
-#include "runtime/model.h"
+#include "runtime/stream.h"
 
 enum { FEW_PORTS = 8 };
 
@@ -52,12 +52,15 @@ static pynn_status check_memory(const pynn_tensor *tensors, const pynn_port *por
 }
 
 /* A layer that refuses the shapes of one call has been given the wrong input. */
-static pynn_status blame_inputs(pynn_status status, pynn_error *error)
+static pynn_status blame_inputs(const pynn_model *model, pynn_status status, pynn_error *error)
 {
     if (status != PYNN_ERROR_VALIDATION) {
         return status;
     }
     error->status = PYNN_ERROR_INPUT;
+    if (model->prepared.carried.count > 0) {
+        pynn_error_append(error, "; they must suit the carried state, which reset() empties");
+    }
     return pynn_error_prefix(error, "the model cannot run on these inputs: ");
 }
 
@@ -104,14 +107,33 @@ static pynn_status describe_batch(pynn_model *model, int32_t batch, const pynn_t
     return PYNN_OK;
 }
 
+static pynn_status describe_carrying(pynn_stream *stream, const pynn_tensor *inputs,
+                                     pynn_tensor *outputs, pynn_error *error)
+{
+    PYNN_TRY(pynn_stream_claim(stream, stream->model, error));
+    pynn_status status = pynn_carry_list_inputs(stream, inputs, &inputs, error);
+    status = status == PYNN_OK ? describe_outputs(stream->model, inputs, outputs, error) : status;
+    pynn_stream_yield(stream);
+    return status;
+}
+
 pynn_status pynn_model_plan(pynn_model *model, const pynn_tensor *inputs, pynn_tensor *outputs,
                             pynn_error *error)
 {
+    return pynn_stream_plan(model->stream, inputs, outputs, error);
+}
+
+pynn_status pynn_stream_plan(pynn_stream *stream, const pynn_tensor *inputs, pynn_tensor *outputs,
+                             pynn_error *error)
+{
+    pynn_model *model = stream->model;
     int32_t batch;
     PYNN_TRY(check_inputs(model, inputs, &batch, error));
-    PYNN_TRY(blame_inputs(batch == 1 ? describe_outputs(model, inputs, outputs, error)
-                                     : describe_batch(model, batch, inputs, outputs, error),
-                          error));
+    pynn_status status = model->prepared.carried.count > 0
+                             ? describe_carrying(stream, inputs, outputs, error)
+                         : batch == 1 ? describe_outputs(model, inputs, outputs, error)
+                                      : describe_batch(model, batch, inputs, outputs, error);
+    PYNN_TRY(blame_inputs(model, status, error));
     /* The caller is about to allocate them. */
     size_t bytes = 0;
     for (int32_t i = 0; i < model->output_count; i++) {
@@ -148,6 +170,7 @@ static pynn_status run_claimed(pynn_model *model, int32_t batch, const pynn_tens
     pynn_watch watch = {run.options.should_stop, run.options.user};
     run.team = pynn_team_acquire(model->prepared.threads, &watch);
     pynn_status status =
+        model->prepared.carried.count > 0 ? pynn_execute_carrying(&run, inputs, outputs, error) :
         batch == 1 ? pynn_execute(&run, model->prepared.entry, inputs, outputs, NULL, error)
                    : run_batch(&run, batch, inputs, outputs, error);
     pynn_team_release(run.team);
@@ -155,7 +178,7 @@ static pynn_status run_claimed(pynn_model *model, int32_t batch, const pynn_tens
     if (stateful) {
         pynn_stream_yield(run.options.stream);
     }
-    return blame_inputs(status, error);
+    return blame_inputs(model, status, error);
 }
 
 /* Works on a copy of `outputs`, so that a failure can free what was allocated and leave them be. */
@@ -187,6 +210,9 @@ static pynn_status run_allocating(pynn_model *model, int32_t batch, const pynn_t
 pynn_status pynn_model_run(pynn_model *model, const pynn_tensor *inputs, pynn_tensor *outputs,
                            const pynn_run_options *options, pynn_error *error)
 {
+    if (model->prepared.weights.only_counts) {
+        return pynn_fail(error, PYNN_ERROR_INPUT, "the model is a preview, without weights");
+    }
     int32_t batch;
     PYNN_TRY(check_inputs(model, inputs, &batch, error));
     PYNN_TRY(check_memory(inputs, model->inputs, model->input_count, true, error));

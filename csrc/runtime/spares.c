@@ -90,9 +90,30 @@ void *pynn_spares_take(pynn_spares *spares, size_t bytes, pynn_error *error)
     return block->data;
 }
 
+static spare *block_of(void *memory)
+{
+    return (spare *)((unsigned char *)memory - offsetof(spare, data));
+}
+
+size_t pynn_spares_taken(void *memory)
+{
+    return block_of(memory)->taken;
+}
+
+size_t pynn_spares_idle_bytes(pynn_spares *spares)
+{
+    size_t bytes = 0;
+    pynn_lock();
+    for (const spare *block = spares->idle; block != NULL; block = block->next) {
+        bytes += block->capacity;
+    }
+    pynn_unlock();
+    return bytes;
+}
+
 void pynn_spares_give(pynn_spares *spares, void *memory)
 {
-    spare *block = (spare *)((unsigned char *)memory - offsetof(spare, data));
+    spare *block = block_of(memory);
     if (block->taken >= block->capacity / 2) {
         block->last_needed = atomic_load(&spares->calls);
     }

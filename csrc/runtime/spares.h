@@ -18,6 +18,10 @@ typedef struct {
 void *pynn_spares_take(pynn_spares *spares, size_t bytes, pynn_error *error);
 void pynn_spares_give(pynn_spares *spares, void *memory);
 
+/* The bytes that `memory` was taken with. */
+size_t pynn_spares_taken(void *memory);
+size_t pynn_spares_idle_bytes(pynn_spares *spares);
+
 /* Around each call of the model. The second frees the blocks that are no longer needed. */
 void pynn_spares_begin_call(pynn_spares *spares);
 void pynn_spares_end_call(pynn_spares *spares);

@@ -1,7 +1,8 @@
 /* Running one step, and the services that its reference kernel may call. */
 #include "base/integers.h"
 #include "layers/control/control.h"
-#include "runtime/model.h"
+#include "runtime/rooms.h"
+#include "runtime/stream.h"
 
 #include <string.h>
 
@@ -194,15 +195,23 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
                               const char **kernel, pynn_error *error)
 {
     const pynn_node *node = &frame->program.nodes[step->first_node];
+    pynn_execution execution = {node, frame->arena + step->scratch_offset, run->team, run->rooms,
+                                run->room_count};
     *kernel = "reference";
     switch (step->kind) {
     case PYNN_STEP_OPERATOR:
-        if (!accepts(&step->operation, node)) {
-            break;
+        if (accepts(&step->operation, node)) {
+            return run_operator(&step->operation, execution, kernel, error);
         }
-        return run_operator(&step->operation,
-                            (pynn_execution){node, frame->arena + step->scratch_offset, run->team},
-                            kernel, error);
+        if (step->operation.grows || step->operation.roomy_inputs != 0) {
+            pynn_context context = {&frame->scratch, NULL, run->team.watch};
+            return pynn_run_on_copies(&execution, &context, error);
+        }
+        break;
+    case PYNN_STEP_APPEND:
+        *kernel = "append";
+        pynn_append_in_place(&execution, step->operation.grown_axis);
+        return PYNN_OK;
     case PYNN_STEP_VIEW:
         *kernel = "view";
         return PYNN_OK;

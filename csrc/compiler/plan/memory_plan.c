@@ -88,6 +88,13 @@ static void find_lifetimes(const layout *l)
     for (int32_t i = 0; i < program->output_count; i++) {
         l->blocks[program->outputs[i]].last_step = plan->step_count;
     }
+    for (int32_t i = 0; i < plan->growth_count; i++) {
+        int32_t port = program->output_count - plan->growth_count + i;
+        if (plan->growths[i].in_place) {
+            l->blocks[program->outputs[port]].location = PYNN_IN_OUTPUT;
+            l->blocks[program->outputs[port]].port = port;
+        }
+    }
     for (int32_t t = 0; t < program->tensor_count; t++) {
         plan->places[t].last_step = l->blocks[t].last_step;
         plan->places[t].span = l->blocks[t].bytes;

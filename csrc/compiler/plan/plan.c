@@ -309,6 +309,10 @@ static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scr
         PYNN_TRY(choose_step(p, n, step, error));
         n += step->operation.node_count;
     }
+    const pynn_prepared *prepared = p->prepared;
+    if (prepared->carried.count > 0 && p->subgraph == prepared->entry && prepared->backend != NULL) {
+        PYNN_TRY(pynn_plan_growth(plan, prepared->carried.count, scratch, error));
+    }
     PYNN_TRY(pynn_plan_concat_in_place(plan, scratch, error));
     return pynn_plan_memory(plan, scratch, error);
 }

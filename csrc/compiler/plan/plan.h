@@ -15,6 +15,7 @@ typedef enum {
     PYNN_STEP_VIEW,    /* the outputs are the input's memory: nothing to do */
     PYNN_STEP_STATE,   /* reads or assigns a variable of fixed type and shape: a copy, unchecked */
     PYNN_STEP_ONCE,    /* a CallOnce: nothing to do once its flag is set */
+    PYNN_STEP_APPEND,  /* a Concat that lengthens a carried state where it lies */
 } pynn_step_kind;
 
 typedef struct {
@@ -45,6 +46,13 @@ typedef struct {
     size_t span; /* the bytes that hold it, which for spaced rows are more than its own */
 } pynn_place;
 
+/* What a plan does with one carried state. */
+typedef struct {
+    bool in_place; /* the output may be given the input's memory, with room along `axis` */
+    bool has_gaps; /* which that room leaves in both */
+    int32_t axis;
+} pynn_growth;
+
 typedef struct {
     pynn_region region;
     pynn_program program; /* with this plan's shapes, and data for the values that they decide */
@@ -54,6 +62,8 @@ typedef struct {
     int32_t *callers_tensors; /* those in an input or an output */
     int32_t callers_tensor_count;
     size_t arena_bytes;
+    pynn_growth *growths; /* by carried state, or none */
+    int32_t growth_count;
 } pynn_plan;
 
 /* Reads only the inputs' shapes. The caller releases the plan's region, even after a failure. */
@@ -73,7 +83,10 @@ static inline const pynn_node *pynn_last_node(const pynn_plan *plan, const pynn_
     return &plan->program.nodes[step->first_node + step->operation.node_count - 1];
 }
 
-/* The last parts of pynn_plan_build: the steps' hosts; then the places and the arena's size. */
+/* The last parts of pynn_plan_build: the growths; the steps' hosts; then the places and the arena's
+ * size. */
+pynn_status pynn_plan_growth(pynn_plan *plan, int32_t carried, pynn_region *scratch,
+                             pynn_error *error);
 pynn_status pynn_plan_concat_in_place(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 pynn_status pynn_plan_memory(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 
