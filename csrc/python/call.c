@@ -73,8 +73,9 @@ static PyObject *step_tuple(const pynn_step_report *step)
         py_fill(&layers, i,
                 Py_BuildValue("Ns", py_text(step->layer_names[i]), step->layer_types[i]));
     }
-    return Py_BuildValue("NsdKK", layers, step->kernel, step->seconds,
-                         (unsigned long long)step->macs, (unsigned long long)step->bytes);
+    return Py_BuildValue("NsdKKi(ii)", layers, step->kernel, step->seconds,
+                         (unsigned long long)step->macs, (unsigned long long)step->bytes,
+                         step->depth, step->subgraph, step->position);
 }
 
 static void record_step(void *user, const pynn_step_report *step)

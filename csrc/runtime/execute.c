@@ -1,6 +1,5 @@
 /* Running a subgraph: binding the caller's memory, going through the steps, delivering outputs. */
 #include "base/limits.h"
-#include "base/os/system.h"
 #include "runtime/model.h"
 
 #include <string.h>
@@ -88,14 +87,9 @@ static pynn_status run_step(pynn_run *run, pynn_frame *frame, int32_t s, pynn_er
         for_each_tensor(frame, s, expose);
         pynn_unpoison(frame->arena + step->scratch_offset, step->operation.scratch_bytes);
     }
-    /* Steps inside a subgraph count toward the layer that invoked it. */
-    bool reported = run->options.on_step != NULL && run->depth == 1;
-    double start = reported ? pynn_now() : 0;
     const char *kernel;
-    PYNN_TRY(pynn_execute_step(run, frame, step, &kernel, error));
-    if (reported) {
-        PYNN_TRY(pynn_report_step(run, frame, step, kernel, pynn_now() - start, error));
-    }
+    PYNN_TRY(run->options.on_step != NULL ? pynn_profile_step(run, frame, step, error)
+                                          : pynn_execute_step(run, frame, step, &kernel, error));
     if (step->kind == PYNN_STEP_LATE) {
         pynn_region_rewind(&frame->scratch);
         for_each_tensor(frame, s, free_if_dead);

@@ -66,6 +66,7 @@ typedef struct {
     int32_t depth;
     const pynn_room *rooms; /* of the carried states that have gaps */
     int32_t room_count;
+    double profiled; /* the seconds of the steps that have been reported, and of reporting them */
 } pynn_run;
 
 /* Runs a subgraph. Outputs are as for pynn_model_run, except that those without data are allocated
@@ -85,9 +86,9 @@ pynn_status pynn_provide_output(pynn_model *model, int32_t index, const pynn_ten
 pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step *step,
                               const char **kernel, pynn_error *error);
 
-/* Tells the caller's `on_step` of a step that has just run. */
-pynn_status pynn_report_step(const pynn_run *run, pynn_frame *frame, const pynn_step *step,
-                             const char *kernel, double seconds, pynn_error *error);
+/* Runs a step, and tells the caller's `on_step` of it. */
+pynn_status pynn_profile_step(pynn_run *run, pynn_frame *frame, const pynn_step *step,
+                              pynn_error *error);
 
 /* Runs `batch` samples through a model that takes batches. All outputs have memory. */
 pynn_status pynn_execute_batch(pynn_run *run, int32_t batch, const pynn_tensor *inputs,

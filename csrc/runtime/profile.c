@@ -1,4 +1,5 @@
 /* Describing a step to the caller's profiler. */
+#include "base/os/system.h"
 #include "runtime/model.h"
 
 static uint64_t bytes_touched(const pynn_node *node)
@@ -24,12 +25,13 @@ static int32_t chain_length(const pynn_layer *layer)
     return length;
 }
 
-pynn_status pynn_report_step(const pynn_run *run, pynn_frame *frame, const pynn_step *step,
+static pynn_status report_step(const pynn_run *run, pynn_frame *frame, const pynn_step *step,
                              const char *kernel, double seconds, pynn_error *error)
 {
     const pynn_node *nodes = &frame->program.nodes[step->first_node];
     const pynn_layer **layers = &frame->program.layers[step->first_node];
-    pynn_step_report report = {.kernel = kernel, .seconds = seconds};
+    pynn_step_report report = {.kernel = kernel, .seconds = seconds, .depth = run->depth - 1,
+.subgraph = frame->subgraph, .position = step->first_node};
     for (int32_t n = 0; n < step->operation.node_count; n++) {
         report.layer_count += chain_length(layers[n]);
         report.macs += nodes[n].type->macs != NULL ? nodes[n].type->macs(&nodes[n]) : 0;
@@ -54,5 +56,19 @@ pynn_status pynn_report_step(const pynn_run *run, pynn_frame *frame, const pynn_
     report.layer_types = types;
     run->options.on_step(run->options.user, &report);
     pynn_region_rewind(&frame->scratch);
+    return PYNN_OK;
+}
+
+pynn_status pynn_profile_step(pynn_run *run, pynn_frame *frame, const pynn_step *step,
+                              pynn_error *error)
+{
+    double before = run->profiled;
+    double start = pynn_now();
+    const char *kernel;
+    PYNN_TRY(pynn_execute_step(run, frame, step, &kernel, error));
+    double inside = run->profiled - before;
+    double own = pynn_now() - start - inside;
+    PYNN_TRY(report_step(run, frame, step, kernel, own > 0 ? own : 0, error));
+    run->profiled = before + (pynn_now() - start);
     return PYNN_OK;
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from pynn._base.dtypes import Array
 from pynn._base.errors import InputError
@@ -21,6 +21,9 @@ _SLOWEST_SHOWN = 10
 
 class Step(NamedTuple):
     """One executed layer, or several that were fused.
+
+    The steps of a loop's body or a branch follow the layer that runs them, each with its totals
+    over all turns. That layer's own time leaves theirs out.
 
     Attributes
     ----------
@@ -152,19 +155,45 @@ class Profile(Report):
         ]
 
 
+_Place: TypeAlias = tuple[tuple[int, int], ...]  # the subgraph and position of a step and its callers
+
+
+def _totals(record: Sequence[_Step]) -> dict[tuple[int, _Place], Step]:
+    """One run's steps, each before those that it invoked, whose turns are added up."""
+    placed: list[tuple[_Place, Step]] = []
+    place: _Place = ()
+    for layers, kernel, seconds, macs, size, depth, own in reversed(record):  # callers end last
+        place = (*place[:depth], own)
+        names, types = tuple(name for name, _ in layers), tuple(kind for _, kind in layers)
+        placed.append((place, Step(names, types, kernel, seconds, macs, size)))
+    totals: dict[tuple[int, _Place], Step] = {}
+    sample = 0
+    for place, step in reversed(placed):
+        if (sample, place[:1]) in totals:  # a batch runs the whole model once for each sample
+            sample += 1
+        if (old := totals.get((sample, place))) is not None:
+            step = step._replace(
+                seconds=old.seconds + step.seconds,
+                macs=old.macs + step.macs,
+                bytes=old.bytes + step.bytes,
+            )
+        totals[sample, place] = step
+    return dict(sorted(totals.items()))
+
+
 def measure(model: Model, inputs: tuple[Array, ...], runs: int) -> Profile:
     """Profile `runs` calls, each from the model's present state, on a stream of their own."""
     if runs < 1:
         raise InputError(f"runs must be at least 1, not {runs}")
     stream, state = model.stream(), model.state
-    records: list[list[_Step]] = [[] for _ in range(runs)]
-    for record in records:
+    samples = []
+    for _ in range(runs):
+        record: list[_Step] = []
         stream.state = state
         stream._execute(inputs, None, record)
-    steps = []
-    for samples in zip(*records, strict=False):
-        layers, kernel, _, macs, size = samples[0]
-        names, types = tuple(name for name, _ in layers), tuple(kind for _, kind in layers)
-        seconds = statistics.median(sample[2] for sample in samples)
-        steps.append(Step(names, types, kernel, seconds, macs, size))
+        samples.append(_totals(record))
+    steps = [
+        step._replace(seconds=statistics.median(s[key].seconds for s in samples if key in s))
+        for key, step in samples[0].items()
+    ]
     return Profile(steps, model.backend, model.threads)
