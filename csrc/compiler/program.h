@@ -17,6 +17,11 @@ typedef struct {
     int32_t input_count;
     int32_t *outputs;
     int32_t output_count;
+
+    /* These are 0 except in a sequel (plan/sequel.c), which has the later nodes of a subgraph. */
+    int32_t first_node;    /* its number there */
+    int32_t prequels;      /* the plans that run before it */
+    int32_t valued_inputs; /* so many of the first inputs are planned for by value */
 } pynn_program;
 
 /* The network must outlive the program, unedited. */

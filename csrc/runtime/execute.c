@@ -139,7 +139,7 @@ static pynn_status deliver(pynn_run *run, pynn_frame *frame, pynn_tensor *output
     return PYNN_OK;
 }
 
-static pynn_status run_frame(pynn_run *run, pynn_frame *frame, const pynn_tensor *inputs,
+static pynn_status run_steps(pynn_run *run, pynn_frame *frame, const pynn_tensor *inputs,
                              pynn_tensor *outputs, pynn_region *results, pynn_error *error)
 {
     PYNN_TRY(bind(run, frame, inputs, outputs, results, error));
@@ -149,20 +149,60 @@ static pynn_status run_frame(pynn_run *run, pynn_frame *frame, const pynn_tensor
         }
         PYNN_TRY(run_step(run, frame, s, error));
     }
-    return deliver(run, frame, outputs, results, error);
+    return PYNN_OK;
+}
+
+/* Borrows the frame of a plan's sequel, whose inputs are then `*handed`. */
+static pynn_status hand_over(pynn_frame *frame, const pynn_tensor **handed, pynn_frame **next,
+                             pynn_error *error)
+{
+    const pynn_program *sequel = &frame->plan->sequel;
+    pynn_tensor *inputs =
+        pynn_region_reserve(&frame->scratch, sequel->input_count, sizeof *inputs, error);
+    PYNN_TRY_POINTER(inputs, error);
+    for (int32_t i = 0; i < sequel->input_count; i++) {
+        expose(frame, sequel->inputs[i], 0);
+        inputs[i] = frame->program.tensors[sequel->inputs[i]];
+    }
+    *handed = inputs;
+    PYNN_TRY(pynn_frame_borrow_sequel(frame, inputs, next, error));
+    (*next)->prequel = frame;
+    return PYNN_OK;
+}
+
+/* Frees what a frame has on the heap when it has not delivered it. */
+static void abandon(pynn_frame *frame)
+{
+    pynn_region_rewind(&frame->scratch);
+    for (int32_t t = 0; t < frame->program.tensor_count; t++) {
+        free_if_on_heap(frame, t);
+    }
 }
 
 pynn_status pynn_execute_frame(pynn_run *run, pynn_frame *frame, const pynn_tensor *inputs,
                                pynn_tensor *outputs, pynn_region *results, pynn_error *error)
 {
     run->depth++;
-    pynn_status status = run_frame(run, frame, inputs, outputs, results, error);
+    pynn_frame *last = frame;
+    pynn_status status = run_steps(run, frame, inputs, outputs, results, error);
+    while (status == PYNN_OK && last->plan->sequel.node_count > 0) {
+        pynn_frame *next;
+        status = hand_over(last, &inputs, &next, error);
+        if (status == PYNN_OK) {
+            last = next;
+            status = run_steps(run, last, inputs, outputs, results, error);
+        }
+    }
+    status = status == PYNN_OK ? deliver(run, last, outputs, results, error) : status;
     run->depth--;
     if (status != PYNN_OK) {
-        pynn_region_rewind(&frame->scratch);
-        for (int32_t t = 0; t < frame->program.tensor_count; t++) {
-            free_if_on_heap(frame, t);
-        }
+        abandon(last);
+    }
+    while (last != frame) {
+        pynn_frame *prequel = last->prequel;
+        pynn_frame_return(last);
+        abandon(prequel);
+        last = prequel;
     }
     return status;
 }

@@ -73,7 +73,7 @@ static pynn_status build(pynn_model *model, const pynn_network *network,
     pynn_prepared *prepared = &model->prepared;
     PYNN_TRY(pynn_prepare(network, options, prepared, error));
     model->spares.budget = &prepared->budget;
-    model->plans = pynn_region_alloc(&prepared->region, prepared->network->subgraph_count,
+    model->plans = pynn_region_alloc(&prepared->region, prepared->network->subgraph_count + 1,
                                      sizeof(void *), error);
     PYNN_TRY_POINTER(model->plans, error);
     const pynn_network *entry = prepared->network->subgraphs[prepared->entry];

@@ -8,6 +8,7 @@
 /* A plan's tensors, bound to the memory of one call. */
 typedef struct pynn_frame {
     struct pynn_frame *next; /* among its plan's idle frames */
+    struct pynn_frame *prequel; /* while it runs a sequel */
     pynn_model *model;
     struct pynn_cached_plan *cached;
     const pynn_plan *plan;
@@ -20,7 +21,8 @@ typedef struct pynn_frame {
 
 struct pynn_model {
     pynn_prepared prepared;
-    struct pynn_cached_plan **plans; /* by subgraph, the latest first; under pynn_lock */
+    /* A list for each subgraph and one for all sequels, the latest first; under pynn_lock. */
+    struct pynn_cached_plan **plans;
     pynn_spares spares;
     atomic_size_t state_bytes; /* of all its streams */
     pynn_port *inputs;
@@ -45,6 +47,10 @@ void pynn_plan_return(struct pynn_cached_plan *cached);
 /* The same with a frame for it, which no other call has. */
 pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
                               pynn_frame **frame, pynn_error *error);
+
+/* And for the sequel of another frame's plan. */
+pynn_status pynn_frame_borrow_sequel(const pynn_frame *prequel, const pynn_tensor *inputs,
+                                     pynn_frame **frame, pynn_error *error);
 void pynn_frame_return(pynn_frame *frame);
 
 /* Frees the cached plans and the spare memory. Plans in use end when they are returned. */

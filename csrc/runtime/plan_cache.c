@@ -2,15 +2,30 @@
 #include "base/os/lock.h"
 #include "runtime/model.h"
 
-enum { PLANS_KEPT = 8, LARGEST_KEPT_SCRATCH = 1 << 20 };
+enum { PLANS_KEPT = 8, SEQUELS_KEPT = 32, LARGEST_KEPT_SCRATCH = 1 << 20 };
 
 /* All but `plan` is under pynn_lock. */
 typedef struct pynn_cached_plan {
     struct pynn_cached_plan *next;
-    int32_t references; /* the cache's, and one per borrower */
+    struct pynn_cached_plan *prequel;
+    int32_t references; /* the cache's, and one per borrower and sequel */
     pynn_frame *idle;
     pynn_plan plan;
 } cached_plan;
+
+/* A plan that is asked for. */
+typedef struct {
+    pynn_model *model;
+    int32_t subgraph;
+    cached_plan *prequel; /* NULL unless it is a sequel */
+    const pynn_tensor *inputs;
+} request;
+
+static cached_plan **list_for(request r)
+{
+    size_t sequels = r.model->prepared.network->subgraph_count;
+    return &r.model->plans[r.prequel != NULL ? sequels : (size_t)r.subgraph];
+}
 
 static void destroy_frame(pynn_frame *frame)
 {
@@ -19,26 +34,35 @@ static void destroy_frame(pynn_frame *frame)
     pynn_free(frame);
 }
 
-/* `frame`, unless it is NULL, goes back to the plan first. */
-static void release(cached_plan *cached, pynn_frame *frame)
+static void destroy_plan(cached_plan *cached)
 {
-    pynn_lock();
-    if (frame != NULL) {
-        frame->next = cached->idle;
-        cached->idle = frame;
-    }
-    bool last = --cached->references == 0;
-    pynn_unlock();
-    if (!last) {
-        return;
-    }
     while (cached->idle != NULL) {
-        frame = cached->idle;
+        pynn_frame *frame = cached->idle;
         cached->idle = frame->next;
         destroy_frame(frame);
     }
     pynn_region_release(&cached->plan.region);
     pynn_free(cached);
+}
+
+/* `frame`, unless it is NULL, goes back to the plan first. */
+static void release(cached_plan *cached, pynn_frame *frame)
+{
+    for (; cached != NULL; frame = NULL) {
+        pynn_lock();
+        if (frame != NULL) {
+            frame->next = cached->idle;
+            cached->idle = frame;
+        }
+        bool last = --cached->references == 0;
+        pynn_unlock();
+        if (!last) {
+            return;
+        }
+        cached_plan *prequel = cached->prequel;
+        destroy_plan(cached);
+        cached = prequel;
+    }
 }
 
 /* Drops a list's plans after the first `kept`. */
@@ -60,7 +84,7 @@ static void truncate_list(cached_plan **list, int32_t kept)
 
 void pynn_model_tidy(pynn_model *model)
 {
-    for (size_t i = 0; model->plans != NULL && i < model->prepared.network->subgraph_count; i++) {
+    for (size_t i = 0; model->plans != NULL && i <= model->prepared.network->subgraph_count; i++) {
         truncate_list(&model->plans[i], 0);
     }
     pynn_spares_clear(&model->spares);
@@ -88,22 +112,13 @@ void *pynn_model_take(pynn_model *model, size_t bytes, pynn_error *error)
     return memory;
 }
 
-static bool suits(const pynn_program *program, const pynn_tensor *inputs)
-{
-    for (int32_t i = 0; i < program->input_count; i++) {
-        if (!pynn_shape_equal(&program->tensors[program->inputs[i]].shape, &inputs[i].shape)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Borrows a cached plan and moves it to the front. With `frame`, takes an idle one too. */
-static cached_plan *find(cached_plan **list, const pynn_tensor *inputs, pynn_frame **frame)
+static cached_plan *find(request r, pynn_frame **frame)
 {
+    cached_plan **list = list_for(r);
     pynn_lock();
     cached_plan **link = list;
-    while (*link != NULL && !suits(&(*link)->plan.program, inputs)) {
+    while (*link != NULL && ((*link)->prequel != r.prequel || !pynn_plan_suits(&(*link)->plan, r.inputs))) {
         link = &(*link)->next;
     }
     cached_plan *cached = *link;
@@ -121,35 +136,41 @@ static cached_plan *find(cached_plan **list, const pynn_tensor *inputs, pynn_fra
     return cached;
 }
 
-static pynn_status add(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
-                       cached_plan **added, pynn_error *error)
+static pynn_status add(request r, cached_plan **added, pynn_error *error)
 {
     cached_plan *cached = pynn_alloc_zeroed(1, sizeof *cached, error);
     PYNN_TRY_POINTER(cached, error);
     cached->references = 1;
-    if (pynn_plan_build(&model->prepared, subgraph, inputs, &cached->plan, error) != PYNN_OK) {
+    pynn_prepared *prepared = &r.model->prepared;
+    const pynn_program *program =
+        r.prequel != NULL ? &r.prequel->plan.sequel : &prepared->units[r.subgraph].program;
+    if (pynn_plan_build(prepared, r.subgraph, program, r.inputs, &cached->plan, error) != PYNN_OK) {
         release(cached, NULL);
         return pynn_failure(error);
     }
+    cached_plan **list = list_for(r);
     pynn_lock();
+    cached->prequel = r.prequel;
+    if (r.prequel != NULL) {
+        r.prequel->references++;
+    }
     cached->references++;
-    cached->next = model->plans[subgraph];
-    model->plans[subgraph] = cached;
+    cached->next = *list;
+    *list = cached;
     pynn_unlock();
-    truncate_list(&model->plans[subgraph], PLANS_KEPT);
+    truncate_list(list, r.prequel != NULL ? SEQUELS_KEPT : PLANS_KEPT);
     *added = cached;
     return PYNN_OK;
 }
 
 /* Memory that only the cache holds is no reason to fail, so a refusal empties it and retries. */
-static pynn_status obtain(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
-                          cached_plan **cached, pynn_frame **frame, pynn_error *error)
+static pynn_status obtain(request r, cached_plan **cached, pynn_frame **frame, pynn_error *error)
 {
-    *cached = find(&model->plans[subgraph], inputs, frame);
-    pynn_status status = *cached != NULL ? PYNN_OK : add(model, subgraph, inputs, cached, error);
+    *cached = find(r, frame);
+    pynn_status status = *cached != NULL ? PYNN_OK : add(r, cached, error);
     if (status == PYNN_ERROR_LIMIT) {
-        pynn_model_tidy(model);
-        status = add(model, subgraph, inputs, cached, error);
+        pynn_model_tidy(r.model);
+        status = add(r, cached, error);
     }
     return status;
 }
@@ -157,7 +178,7 @@ static pynn_status obtain(pynn_model *model, int32_t subgraph, const pynn_tensor
 pynn_status pynn_plan_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
                              cached_plan **cached, const pynn_plan **plan, pynn_error *error)
 {
-    PYNN_TRY(obtain(model, subgraph, inputs, cached, NULL, error));
+    PYNN_TRY(obtain((request){model, subgraph, NULL, inputs}, cached, NULL, error));
     *plan = &(*cached)->plan;
     return PYNN_OK;
 }
@@ -210,15 +231,14 @@ static void bind_arena(pynn_frame *frame, unsigned char *arena)
     frame->arena = arena;
 }
 
-pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
-                              pynn_frame **frame, pynn_error *error)
+static pynn_status borrow(request r, pynn_frame **frame, pynn_error *error)
 {
     cached_plan *cached;
     *frame = NULL;
-    PYNN_TRY(obtain(model, subgraph, inputs, &cached, frame, error));
+    PYNN_TRY(obtain(r, &cached, frame, error));
     unsigned char *arena = NULL;
-    if (*frame != NULL || create_frame(model, subgraph, cached, frame, error) == PYNN_OK) {
-        arena = pynn_model_take(model, cached->plan.arena_bytes, error);
+    if (*frame != NULL || create_frame(r.model, r.subgraph, cached, frame, error) == PYNN_OK) {
+        arena = pynn_model_take(r.model, cached->plan.arena_bytes, error);
     }
     if (arena == NULL) {
         release(cached, *frame);
@@ -226,6 +246,19 @@ pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_te
     }
     bind_arena(*frame, arena);
     return PYNN_OK;
+}
+
+pynn_status pynn_frame_borrow(pynn_model *model, int32_t subgraph, const pynn_tensor *inputs,
+                              pynn_frame **frame, pynn_error *error)
+{
+    return borrow((request){model, subgraph, NULL, inputs}, frame, error);
+}
+
+pynn_status pynn_frame_borrow_sequel(const pynn_frame *prequel, const pynn_tensor *inputs,
+                                     pynn_frame **frame, pynn_error *error)
+{
+    return borrow((request){prequel->model, prequel->subgraph, prequel->cached, inputs}, frame,
+                  error);
 }
 
 void pynn_frame_return(pynn_frame *frame)
@@ -241,7 +274,7 @@ size_t pynn_plans_bytes(pynn_model *model)
 {
     size_t bytes = 0;
     pynn_lock();
-    for (size_t i = 0; i < model->prepared.network->subgraph_count; i++) {
+    for (size_t i = 0; i <= model->prepared.network->subgraph_count; i++) {
         for (const cached_plan *cached = model->plans[i]; cached != NULL; cached = cached->next) {
             bytes += cached->plan.region.bytes;
             for (const pynn_frame *frame = cached->idle; frame != NULL; frame = frame->next) {

@@ -31,7 +31,7 @@ static pynn_status report_step(const pynn_run *run, pynn_frame *frame, const pyn
     const pynn_node *nodes = &frame->program.nodes[step->first_node];
     const pynn_layer **layers = &frame->program.layers[step->first_node];
     pynn_step_report report = {.kernel = kernel, .seconds = seconds, .depth = run->depth - 1,
-.subgraph = frame->subgraph, .position = step->first_node};
+.subgraph = frame->subgraph, .position = frame->program.first_node + step->first_node};
     for (int32_t n = 0; n < step->operation.node_count; n++) {
         report.layer_count += chain_length(layers[n]);
         report.macs += nodes[n].type->macs != NULL ? nodes[n].type->macs(&nodes[n]) : 0;

@@ -29,6 +29,9 @@ static void find_uses(const pynn_plan *plan, tensor_use *uses)
     for (int32_t i = 0; i < program->output_count; i++) {
         uses[program->outputs[i]].readers++;
     }
+    for (int32_t i = 0; i < plan->sequel.input_count; i++) {
+        uses[plan->sequel.inputs[i]].readers++;
+    }
     for (pynn_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (can_space_rows(step)) {
             uses[pynn_program_index(program, pynn_last_node(plan, step)->outputs[0])].producer =

@@ -33,6 +33,10 @@ static void find_uses(const pynn_plan *plan, tensor_use *uses)
         uses[program->outputs[i]].readers++;
         uses[program->outputs[i]].dense_readers++;
     }
+    for (int32_t i = 0; i < plan->sequel.input_count; i++) {
+        uses[plan->sequel.inputs[i]].readers++;
+        uses[plan->sequel.inputs[i]].dense_readers++;
+    }
 }
 
 /* The axis along which a Concat only adds to the bytes of its first input, or -1. */

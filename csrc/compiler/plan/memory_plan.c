@@ -88,6 +88,9 @@ static void find_lifetimes(const layout *l)
     for (int32_t i = 0; i < program->output_count; i++) {
         l->blocks[program->outputs[i]].last_step = plan->step_count;
     }
+    for (int32_t i = 0; i < plan->sequel.input_count; i++) {
+        l->blocks[plan->sequel.inputs[i]].last_step = plan->step_count;
+    }
     for (int32_t i = 0; i < plan->growth_count; i++) {
         int32_t port = program->output_count - plan->growth_count + i;
         if (plan->growths[i].in_place) {

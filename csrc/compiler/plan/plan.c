@@ -5,6 +5,8 @@
 #include "layers/control/control.h"
 #include "rewrite/rules.h"
 
+#include <string.h>
+
 /* Enough for arithmetic on shapes. Anything larger is left to the run. */
 enum { LARGEST_FOLD = 4096 };
 
@@ -175,13 +177,13 @@ pynn_offer pynn_make_offer(pynn_prepared *prepared, int32_t subgraph, const pynn
         .region = region,
         .cache = &prepared->weights,
         .layers = program->layers,
-        .packed = unit->packed,
+        .packed = unit->packed + program->first_node,
         .first_node = first,
     };
     while (prepared->backend != NULL && offer.count < count &&
            suits_operators(&offer.nodes[offer.count])) {
         bool shared = has_shared_constants(&offer.nodes[offer.count],
-                                           &unit->program.nodes[first + offer.count]);
+                                           &unit->program.nodes[program->first_node + first + offer.count]);
         offer.cacheable |= (uint32_t)shared << offer.count++;
     }
     return offer;
@@ -281,16 +283,43 @@ static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_erro
     return PYNN_OK;
 }
 
-static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scratch,
-                         pynn_error *error)
+static pynn_status adopt_inputs(pynn_plan *plan, const pynn_tensor *inputs, pynn_error *error)
 {
+    const pynn_program *program = &plan->program;
+    for (int32_t i = 0; i < program->input_count; i++) {
+        pynn_tensor *input = &program->tensors[program->inputs[i]];
+        input->shape = inputs[i].shape;
+        if (i < program->valued_inputs) {
+            input->data =
+                pynn_region_copy(&plan->region, inputs[i].data, pynn_tensor_bytes(input), 1, error);
+            PYNN_TRY_POINTER(input->data, error);
+        }
+    }
+    return PYNN_OK;
+}
+
+bool pynn_plan_suits(const pynn_plan *plan, const pynn_tensor *inputs)
+{
+    const pynn_program *program = &plan->program;
+    for (int32_t i = program->input_count - 1; i >= 0; i--) {
+        const pynn_tensor *planned = &program->tensors[program->inputs[i]];
+        if (!pynn_shape_equal(&planned->shape, &inputs[i].shape) ||
+            (i < program->valued_inputs &&
+             memcmp(planned->data, inputs[i].data, pynn_tensor_bytes(planned)) != 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static pynn_status build(planner *p, const pynn_program *source, const pynn_tensor *inputs,
+                         pynn_region *scratch, pynn_error *error)
+{
+    const pynn_prepared *prepared = p->prepared;
     pynn_plan *plan = p->plan;
     pynn_program *program = &plan->program;
-    PYNN_TRY(
-        pynn_program_copy(&p->prepared->units[p->subgraph].program, &plan->region, program, error));
-    for (int32_t i = 0; i < program->input_count; i++) {
-        program->tensors[program->inputs[i]].shape = inputs[i].shape;
-    }
+    PYNN_TRY(pynn_program_copy(source, &plan->region, program, error));
+    PYNN_TRY(adopt_inputs(plan, inputs, error));
     p->fates = pynn_region_alloc(scratch, program->node_count, sizeof *p->fates, error);
     PYNN_TRY_POINTER(p->fates, error);
     p->last_node = pynn_region_alloc(scratch, program->tensor_count, sizeof *p->last_node, error);
@@ -300,6 +329,7 @@ static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scr
 
     PYNN_TRY(specialize(p, error));
     find_last_readers(p);
+    PYNN_TRY(prepared->backend != NULL ? pynn_plan_sequel(plan, scratch, error) : PYNN_OK);
     for (int32_t n = 0; n < program->node_count;) {
         if (p->fates[n] == FOLDED) {
             n++;
@@ -309,20 +339,19 @@ static pynn_status build(planner *p, const pynn_tensor *inputs, pynn_region *scr
         PYNN_TRY(choose_step(p, n, step, error));
         n += step->operation.node_count;
     }
-    const pynn_prepared *prepared = p->prepared;
-    if (prepared->carried.count > 0 && p->subgraph == prepared->entry && prepared->backend != NULL) {
+    if (prepared->carried.count > 0 && p->subgraph == prepared->entry && program->prequels == 0 && prepared->backend != NULL) {
         PYNN_TRY(pynn_plan_growth(plan, prepared->carried.count, scratch, error));
     }
     PYNN_TRY(pynn_plan_concat_in_place(plan, scratch, error));
     return pynn_plan_memory(plan, scratch, error);
 }
 
-pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_tensor *inputs,
+pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program, const pynn_tensor *inputs,
                             pynn_plan *plan, pynn_error *error)
 {
     *plan = (pynn_plan){.region.budget = &prepared->budget};
     pynn_region scratch = {.budget = &prepared->budget};
-    pynn_status status = build(&(planner){prepared, subgraph, plan}, inputs, &scratch, error);
+    pynn_status status = build(&(planner){prepared, subgraph, plan}, program, inputs, &scratch, error);
     pynn_region_release(&scratch);
     return status;
 }

@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     pynn_region region;
     pynn_program program; /* with this plan's shapes, and data for the values that they decide */
+    pynn_program sequel;  /* the nodes that it leaves, if any, and the tensors that it hands them */
     pynn_step *steps;
     int32_t step_count;
     pynn_place *places;       /* by tensor */
@@ -66,9 +67,17 @@ typedef struct {
     int32_t growth_count;
 } pynn_plan;
 
-/* Reads only the inputs' shapes. The caller releases the plan's region, even after a failure. */
-pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_tensor *inputs,
-                            pynn_plan *plan, pynn_error *error);
+/* Plans a subgraph's program, or the sequel of a plan that outlives this one. Reads only the inputs'
+ * shapes, and the values that a sequel asks for. The caller releases the plan's region, even after a
+ * failure. */
+pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program,
+                            const pynn_tensor *inputs, pynn_plan *plan, pynn_error *error);
+
+/* Whether a plan is the one for these inputs. */
+bool pynn_plan_suits(const pynn_plan *plan, const pynn_tensor *inputs);
+
+/* Once shapes are settled: leaves nodes to a sequel, if that is worth it. */
+pynn_status pynn_plan_sequel(pynn_plan *plan, pynn_region *scratch, pynn_error *error);
 
 /* Gives a node's outputs the shapes that its inputs imply, and checks it. */
 pynn_status pynn_settle_node(const pynn_node *node, pynn_region *scratch, pynn_error *error);
