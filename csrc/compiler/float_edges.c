@@ -2,9 +2,9 @@
 #include "compiler/passes.h"
 #include "layers/common/values.h"
 
-pynn_status pynn_add_float_inputs(pynn_network *network, pynn_error *error)
+pynn_status pynn_add_float_inputs(pynn_network *network, int32_t carried, pynn_error *error)
 {
-    for (int32_t i = 0; i < network->inputs.count; i++) {
+    for (int32_t i = 0; i < network->inputs.count - carried; i++) {
         pynn_slot *slot = network->inputs.layers[i]->outputs;
         if (pynn_is_scaled(&slot->tensor)) {
             pynn_tensor real = {PYNN_FLOAT32, slot->tensor.shape};
@@ -14,9 +14,9 @@ pynn_status pynn_add_float_inputs(pynn_network *network, pynn_error *error)
     return PYNN_OK;
 }
 
-pynn_status pynn_add_float_outputs(pynn_network *network, pynn_error *error)
+pynn_status pynn_add_float_outputs(pynn_network *network, int32_t carried, pynn_error *error)
 {
-    for (int32_t i = 0; i < network->outputs.count; i++) {
+    for (int32_t i = 0; i < network->outputs.count - carried; i++) {
         pynn_layer *output = network->outputs.layers[i];
         pynn_slot *slot = output->inputs->source;
         if (pynn_is_scaled(&slot->tensor)) {

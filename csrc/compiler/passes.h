@@ -7,8 +7,8 @@
 extern const pynn_rule pynn_widen_to_float32[];
 extern const pynn_rule pynn_quantize_activations[];
 
-/* Makes quantized inputs, or outputs, float32. */
-pynn_status pynn_add_float_inputs(pynn_network *network, pynn_error *error);
-pynn_status pynn_add_float_outputs(pynn_network *network, pynn_error *error);
+/* Makes quantized inputs, or outputs, float32, but for the last ones, which are `carried`. */
+pynn_status pynn_add_float_inputs(pynn_network *network, int32_t carried, pynn_error *error);
+pynn_status pynn_add_float_outputs(pynn_network *network, int32_t carried, pynn_error *error);
 
 #endif

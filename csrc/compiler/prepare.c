@@ -34,8 +34,9 @@ pynn_status pynn_prepare(const pynn_network *network, const pynn_options *option
         pin_types(prepared->network->subgraphs[i]);
     }
     pynn_network *entry = prepared->network->subgraphs[prepared->entry];
-    PYNN_TRY(options->float_outputs ? pynn_add_float_outputs(entry, error) : PYNN_OK);
-    PYNN_TRY(options->float_inputs ? pynn_add_float_inputs(entry, error) : PYNN_OK);
+    int32_t carried = prepared->carried.count;
+    PYNN_TRY(options->float_outputs ? pynn_add_float_outputs(entry, carried, error) : PYNN_OK);
+    PYNN_TRY(options->float_inputs ? pynn_add_float_inputs(entry, carried, error) : PYNN_OK);
 
     PYNN_TRY(pynn_run_passes(prepared, error));
     for (size_t i = 0; i < prepared->network->subgraph_count; i++) {

@@ -2,6 +2,7 @@
 #ifndef PYNN_COMPILER_PREPARE_H
 #define PYNN_COMPILER_PREPARE_H
 
+#include "compiler/carry.h"
 #include "compiler/program.h"
 #include "graph/constants.h"
 #include "operators/operator.h"
@@ -18,6 +19,7 @@ typedef struct {
     pynn_network *network; /* a private copy, as the passes left it */
     pynn_unit *units;      /* one per subgraph */
     int32_t entry;
+    pynn_carried carried;
     const pynn_backend *backend; /* NULL for the reference kernels alone */
     int32_t threads;
     pynn_convolution_method method;

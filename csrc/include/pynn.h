@@ -372,6 +372,15 @@ typedef enum {
 /* Whose reference kernels the quantized layers of a TFLite model round like. */
 typedef enum { PYNN_ROUNDING_TFLITE_2_19, PYNN_ROUNDING_LITERT_2 } pynn_rounding;
 
+/* An output that goes back to an input for the next call, both by their positions in the network.
+ * The two leave the model's ports and become one of its variables, under the input's name. That
+ * starts as real zeros: an axis that grows starts empty, and any other unknown size is the first
+ * call's batch, until which it is unassigned. A whole shape in `input_shapes` overrides this. */
+typedef struct {
+    size_t output;
+    size_t input;
+} pynn_carry;
+
 /* Zero is the default of every option. */
 typedef struct {
     int32_t threads;           /* 0: PYNN_THREADS, or the CPUs that the process may use */
@@ -389,6 +398,8 @@ typedef struct {
     pynn_convolution_method convolution_method;
     bool quantize_activations; /* of dynamic-range layers, to 8 bits: faster, and less accurate */
     pynn_rounding rounding;
+    const pynn_carry *carry;
+    size_t carry_count;
 } pynn_options;
 
 typedef struct pynn_model pynn_model;
@@ -418,9 +429,9 @@ bool pynn_model_is_stateful(const pynn_model *model);
 bool pynn_model_takes_batches(const pynn_model *model);
 
 typedef struct {
-    size_t constants; /* as the network holds them */
-    size_t packed;    /* weights rearranged for the kernels */
-    size_t arena;     /* intermediate tensors of one call, for the latest input shapes */
+    size_t constants; /* those in memory and not on disk, with the graph and its plans */
+    size_t packed;    /* weights rearranged for the kernels, which other models may share */
+    size_t arena;     /* intermediate tensors, and the variables of all streams */
 } pynn_memory_use;
 
 pynn_memory_use pynn_model_memory(pynn_model *model);
@@ -451,6 +462,12 @@ typedef struct {
     double seconds;
     uint64_t macs;  /* multiply-accumulates, by the layers' definitions */
     uint64_t bytes; /* of the tensors read and written */
+
+    /* The steps of a subgraph are reported each time that they run, before the step that invoked
+     * them, whose `seconds` leave theirs out. */
+    int32_t depth;    /* the invocations around the step */
+    int32_t subgraph; /* with `position`, tells the step from all others */
+    int32_t position;
 } pynn_step_report;
 
 /* Callbacks run on the calling thread. A run that is stopped, like one that fails, leaves anything
@@ -462,8 +479,8 @@ typedef struct {
     void *user;
 } pynn_run_options;
 
-/* Describes the outputs that these inputs, whose data is not read, will give. A shape that
- * depends on values stays unknown. */
+/* Describes the outputs that these inputs, whose data is not read, will give on the default stream.
+ * A shape that depends on values stays unknown. */
 pynn_status pynn_model_plan(pynn_model *model, const pynn_tensor *inputs, pynn_tensor *outputs,
                             pynn_error *error);
 

@@ -210,7 +210,8 @@ static PyObject *allocate_outputs(call *c)
     if (!known) {
         pynn_error error;
         PyThreadState *thread = PyEval_SaveThread();
-        pynn_status status = pynn_stream_plan(py_stream_of(c->runner), c->inputs, c->outputs, &error);
+        pynn_status status =
+            pynn_stream_plan(py_stream_of(c->runner), c->inputs, c->outputs, &error);
         PyEval_RestoreThread(thread);
         if (status != PYNN_OK) {
             return py_raise(&error);

@@ -1,6 +1,8 @@
 /* Compiling a network into a Runner. */
 #include "python/binding.h"
 
+#include "runtime/model.h"
+
 static pynn_shape *parse_shapes(PyObject *tuple, pynn_region *region)
 {
     pynn_shape *shapes = py_alloc_for(tuple, sizeof *shapes, region);
@@ -10,6 +12,21 @@ static pynn_shape *parse_shapes(PyObject *tuple, pynn_region *region)
         }
     }
     return shapes;
+}
+
+static bool parse_carry(PyObject *tuple, pynn_region *region, pynn_options *options)
+{
+    pynn_carry *pairs = py_alloc_for(tuple, sizeof *pairs, region);
+    for (Py_ssize_t i = 0; pairs != NULL && i < PyTuple_Size(tuple); i++) {
+        Py_ssize_t output = 0;
+        Py_ssize_t input = 0;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "nn", &output, &input)) {
+            return false;
+        }
+        pairs[options->carry_count++] = (pynn_carry){(size_t)output, (size_t)input};
+    }
+    options->carry = pairs;
+    return pairs != NULL;
 }
 
 static bool parse_lists(py_runner *runner, PyObject *outputs, PyObject *shapes,
@@ -33,12 +50,14 @@ static bool parse_lists(py_runner *runner, PyObject *outputs, PyObject *shapes,
     return true;
 }
 
-static bool compile(py_runner *runner, pynn_network *network, const pynn_options *options)
+static bool compile(py_runner *runner, pynn_network *network, const pynn_options *options,
+                    bool preview)
 {
     pynn_error error;
     pynn_model *model = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    pynn_status status = pynn_model_compile(network, options, &model, &error);
+    pynn_status status =
+        (preview ? pynn_model_preview : pynn_model_compile)(network, options, &model, &error);
     PyEval_RestoreThread(thread);
     if (status != PYNN_OK) {
         py_raise(&error);
@@ -67,6 +86,8 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
         "method",
         "quantize_activations",
         "rounding",
+        "carry",
+        "preview",
         NULL,
     };
     py_state *state = PyModule_GetState(module);
@@ -75,6 +96,8 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
     PyObject *outputs = NULL;
     PyObject *shapes = NULL;
     PyObject *custom_ops = NULL;
+    PyObject *carry = NULL;
+    int preview = 0;
     int float_inputs = 0;
     int float_outputs = 0;
     int method = 0;
@@ -83,11 +106,11 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
     Py_ssize_t memory_limit = 0;
     Py_ssize_t signature_length = 0;
     pynn_options options = {0};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!iyz#OOppOnipi", names, &type,
-                                     state->types[TYPE_NETWORK], &network, &options.threads,
-                                     &options.backend, &options.signature, &signature_length,
-                                     &outputs, &shapes, &float_inputs, &float_outputs, &custom_ops,
-                                     &memory_limit, &method, &quantize_activations, &rounding)) {
+    if (!PyArg_ParseTupleAndKeywords(
+            arguments, keywords, "OO!iyz#OOppOnipiO|p", names, &type, state->types[TYPE_NETWORK],
+            &network, &options.threads, &options.backend, &options.signature, &signature_length,
+            &outputs, &shapes, &float_inputs, &float_outputs, &custom_ops, &memory_limit, &method,
+            &quantize_activations, &rounding, &carry, &preview)) {
         return NULL;
     }
     options.float_inputs = float_inputs != 0;
@@ -103,7 +126,8 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
     }
     runner->held = Py_NewRef(custom_ops);
     if (!parse_lists(runner, outputs, shapes, &options) ||
-        !compile(runner, py_pointer(network), &options)) {
+        !parse_carry(carry, &runner->region, &options) ||
+        !compile(runner, py_pointer(network), &options, preview != 0)) {
         Py_CLEAR(runner);
     }
     return (PyObject *)runner;

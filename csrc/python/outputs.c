@@ -1,6 +1,7 @@
-/* Memory for large outputs. Fresh memory costs a page fault for each page, often more than the layer
- * that fills it. So from a model's second call on, NumPy takes such arrays from the model's pool,
- * and returns them there. They are ordinary arrays that own their data, and may outlive the model. */
+/* Memory for large outputs. Fresh memory costs a page fault for each page, often more than the
+ * layer that fills it. So from a model's second call on, NumPy takes such arrays from the model's
+ * pool, and returns them there. They are ordinary arrays that own their data, and may outlive the
+ * model. */
 #include "python/binding.h"
 
 #include "base/integers.h"

@@ -27,7 +27,8 @@ static bool list_inputs(pynn_stream *stream, const pynn_tensor *inputs, int32_t 
         if (state->data == NULL) {
             state->shape = model->prepared.carried.starts[i];
             for (int32_t axis = 0; axis < state->shape.rank; axis++) {
-                state->shape.dims[axis] = state->shape.dims[axis] < 0 ? batch : state->shape.dims[axis];
+                state->shape.dims[axis] =
+                    state->shape.dims[axis] < 0 ? batch : state->shape.dims[axis];
             }
             batched = true;
         }
@@ -48,7 +49,8 @@ static pynn_status try_planning(pynn_stream *stream, pynn_error *error)
     return PYNN_OK;
 }
 
-/* The batch is the first axis of the first input or, in a model that puts time first, its second. */
+/* The batch is the first axis of the first input or, in a model that puts time first, its second.
+ */
 pynn_status pynn_carry_list_inputs(pynn_stream *stream, const pynn_tensor *inputs,
                                    const pynn_tensor **all, pynn_error *error)
 {
@@ -179,7 +181,8 @@ static pynn_status run_housed(pynn_run *run, pynn_frame *frame, pynn_error *erro
     for (int32_t i = 0; i < count; i++) {
         PYNN_TRY(house(run, frame->plan, i, error));
     }
-    pynn_status status = pynn_execute_frame(run, frame, stream->inputs, stream->outputs, NULL, error);
+    pynn_status status =
+        pynn_execute_frame(run, frame, stream->inputs, stream->outputs, NULL, error);
     for (int32_t i = 0; i < count; i++) {
         const pynn_tensor *next = &stream->outputs[run->model->output_count + i];
         const pynn_state *state = &carried_states(stream)[i];

@@ -7,7 +7,7 @@
 
 /* A plan's tensors, bound to the memory of one call. */
 typedef struct pynn_frame {
-    struct pynn_frame *next; /* among its plan's idle frames */
+    struct pynn_frame *next;    /* among its plan's idle frames */
     struct pynn_frame *prequel; /* while it runs a sequel */
     pynn_model *model;
     struct pynn_cached_plan *cached;

@@ -118,7 +118,8 @@ static cached_plan *find(request r, pynn_frame **frame)
     cached_plan **list = list_for(r);
     pynn_lock();
     cached_plan **link = list;
-    while (*link != NULL && ((*link)->prequel != r.prequel || !pynn_plan_suits(&(*link)->plan, r.inputs))) {
+    while (*link != NULL &&
+           ((*link)->prequel != r.prequel || !pynn_plan_suits(&(*link)->plan, r.inputs))) {
         link = &(*link)->next;
     }
     cached_plan *cached = *link;

@@ -26,12 +26,15 @@ static int32_t chain_length(const pynn_layer *layer)
 }
 
 static pynn_status report_step(const pynn_run *run, pynn_frame *frame, const pynn_step *step,
-                             const char *kernel, double seconds, pynn_error *error)
+                               const char *kernel, double seconds, pynn_error *error)
 {
     const pynn_node *nodes = &frame->program.nodes[step->first_node];
     const pynn_layer **layers = &frame->program.layers[step->first_node];
-    pynn_step_report report = {.kernel = kernel, .seconds = seconds, .depth = run->depth - 1,
-.subgraph = frame->subgraph, .position = frame->program.first_node + step->first_node};
+    pynn_step_report report = {.kernel = kernel,
+                               .seconds = seconds,
+                               .depth = run->depth - 1,
+                               .subgraph = frame->subgraph,
+                               .position = frame->program.first_node + step->first_node};
     for (int32_t n = 0; n < step->operation.node_count; n++) {
         report.layer_count += chain_length(layers[n]);
         report.macs += nodes[n].type->macs != NULL ? nodes[n].type->macs(&nodes[n]) : 0;

@@ -170,9 +170,9 @@ static pynn_status run_claimed(pynn_model *model, int32_t batch, const pynn_tens
     pynn_watch watch = {run.options.should_stop, run.options.user};
     run.team = pynn_team_acquire(model->prepared.threads, &watch);
     pynn_status status =
-        model->prepared.carried.count > 0 ? pynn_execute_carrying(&run, inputs, outputs, error) :
-        batch == 1 ? pynn_execute(&run, model->prepared.entry, inputs, outputs, NULL, error)
-                   : run_batch(&run, batch, inputs, outputs, error);
+        model->prepared.carried.count > 0 ? pynn_execute_carrying(&run, inputs, outputs, error)
+        : batch == 1 ? pynn_execute(&run, model->prepared.entry, inputs, outputs, NULL, error)
+                     : run_batch(&run, batch, inputs, outputs, error);
     pynn_team_release(run.team);
     pynn_spares_end_call(&model->spares);
     if (stateful) {

@@ -12,10 +12,10 @@ typedef struct {
 
 /* One variable. Only a carried one has room to grow, or a spare. */
 typedef struct {
-    pynn_tensor value;        /* its data is that of `memory` */
-    pynn_shape room;          /* of the array in whose corner the value lies */
+    pynn_tensor value; /* its data is that of `memory` */
+    pynn_shape room;   /* of the array in whose corner the value lies */
     pynn_state_memory memory;
-    pynn_state_memory spare;  /* receives the next value, unless that is made in place */
+    pynn_state_memory spare; /* receives the next value, unless that is made in place */
 } pynn_state;
 
 struct pynn_stream {

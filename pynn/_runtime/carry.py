@@ -9,7 +9,7 @@ from typing import Any
 from pynn._base.errors import InputError
 from pynn._runtime.ports import Port, by_position, names_of, positions
 
-# What sets the two names of one state apart. A cache keeps a mark, so "past_x" never pairs with "x".
+# What sets the two names of a state apart. A cache keeps a mark, so "past_x" never pairs with "x".
 _INPUT_MARKS = (r"^past(_key_values?)?", r"[._]in(put)?$")
 _OUTPUT_MARKS = (r"^present(_key_values?)?", r"([._](out(put)?|new|next)|N)$")
 
@@ -34,7 +34,11 @@ def _pair_by_name(inputs: Sequence[Port], outputs: Sequence[Port]) -> list[tuple
         by_stem.setdefault(_stem(port.name, _OUTPUT_MARKS), []).append(o)
     pairs = []
     for i, port in enumerate(inputs):
-        found = [o for o in by_stem.get(_stem(port.name, _INPUT_MARKS), []) if _can_feed(outputs[o], port)]
+        found = [
+            o
+            for o in by_stem.get(_stem(port.name, _INPUT_MARKS), [])
+            if _can_feed(outputs[o], port)
+        ]
         if len(found) > 1:
             raise InputError(
                 f"input {port.name!r} could be fed by {names_of(outputs[o] for o in found)}; "

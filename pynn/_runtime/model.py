@@ -28,7 +28,17 @@ if TYPE_CHECKING:
 
 
 class MemoryUse(NamedTuple):
-    """Bytes of constants, of weights rearranged for the kernels, and of one call's tensors."""
+    """The bytes that a model holds.
+
+    Attributes
+    ----------
+    constants
+        Those that are in memory and not on disk, with the graph and its plans.
+    packed
+        Weights rearranged for the kernels. Models of one network share them, and each counts them.
+    arena
+        The tensors of recent calls, and the state of all streams.
+    """
 
     constants: int
     packed: int
@@ -215,7 +225,7 @@ class Model(_Callable):
 
     @property
     def memory(self) -> MemoryUse:
-        """Bytes in use: `constants`, `packed` weights, and the `arena` of one call."""
+        """Bytes in use: `constants`, `packed` weights, and the `arena` of calls and state."""
         return MemoryUse(*self._memory())
 
     @property
@@ -335,6 +345,9 @@ def load(source: Source, **options: Unpack[Options]) -> Model:
     rounding : str
         Whose reference kernels the quantized layers match bit for bit: "tflite-2.19", the default,
         or "litert-2". Layers that follow ONNX's rules keep them.
+    carry : "auto" or dict
+        Outputs to feed back to inputs, such as a KV cache, as ``{output: input}``. They leave the
+        model's ports and become its state. "auto" pairs them by their names.
 
     Raises
     ------

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 from pynn import _core
-from pynn._base.errors import InputError
+from pynn._base.errors import InputError, ValidationError
 from pynn._base.tensor import Shape, ShapeLike, as_shape
 from pynn._base.text import encode_name, listing
-from pynn._runtime.ports import by_position, make_ports, names_of
+from pynn._runtime.ports import Port, by_position, make_ports, names_of
 
 if TYPE_CHECKING:
     from pynn._graph.graph import Graph, TensorKey
@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     convolution_method: ConvolutionMethod
     quantize_activations: bool
     rounding: Rounding
+    carry: Literal["auto"] | Mapping[Any, Any] | None
 
 
 def _positive(name: str, value: int | None, largest: int) -> int:
@@ -89,20 +90,38 @@ def _output_places(entry: Graph, outputs: Any) -> list[tuple[int, int]]:
     return [(positions[slot.layer], slot.index) for slot in slots]
 
 
-def _input_shapes(entry: _core.Network, shapes: Any) -> tuple[Shape, ...]:
-    slots = [layer.outputs()[0] for layer in entry.layers() if layer.type() == "Input"]
-    ports = make_ports([(s.layer().name(), s.name(), s.number(), s.info()) for s in slots], "input")
+def _ports(entry: _core.Network, role: str) -> tuple[Port, ...]:
+    rows = []
+    for layer in entry.layers():
+        if layer.type() == role.title():
+            slot = layer.outputs()[0] if role == "input" else layer.source(0)
+            if slot is None:
+                raise ValidationError(f"output {layer.name()!r} is not connected")
+            rows.append((layer.name(), slot.name(), slot.number(), slot.info()))
+    return make_ports(rows, role)
+
+
+def _carry(entry: _core.Network, carry: Any) -> tuple[tuple[int, int], ...]:
+    from pynn._runtime.carry import carried_pairs
+
+    return carried_pairs(carry, _ports(entry, "input"), _ports(entry, "output"))
+
+
+def _input_shapes(entry: _core.Network, shapes: Any, carried: set[int]) -> tuple[Shape, ...]:
+    """A shape for each input of the network. A list has none for those that are carried."""
+    ports = _ports(entry, "input")
     if isinstance(shapes, Mapping):
         given = by_position(shapes, ports, "input", complete=False)
-        return tuple(as_shape(given.get(i)) for i in range(len(ports)))
-    shapes = list(shapes)
-    if any(size is not None and not isinstance(size, Iterable) for size in shapes):
-        shapes = [shapes]
-    if len(shapes) != len(ports):
-        raise InputError(
-            f"input_shapes has {len(shapes)} shape(s) for the inputs {names_of(ports)}"
-        )
-    return tuple(map(as_shape, shapes))
+    else:
+        shapes = list(shapes)
+        if any(size is not None and not isinstance(size, Iterable) for size in shapes):
+            shapes = [shapes]
+        listed = [i for i in range(len(ports)) if i not in carried]
+        if len(shapes) != len(listed):
+            names = names_of(ports[i] for i in listed)
+            raise InputError(f"input_shapes has {len(shapes)} shape(s) for the inputs {names}")
+        given = dict(zip(listed, shapes, strict=True))
+    return tuple(as_shape(given.get(i)) for i in range(len(ports)))
 
 
 def resolve(network: _core.Network, view: Callable[[], Graph], options: Options) -> dict[str, Any]:
@@ -117,12 +136,15 @@ def resolve(network: _core.Network, view: Callable[[], Graph], options: Options)
     outputs, shapes = options.get("outputs"), options.get("input_shapes")
     entry = network.subgraphs()[_entry_number(network, signature)]
     places = [] if outputs is None else _output_places(entry_point(view(), signature), outputs)
+    carry = () if options.get("carry") is None else _carry(entry, options["carry"])
+    carried = {position for _, position in carry}
     return {
         "threads": _positive("threads", options.get("threads"), 2**31 - 1),
         "backend": encode_name(backend),
         "signature": signature,
         "outputs": places,
-        "input_shapes": () if shapes is None else _input_shapes(entry, shapes),
+        "input_shapes": () if shapes is None else _input_shapes(entry, shapes, carried),
+        "carry": carry,
         "float_inputs": bool(options.get("float_inputs")),
         "float_outputs": bool(options.get("float_outputs")),
         "custom_ops": dict(options.get("custom_ops") or {}),
@@ -148,6 +170,7 @@ def for_core(network: _core.Network, resolved: dict[str, Any]) -> dict[str, Any]
     slots = {layer: layers[layer].outputs() for layer in dict(resolved["outputs"])}
     return resolved | {
         "rounding": resolved.get("rounding", 0),  # which older pickles lack
+        "carry": resolved.get("carry", ()),
         "signature": None if signature is None else encode_name(signature),
         "outputs": tuple(slots[layer][index] for layer, index in resolved["outputs"]),
         "custom_ops": _custom_ops(resolved["custom_ops"]) if resolved["custom_ops"] else (),

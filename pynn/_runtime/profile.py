@@ -155,7 +155,9 @@ class Profile(Report):
         ]
 
 
-_Place: TypeAlias = tuple[tuple[int, int], ...]  # the subgraph and position of a step and its callers
+_Place: TypeAlias = tuple[
+    tuple[int, int], ...
+]  # the subgraph and position of a step and its callers
 
 
 def _totals(record: Sequence[_Step]) -> dict[tuple[int, _Place], Step]:

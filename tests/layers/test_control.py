@@ -135,6 +135,15 @@ def test_while_lets_shapes_change_between_turns(backend):
         assert_same(model(ints([turns]), ints([])), ints(range(turns, 0, -1)))
 
 
+def test_a_profile_adds_up_the_turns_of_a_loop():
+    model = countdown(lambda graph, n, x: graph.add(layers.ReverseV2((0,)), x))
+    x = sample((8,), "int32")
+    for turns in (1, 5):
+        steps = model.profile(ints([turns]), x).steps
+        assert steps[0].types == ("While",)
+        assert [s.bytes for s in steps if s.types == ("ReverseV2",)] == [turns * 2 * x.nbytes]
+
+
 def test_while_needs_no_more_memory_for_more_turns():
     model = countdown(lambda graph, n, x: graph.add(layers.ReverseV2((0,)), x), memory_limit=2**20)
     x = sample((4096,), "int32")

@@ -5,10 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
+from support.backends import FAST_BACKENDS
 
 import pynn
 from pynn import layers
-from support.backends import FAST_BACKENDS
 
 HEADS, DEPTH = 2, 16
 BACKENDS = [*FAST_BACKENDS, "reference"]
@@ -20,7 +20,10 @@ def decoder(batch=None, reader="attention", by_update=False):
     past = network.input("past_key_values.0.key", (batch, HEADS, None, DEPTH))
     x = network.input("x", (batch, HEADS, None, DEPTH))
     if by_update:
-        old, new = (network.add(layers.Gather(), network.add(layers.Shape(), t), np.int32([2])) for t in (past, x))
+        old, new = (
+            network.add(layers.Gather(), network.add(layers.Shape(), t), np.int32([2]))
+            for t in (past, x)
+        )
         total = network.add(layers.Addition(), old, new)
         present = network.add(layers.CacheUpdate(), past, x, old, total)
     else:
@@ -74,19 +77,21 @@ def test_carried_ports_leave_the_model_and_become_its_state():
 @pytest.mark.parametrize("backend", FAST_BACKENDS)
 def test_a_cache_that_only_attention_reads_grows_in_place(backend):
     model = decoder().compile(carry="auto", backend=backend)
-    model(tokens(2000))
-    assert "append" in kernels(model, tokens(1))
+    model.state = {"past_key_values.0.key": tokens(2000, batch=8)}
+    assert "append" in kernels(model, tokens(1, batch=8))
     sizes = set()
-    for _ in range(100):
-        model(tokens(1))
+    for _ in range(30):
+        model(tokens(1, batch=8))
         sizes.add(model.memory.arena)
-    assert min(sizes) < 1.7 * tokens(2100).nbytes
-    assert len(sizes) < 10
+    assert max(sizes) < 1.7 * tokens(2030, batch=8).nbytes
+    assert len(sizes) < 5
 
 
 def test_a_cache_along_the_first_axis_grows_in_place_whatever_reads_it():
     network = pynn.Network()
-    rows = network.add(layers.Concat(0), network.input("past", (None, 2)), network.input("x", (1, 2)))
+    rows = network.add(
+        layers.Concat(0), network.input("past", (None, 2)), network.input("x", (1, 2))
+    )
     network.output("present", rows)
     network.output("all", rows)
     network.output("sum", network.add(layers.Reduce("sum", axes=(0,)), rows))
@@ -144,7 +149,9 @@ def test_the_first_call_sets_the_batch_until_a_reset():
 
 def test_the_batch_may_come_after_time():
     network = pynn.Network()
-    x = network.add(layers.Reduce("sum", axes=(0,), keep_dims=False), network.input("x", (None, None, 3)))
+    x = network.add(
+        layers.Reduce("sum", axes=(0,), keep_dims=False), network.input("x", (None, None, 3))
+    )
     y = network.add(layers.Addition(), x, network.input("h", (None, 3)))
     network.output("h_out", y)
     network.output("y", y)
@@ -197,7 +204,7 @@ def test_a_quantized_state_starts_as_real_zeros_and_keeps_its_own_scale(floats):
 
     network = pynn.Network()
     x, h = network.input("x", info(1.0)), network.input("h_in", info(1.0))
-    y = network.add(layers.Addition(), x, h, info=info(0.5))
+    y = network.add(layers.Addition(), x, h, quantization=info(0.5).quantization)
     network.output("h_out", y)
     network.output("y", y)
     model = network.compile(carry="auto", float_inputs=floats, float_outputs=True)

@@ -103,3 +103,22 @@ def test_a_network_that_only_validates_compiles_once_its_shapes_are_declared():
         net.compile()
     y.info = pynn.TensorInfo((2,))
     assert net.compile()([-1, 2]).tolist() == [1, 2]
+
+
+def test_layers_after_a_shape_from_values_are_planned_together():
+    net = pynn.Network()
+    x = net.input("x", (40, 3))
+    rows = net.add(layers.GatherNd(), x, net.add(layers.Where(), net.input("mask", (40,), "bool")))
+    weights = np.arange(6, dtype=np.float32).reshape(3, 2)
+    y = net.add(layers.FullyConnected(), rows, weights)
+    y = net.add(layers.Addition(), y, net.add(layers.FullyConnected(), rows, -3 * weights))
+    net.output("y", net.add(layers.Reshape(), y, net.add(layers.Shape(), y)))
+    net.output("rows", rows)
+    model = net.compile()
+    array = np.arange(120, dtype=np.float32).reshape(40, 3)
+    for count in [*range(41), 0, 7]:  # more shapes than plans are kept
+        mask = np.arange(40) < count
+        y, chosen = model(array, mask)
+        np.testing.assert_array_equal(y, -2 * array[mask] @ weights, strict=True)
+        np.testing.assert_array_equal(chosen, array[mask], strict=True)
+    assert ("FullyConnected", "Addition") in [s.types for s in model.profile(array, mask).steps]

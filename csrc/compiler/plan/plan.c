@@ -182,8 +182,9 @@ pynn_offer pynn_make_offer(pynn_prepared *prepared, int32_t subgraph, const pynn
     };
     while (prepared->backend != NULL && offer.count < count &&
            suits_operators(&offer.nodes[offer.count])) {
-        bool shared = has_shared_constants(&offer.nodes[offer.count],
-                                           &unit->program.nodes[program->first_node + first + offer.count]);
+        bool shared =
+            has_shared_constants(&offer.nodes[offer.count],
+                                 &unit->program.nodes[program->first_node + first + offer.count]);
         offer.cacheable |= (uint32_t)shared << offer.count++;
     }
     return offer;
@@ -339,19 +340,21 @@ static pynn_status build(planner *p, const pynn_program *source, const pynn_tens
         PYNN_TRY(choose_step(p, n, step, error));
         n += step->operation.node_count;
     }
-    if (prepared->carried.count > 0 && p->subgraph == prepared->entry && program->prequels == 0 && prepared->backend != NULL) {
+    if (prepared->carried.count > 0 && p->subgraph == prepared->entry && program->prequels == 0 &&
+        prepared->backend != NULL) {
         PYNN_TRY(pynn_plan_growth(plan, prepared->carried.count, scratch, error));
     }
     PYNN_TRY(pynn_plan_concat_in_place(plan, scratch, error));
     return pynn_plan_memory(plan, scratch, error);
 }
 
-pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program, const pynn_tensor *inputs,
-                            pynn_plan *plan, pynn_error *error)
+pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program,
+                            const pynn_tensor *inputs, pynn_plan *plan, pynn_error *error)
 {
     *plan = (pynn_plan){.region.budget = &prepared->budget};
     pynn_region scratch = {.budget = &prepared->budget};
-    pynn_status status = build(&(planner){prepared, subgraph, plan}, program, inputs, &scratch, error);
+    pynn_status status =
+        build(&(planner){prepared, subgraph, plan}, program, inputs, &scratch, error);
     pynn_region_release(&scratch);
     return status;
 }

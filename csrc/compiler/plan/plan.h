@@ -67,9 +67,9 @@ typedef struct {
     int32_t growth_count;
 } pynn_plan;
 
-/* Plans a subgraph's program, or the sequel of a plan that outlives this one. Reads only the inputs'
- * shapes, and the values that a sequel asks for. The caller releases the plan's region, even after a
- * failure. */
+/* Plans a subgraph's program, or the sequel of a plan that outlives this one. Reads only the
+ * inputs' shapes, and the values that a sequel asks for. The caller releases the plan's region,
+ * even after a failure. */
 pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program,
                             const pynn_tensor *inputs, pynn_plan *plan, pynn_error *error);
 

@@ -84,7 +84,8 @@ pynn_status pynn_plan_sequel(pynn_plan *plan, pynn_region *scratch, pynn_error *
     sequel->node_count -= cut;
     sequel->prequels++;
     sequel->input_count = sequel->valued_inputs = 0;
-    sequel->inputs = pynn_region_alloc(&plan->region, program->tensor_count, sizeof(int32_t), error);
+    sequel->inputs =
+        pynn_region_alloc(&plan->region, program->tensor_count, sizeof(int32_t), error);
     PYNN_TRY_POINTER(sequel->inputs, error);
     for (int32_t t = 0; t < program->tensor_count; t++) {
         if (facts[t].handed) {
