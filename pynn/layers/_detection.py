@@ -1,8 +1,10 @@
-"""Choosing among a detector's boxes."""
+"""Choosing among a detector's boxes, and reading the features within them."""
 
-from pynn.layers._descriptor import Descriptor
+from typing import Literal
 
-__all__ = ["DetectionPostProcess", "NonMaxSuppression"]
+from pynn.layers._descriptor import Descriptor, Spatial
+
+__all__ = ["ClassNonMaxSuppression", "DetectionPostProcess", "NonMaxSuppression", "RoiAlign"]
 
 
 class DetectionPostProcess(Descriptor):
@@ -53,3 +55,42 @@ class NonMaxSuppression(Descriptor):
     iou_threshold: float = 0.5
     score_threshold: float = 0.0
     sigma: float = 0.0
+
+
+class ClassNonMaxSuppression(Descriptor):
+    """`NonMaxSuppression` for each class of each sample, as in ONNX.
+
+    The inputs are the boxes (batch, n, 4), the scores (batch, classes, n), and optional scalars
+    that override the first three fields. The output has an int64 row of (sample, class, box) for
+    each choice. An overlap of exactly `iou_threshold` is allowed.
+
+    Parameters
+    ----------
+    centre_boxes
+        A box is (x, y, width, height) around its centre rather than two corners.
+    """
+
+    max_output_size: int = 10
+    iou_threshold: float = 0.5
+    score_threshold: float = float("-inf")
+    centre_boxes: bool = False
+
+
+class RoiAlign(Descriptor):
+    """Divides regions of NCHW images into `size` bins, and pools bilinear samples of each bin.
+
+    The inputs are the images, rows of (x1, y1, x2, y2), and the number of each row's image.
+
+    Parameters
+    ----------
+    scale
+        From the regions' coordinates to the images'.
+    sampling_ratio
+        The samples along each side of a bin; 0 for about one a pixel.
+    """
+
+    size: Spatial = 1
+    kind: Literal["average", "max"] = "average"
+    scale: float = 1.0
+    sampling_ratio: int = 0
+    half_pixel_centers: bool = True

@@ -4,8 +4,29 @@ from typing import Literal, TypeAlias
 
 from pynn.layers._descriptor import Descriptor
 
-__all__ = ["Lstm", "QLstm", "QuantizedLstm", "Rnn", "Svdf", "UnidirectionalSequenceLstm"]
+__all__ = [
+    "Lstm",
+    "QLstm",
+    "QuantizedLstm",
+    "Recurrence",
+    "Rnn",
+    "Svdf",
+    "UnidirectionalSequenceLstm",
+]
 
+GateActivation: TypeAlias = Literal[
+    "sigmoid",
+    "tanh",
+    "relu",
+    "linear",
+    "leaky_relu",
+    "thresholded_relu",
+    "scaled_tanh",
+    "hard_sigmoid",
+    "elu",
+    "softsign",
+    "soft_relu",
+]
 CellActivation: TypeAlias = Literal["none", "relu", "relu6", "relu_n1_to_1", "tanh", "sigmoid"]
 
 
@@ -132,3 +153,40 @@ class Svdf(Descriptor):
 
     rank: int = 1
     activation: CellActivation = "none"
+
+
+class Recurrence(Descriptor):
+    """The step-by-step part of ONNX's RNN, GRU and LSTM.
+
+    The first input (steps, batch, gates * units) is what each gate takes from the sequence, bias
+    included, in the order z, r, n for a GRU and i, o, f, g for an LSTM. Then come the recurrent
+    weights (gates * units, units) and, optionally, the state, an LSTM's cell state, the recurrent
+    bias of a GRU's n, an LSTM's peepholes, and each sample's length. The outputs are every step's
+    state, the last state, and an LSTM's last cell state.
+
+    Parameters
+    ----------
+    reset_after
+        A GRU applies its reset gate after the recurrent product, as in PyTorch.
+    coupled
+        An LSTM's forget gate is 1 - i.
+    clip
+        Bounds the arguments of the gates' and the candidate's activations; 0 for none.
+    gate_activation, candidate_activation, output_activation
+        Each has the two parameters after it, which ONNX calls alpha and beta.
+    """
+
+    cell: Literal["rnn", "gru", "lstm"] = "rnn"
+    reverse: bool = False
+    reset_after: bool = False
+    coupled: bool = False
+    clip: float = 0.0
+    gate_activation: GateActivation = "sigmoid"
+    gate_a: float = 0.0
+    gate_b: float = 0.0
+    candidate_activation: GateActivation = "tanh"
+    candidate_a: float = 0.0
+    candidate_b: float = 0.0
+    output_activation: GateActivation = "tanh"
+    output_a: float = 0.0
+    output_b: float = 0.0

@@ -2,7 +2,7 @@
 
 from pynn.layers._descriptor import Descriptor, Spatial
 
-__all__ = ["AudioSpectrogram", "Hadamard", "Mfcc", "Rfft2d"]
+__all__ = ["AudioSpectrogram", "Dft", "Hadamard", "Mfcc", "Rfft2d"]
 
 
 class Rfft2d(Descriptor):
@@ -42,3 +42,23 @@ class Hadamard(Descriptor):
     """The orthonormal Walsh-Hadamard transform of each run of `size` elements on the last axis."""
 
     size: int = 0
+
+
+class Dft(Descriptor):
+    """The discrete Fourier transform along one axis, of any length.
+
+    The last axis holds each number's real part and, if its size is 2, its imaginary part. A second
+    and a third input override `length` and `axis`.
+
+    Parameters
+    ----------
+    length
+        To which the signal is cropped or padded with zeros; 0 for its own.
+    onesided
+        The signal is real, and its spectrum has only ``length // 2 + 1`` bins.
+    """
+
+    length: int = 0
+    axis: int = -2
+    inverse: bool = False
+    onesided: bool = False

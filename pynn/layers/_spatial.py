@@ -6,13 +6,14 @@ from pynn.layers._descriptor import (
     Arithmetic,
     Clamp,
     Descriptor,
+    Ints,
     Layout,
     Padding,
     Spatial,
     VolumeLayout,
 )
 
-__all__ = ["Pooling2d", "Pooling3d", "Resize"]
+__all__ = ["GridSample", "Interpolate", "Pooling2d", "Pooling3d", "Resize"]
 
 
 class Pooling2d(Descriptor):
@@ -77,3 +78,68 @@ class Resize(Descriptor):
     half_pixel_centers: bool = False
     arithmetic: Literal["tflite", "armnn"] = "tflite"
     layout: Layout = "NHWC"
+
+
+class Interpolate(Descriptor):
+    """Resizes any axes, as ONNX's Resize does. The choices have the names that it gives them.
+
+    The optional inputs are the `sizes`; or in their place a float scale for each of `axes`; and for
+    "tf_crop_and_resize" the region, as all its starts and then all its ends, between 0 and 1.
+
+    Parameters
+    ----------
+    axes
+        Empty for all.
+    coordinates
+        Where an output lies in the input.
+    nearest
+        How the method "nearest" rounds that position. "simple" is the rule of ONNX's older
+        versions: down where an axis grows, and up where it shrinks.
+    aspect_ratio
+        Whether all axes take the least or the greatest of the scales that `sizes` imply.
+    antialias
+        Widens the filter where an axis shrinks.
+    exclude_outside
+        Leaves out the taps beyond an edge, which otherwise repeat it.
+    outside_value
+        Of the outputs that the region puts outside the input.
+    """
+
+    sizes: Ints = ()
+    axes: Ints = ()
+    method: Literal["linear", "nearest", "cubic"] = "linear"
+    coordinates: Literal[
+        "half_pixel",
+        "half_pixel_symmetric",
+        "pytorch_half_pixel",
+        "align_corners",
+        "asymmetric",
+        "tf_half_pixel_for_nn",
+        "tf_crop_and_resize",
+    ] = "half_pixel"
+    nearest: Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"] = (
+        "round_prefer_floor"
+    )
+    aspect_ratio: Literal["stretch", "not_larger", "not_smaller"] = "stretch"
+    cubic_coefficient: float = -0.75
+    antialias: bool = False
+    exclude_outside: bool = False
+    outside_value: float = 0.0
+
+
+class GridSample(Descriptor):
+    """Reads an input (batch, channels, ...) at the positions of a grid (batch, ..., axes).
+
+    A position lists its coordinates from the last axis to the first, each from -1 to 1.
+
+    Parameters
+    ----------
+    outside
+        What lies beyond the input.
+    align_corners
+        -1 and 1 are the centres of the outer elements rather than their edges.
+    """
+
+    method: Literal["linear", "nearest", "cubic"] = "linear"
+    outside: Literal["zeros", "border", "reflection"] = "zeros"
+    align_corners: bool = False

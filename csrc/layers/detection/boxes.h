@@ -4,12 +4,20 @@
 
 #include "graph/context.h"
 
+#include <math.h>
+
 typedef struct {
     float top;
     float left;
     float bottom;
     float right;
 } pynn_box;
+
+/* The box between any two opposite corners, given as (y, x, y, x). */
+static inline pynn_box pynn_box_between(const float c[4])
+{
+    return (pynn_box){fminf(c[0], c[2]), fminf(c[1], c[3]), fmaxf(c[0], c[2]), fmaxf(c[1], c[3])};
+}
 
 /* The area of the intersection over that of the union; 0 if either box is empty. */
 float pynn_box_overlap(const pynn_box *a, const pynn_box *b);

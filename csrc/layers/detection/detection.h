@@ -1,4 +1,4 @@
-/* DetectionPostProcess and NonMaxSuppression. */
+/* The layers that choose among boxes, or read the features within them. */
 #ifndef PYNN_LAYERS_DETECTION_DETECTION_H
 #define PYNN_LAYERS_DETECTION_DETECTION_H
 
@@ -40,5 +40,32 @@ typedef struct {
     float score_threshold;
     float sigma;
 } pynn_non_max_suppression;
+
+/* The inputs after the first two are those of NonMaxSuppression, without sigma. Boxes are (batch,
+ * boxes, 4) and scores (batch, classes, boxes). The output is int64 rows of (sample, class, box).
+ */
+typedef struct {
+    int32_t max_output_size; /* for each class of each sample */
+    float iou_threshold;
+    float score_threshold;
+    bool centre_boxes; /* a box is (x, y, width, height) around its centre, not two corners */
+} pynn_class_non_max_suppression;
+
+/* For both forms: the types of the inputs after the boxes, and a threshold or its input's value. */
+pynn_status pynn_check_suppression_inputs(const pynn_node *node, pynn_error *error);
+float pynn_suppression_setting(const pynn_node *node, int32_t input, float fallback);
+
+/* An NCHW input, rows of (x1, y1, x2, y2), and the sample that each row belongs to. */
+enum { PYNN_ROI_INPUT, PYNN_ROI_REGIONS, PYNN_ROI_SAMPLES };
+
+typedef enum { PYNN_ROI_AVERAGE, PYNN_ROI_MAX } pynn_roi_kind;
+
+typedef struct {
+    int32_t size[2];
+    pynn_roi_kind kind;
+    float scale;            /* from the regions' coordinates to the input's */
+    int32_t sampling_ratio; /* points along each side of a bin; 0 for about one per element */
+    bool half_pixel_centers;
+} pynn_roi_align;
 
 #endif

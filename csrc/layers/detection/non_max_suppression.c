@@ -9,8 +9,6 @@
 #include "layers/detection/detection.h"
 #include "tensor/elements.h"
 
-#include <math.h>
-
 enum { INDICES, SCORES, COUNT, OUTPUTS };
 
 static const pynn_field fields[] = {
@@ -59,25 +57,31 @@ static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
     pynn_take_type(info, NULL, dtype_of(output));
 }
 
-static pynn_status check(const pynn_node *node, pynn_error *error)
+pynn_status pynn_check_suppression_inputs(const pynn_node *node, pynn_error *error)
 {
-    PYNN_TRY(
-        pynn_expect_shape(node, PYNN_SUPPRESSION_BOXES, (pynn_shape){2, {PYNN_UNKNOWN, 4}}, error));
-    int32_t boxes = node->inputs[PYNN_SUPPRESSION_BOXES]->shape.dims[0];
-    PYNN_TRY(pynn_expect_shape(node, PYNN_SUPPRESSION_SCORES, (pynn_shape){1, {boxes}}, error));
     PYNN_TRY(pynn_expect_dtype(node, PYNN_SUPPRESSION_SCORES, PYNN_FLOATS, error));
     PYNN_TRY(pynn_expect_dtype(node, PYNN_SUPPRESSION_MAX_OUTPUT_SIZE, PYNN_INDICES, error));
     for (int32_t i = PYNN_SUPPRESSION_IOU_THRESHOLD; i < node->input_count; i++) {
         PYNN_TRY(pynn_expect_elements(node, i, 1, error));
         PYNN_TRY(pynn_expect_dtype(node, i, PYNN_FLOATS, error));
     }
+    return PYNN_OK;
+}
+
+static pynn_status check(const pynn_node *node, pynn_error *error)
+{
+    PYNN_TRY(
+        pynn_expect_shape(node, PYNN_SUPPRESSION_BOXES, (pynn_shape){2, {PYNN_UNKNOWN, 4}}, error));
+    int32_t boxes = node->inputs[PYNN_SUPPRESSION_BOXES]->shape.dims[0];
+    PYNN_TRY(pynn_expect_shape(node, PYNN_SUPPRESSION_SCORES, (pynn_shape){1, {boxes}}, error));
+    PYNN_TRY(pynn_check_suppression_inputs(node, error));
     for (int32_t i = 0; i < OUTPUTS; i++) {
         PYNN_TRY(pynn_expect_output_dtype(node, i, PYNN_DTYPE(dtype_of(i)), error));
     }
     return PYNN_OK;
 }
 
-static float setting(const pynn_node *node, int32_t input, float fallback)
+float pynn_suppression_setting(const pynn_node *node, int32_t input, float fallback)
 {
     return node->inputs[input] != NULL ? (float)pynn_load_real(node->inputs[input], 0) : fallback;
 }
@@ -88,9 +92,11 @@ static pynn_non_max_suppression settings_of(const pynn_node *node)
     const pynn_non_max_suppression *d = node->descriptor;
     return (pynn_non_max_suppression){
         .max_output_size = pynn_elements(node->outputs[INDICES]),
-        .iou_threshold = setting(node, PYNN_SUPPRESSION_IOU_THRESHOLD, d->iou_threshold),
-        .score_threshold = setting(node, PYNN_SUPPRESSION_SCORE_THRESHOLD, d->score_threshold),
-        .sigma = setting(node, PYNN_SUPPRESSION_SIGMA, d->sigma),
+        .iou_threshold =
+            pynn_suppression_setting(node, PYNN_SUPPRESSION_IOU_THRESHOLD, d->iou_threshold),
+        .score_threshold =
+            pynn_suppression_setting(node, PYNN_SUPPRESSION_SCORE_THRESHOLD, d->score_threshold),
+        .sigma = pynn_suppression_setting(node, PYNN_SUPPRESSION_SIGMA, d->sigma),
     };
 }
 
@@ -100,7 +106,7 @@ static pynn_box box_at(const pynn_node *node, int32_t index)
     for (int32_t i = 0; i < 4; i++) {
         c[i] = (float)pynn_load_real(node->inputs[PYNN_SUPPRESSION_BOXES], 4 * index + i);
     }
-    return (pynn_box){fminf(c[0], c[2]), fminf(c[1], c[3]), fmaxf(c[0], c[2]), fmaxf(c[1], c[3])};
+    return pynn_box_between(c);
 }
 
 /* Applies the boxes that were chosen since the candidate last came up. False if it drops out. */
