@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +13,8 @@ from pynn._base.dtypes import Array
 from pynn._base.errors import concerning
 from pynn._base.guesses import warn_of_guess
 from pynn._cli._common import note, positive
-from pynn._cli._input_files import Sample
 from pynn._cli._results import Result, statistics
-from pynn._data.class_names import ClassNames, for_classifier, for_detector
+from pynn._data.class_names import ClassNames, class_count, for_classifier, for_detector
 from pynn._data.detections import (
     YOLO_FORMS,
     Detections,
@@ -24,12 +22,12 @@ from pynn._data.detections import (
     ssd_detections,
     yolo_detections,
 )
-from pynn._data.labels import Labels, parse_labels
+from pynn._data.labels import Labels, read_labels
 from pynn._data.masks import class_axes, class_map, on_picture
 from pynn._data.pictures import Geometry
+from pynn._data.samples import Sample
 
 _DEFAULT_TOP = 5
-_LARGEST_LABEL_FILE = 64 << 20
 _SIDES = ("left", "top", "right", "bottom")
 
 
@@ -55,18 +53,6 @@ def add_result_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _read_labels(path: str) -> Labels:
-    with open(path, "rb") as file, concerning(path):
-        data = file.read(_LARGEST_LABEL_FILE + 1)
-        if len(data) > _LARGEST_LABEL_FILE:
-            raise pynn.LimitError("it is too large to be a label file")
-        try:
-            return parse_labels(data.decode("utf-8-sig"))
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise pynn.InputError(f"line {line} is not UTF-8; save the file as UTF-8") from None
-
-
 def _own_labels(model: pynn.Model) -> Labels:
     try:
         return Labels(model.metadata.labels)
@@ -79,12 +65,6 @@ def _real(array: Array, port: pynn.Port) -> Array:
     if port.quantization is None and port.info.dtype_name != "bfloat16":
         return np.abs(array) if array.dtype.kind == "c" else array
     return pynn.Tensor._described(array, port.info).dequantize()
-
-
-def _class_count(shape: Sequence[int]) -> int:
-    """The length of a vector of scores, or of each in a batch; 0 for any other shape."""
-    sizes = shape[1:] if len(shape) > 1 else shape
-    return max(sizes) if sizes and math.prod(sizes) == max(sizes) > 1 else 0
 
 
 def _are_probabilities(scores: Array) -> bool:
@@ -145,7 +125,7 @@ class Explainer:
     def __init__(self, model: pynn.Model, arguments: argparse.Namespace) -> None:
         self._model = model
         self._arguments = arguments
-        self._labels = _read_labels(arguments.labels) if arguments.labels else _own_labels(model)
+        self._labels = read_labels(arguments.labels) if arguments.labels else _own_labels(model)
         self._ssd = _ssd_outputs(model)
         self._names: dict[int | None, ClassNames] = {}
         self.form: str | None = arguments.decode or ("ssd" if self._ssd else None)
@@ -153,7 +133,7 @@ class Explainer:
             self.form = _drawable_form(model)
         if arguments.labels and self.form is None and len(model.outputs) == 1:
             shape = model.outputs[0].shape or ()
-            if None not in shape[1:] and (classes := _class_count([size or 1 for size in shape])):
+            if None not in shape[1:] and (classes := class_count([size or 1 for size in shape])):
                 self._class_names(classes)  # refuses the wrong file before any work
 
     def _match_labels(self, classes: int | None) -> ClassNames:
@@ -180,7 +160,7 @@ class Explainer:
     def _classify(self, outputs: list[Array], sample: Sample) -> list[dict[str, Any]] | None:
         top = self._arguments.top  # giving it says that the output holds scores
         counts = [
-            _class_count(array.shape) if array.dtype.kind == "f" or top else 0 for array in outputs
+            class_count(array.shape) if array.dtype.kind == "f" or top else 0 for array in outputs
         ]
         labelled = len(self._labels.names)
         fitting = [i for i, count in enumerate(counts) if count and abs(count - labelled) <= 1]

@@ -8,9 +8,10 @@ from typing import Any
 
 import pynn
 from pynn._cli._common import add_json_argument, note, show
-from pynn._cli._input_files import SampleReader
-from pynn._cli._input_folders import group_files
+from pynn._cli._input_options import preparation
 from pynn._cli._output_files import check_outputs
+from pynn._data.folders import group_files
+from pynn._data.samples import SampleReader
 from pynn._display.plots import PlottedReport, file_format
 
 
@@ -59,7 +60,7 @@ def read_samples(
     model: pynn.Model, arguments: argparse.Namespace, *model_paths: str
 ) -> list[tuple[Any, ...]]:
     """The inputs of each call, from the command's files, none of which --plot may replace."""
-    reader = SampleReader(model, arguments)
+    reader = SampleReader(model, preparation(arguments))
     groups, skipped = group_files(arguments.inputs, model)
     check_outputs([arguments.plot], [*model_paths, *(file for files in groups for file in files)])
     if skipped:

@@ -9,7 +9,7 @@ import argparse
 import pynn
 from pynn._analysis.probe import computing_options
 from pynn._base.errors import concerning
-from pynn._cli._input_files import INPUTS_HELP, add_input_arguments
+from pynn._cli._input_options import INPUTS_HELP, add_input_arguments
 from pynn._cli._load_options import MODEL_HELP, add_load_arguments, load_options
 from pynn._cli._measuring import add_report_arguments, read_samples, show_and_plot
 

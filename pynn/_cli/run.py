@@ -21,12 +21,13 @@ from pynn._base.text import printable, unique_names
 from pynn._cli._common import add_json_argument, describe_error, emit, note, show
 from pynn._cli._drawing import draw, picture_format
 from pynn._cli._explainer import Explainer, add_result_arguments
-from pynn._cli._input_files import INPUTS_HELP, Sample, SampleReader, add_input_arguments
-from pynn._cli._input_folders import group_files
+from pynn._cli._input_options import INPUTS_HELP, add_input_arguments, preparation
 from pynn._cli._load_options import add_model_arguments, load_model
 from pynn._cli._output_files import Outcome, ResultFile, check_outputs, result_file
 from pynn._cli._progress import with_progress
 from pynn._cli._results import Result
+from pynn._data.folders import group_files
+from pynn._data.samples import Sample, SampleReader
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +63,7 @@ class _Job:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.model = load_model(arguments)
         self._explainer = Explainer(self.model, arguments)
-        self._reader = SampleReader(self.model, arguments, self._explainer.form)
+        self._reader = SampleReader(self.model, preparation(arguments), self._explainer.form)
 
     def _run(self, sample: Sample) -> dict[str, Array]:
         """From the model's first state. The outputs of several calls gain a first axis."""

@@ -13,7 +13,7 @@ import pynn
 from pynn import validate
 from pynn._base.errors import concerning
 from pynn._cli._common import add_json_argument, show
-from pynn._cli._input_files import INPUTS_HELP, add_input_arguments
+from pynn._cli._input_options import INPUTS_HELP, add_input_arguments
 from pynn._cli._load_options import add_model_arguments, load_options
 from pynn._cli._measuring import (
     add_report_arguments,

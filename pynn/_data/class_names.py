@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pynn._base.errors import InputError
@@ -20,6 +22,12 @@ class ClassNames(NamedTuple):
     def of(self, index: int) -> str | None:
         """The name of a class, if it has one."""
         return (self.names[index] or None) if 0 <= index < len(self.names) else None
+
+
+def class_count(shape: Sequence[int]) -> int:
+    """The length of a vector of scores, or of each in a batch; 0 for any other shape."""
+    sizes = shape[1:] if len(shape) > 1 else shape
+    return max(sizes) if sizes and math.prod(sizes) == max(sizes) > 1 else 0
 
 
 def _has_background(names: tuple[str, ...]) -> bool:

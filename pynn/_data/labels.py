@@ -10,11 +10,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pynn._base.errors import InputError, LimitError
+from pynn._base.errors import InputError, LimitError, concerning
 from pynn._base.text import listing
 
 _MOST_LABELS = 1_000_000
 _MOST_COLUMNS = 100
+_LARGEST_LABEL_FILE = 64 << 20
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since names often hold commas
 _WHOLE = re.compile(r"(-?[0-9]{1,9})(\.0+)?")
 _NUMBERED = re.compile(r"\{?[\"']?([0-9]{1,9})[\"']?(\s*[:,;=|)]|\s+-\s|\.(?![0-9])|\s)\s*(.*)")
@@ -219,3 +220,16 @@ def parse_labels(text: str) -> Labels:
             if resembles_json and not _from_numbered(lines):
                 raise InputError(f"it is not valid JSON: {error}") from None
     return _from_table(lines) or _from_numbered(lines) or one_a_line(text)
+
+
+def read_labels(path: str) -> Labels:
+    """The labels in a file."""
+    with open(path, "rb") as file, concerning(path):
+        data = file.read(_LARGEST_LABEL_FILE + 1)
+        if len(data) > _LARGEST_LABEL_FILE:
+            raise LimitError("it is too large to be a label file")
+        try:
+            return parse_labels(data.decode("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(f"line {line} is not UTF-8; save the file as UTF-8") from None

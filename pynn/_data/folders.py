@@ -1,4 +1,4 @@
-"""Which files a command's paths stand for, and which of them make one call."""
+"""Which files some paths stand for, and which of them make one call."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import pynn
-from pynn._cli._common import note
-from pynn._cli._input_files import ARRAYS, PICTURES, SOUNDS
+from pynn._base.guesses import warn_of_guess
+from pynn._data.samples import ARRAYS, PICTURES, SOUNDS
 from pynn._data.sounds import takes_sound
 from pynn._runtime.ports import names_of
 
@@ -17,7 +17,7 @@ def _walk(root: str, suffixes: tuple[str, ...], skipped: Counter[str]) -> Iterat
     """The files with these suffixes. Links are followed, but no folder is entered twice."""
 
     def report(error: OSError) -> None:
-        note(f"skipping {error.filename}: {error.strerror}")
+        warn_of_guess(f"skipping {error.filename}: {error.strerror}")
         skipped["unreadable folder(s)"] += 1
 
     visited = set()

@@ -1,12 +1,11 @@
-"""The files given to a command, as inputs for a model."""
+"""Pictures, sounds and NumPy files, as inputs for a model."""
 
 from __future__ import annotations
 
-import argparse
 import zipfile
 import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,6 @@ import pynn
 from pynn._base.errors import concerning
 from pynn._base.guesses import warn_of_guess
 from pynn._base.tensor import Shape
-from pynn._cli._common import positive
 from pynn._data.detections import YOLO_FORMS
 from pynn._data.pictures import Geometry, open_picture
 from pynn._data.placement import Fit, Placement
@@ -22,7 +20,6 @@ from pynn._data.preprocess import default_scaling
 from pynn._data.sounds import read_windows
 from pynn._runtime.ports import by_position, names_of, positions
 
-INPUTS_HELP = "pictures, sounds, .npy or .npz files, or folders of them"
 ARRAYS = (".npy", ".npz")
 SOUNDS = (".aif", ".aiff", ".au", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav")
 PICTURES = (
@@ -48,42 +45,16 @@ class Sample(NamedTuple):
     is_sound: bool = False
 
 
-def _numbers(text: str) -> tuple[float, ...]:
-    try:
-        return tuple(float(part) for part in text.split(","))
-    except ValueError:
-        message = f"expected a number, or one for each channel with commas between, found {text!r}"
-        raise argparse.ArgumentTypeError(message) from None
+class Preparation(NamedTuple):
+    """The keywords of `pynn.preprocess`, the sample rate, and the shapes of inputs by name."""
 
-
-def add_input_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options for pictures and sounds, for `SampleReader`."""
-    group = parser.add_argument_group(
-        "pictures", "A pixel from 0 to 255 becomes (pixel - mean) / deviation."
-    )
-    group.add_argument("--mean", type=_numbers, metavar="M[,M,M]", help="default: the model's")
-    group.add_argument(
-        "--deviation", "--std", type=_numbers, metavar="D[,D,D]", help="default: the model's"
-    )
-    group.add_argument(
-        "--channel-order",
-        choices=["rgb", "bgr"],
-        type=str.lower,
-        default="rgb",
-        help="default: rgb",
-    )
-    group.add_argument(
-        "--fit", choices=get_args(Fit), type=str.lower, help="default: stretch; for YOLO, letterbox"
-    )
-    group.add_argument(
-        "--background",
-        type=_numbers,
-        metavar="V[,G,B]",
-        help="the colour behind transparent pixels and around a letterbox",
-    )
-    parser.add_argument_group("sounds").add_argument(
-        "--sample-rate", type=positive, metavar="HZ", help="that the model takes; default: its own"
-    )
+    mean: Sequence[float] | None = None
+    deviation: Sequence[float] | None = None
+    channel_order: str = "rgb"
+    fit: Fit | None = None
+    background: Sequence[float] | None = None
+    sample_rate: int | None = None
+    input_shapes: Sequence[tuple[str, Sequence[int]]] | None = None
 
 
 def _load_arrays(path: str) -> Any:
@@ -120,18 +91,18 @@ def _zeros(port: pynn.Port, shape: Shape) -> Any:
 
 
 class SampleReader:
-    """Reads files for a model, with the options of `add_input_arguments`.
+    """Reads files for a model.
 
     `form` is that of its outputs, which for YOLO says how it was trained to see pictures.
     """
 
     def __init__(
-        self, model: pynn.Model, arguments: argparse.Namespace, form: str | None = None
+        self, model: pynn.Model, preparation: Preparation, form: str | None = None
     ) -> None:
         self._model = model
-        self._arguments = arguments
+        self._preparation = preparation
         self._form = form
-        stated = dict(arguments.input_shapes or ())
+        stated = dict(preparation.input_shapes or ())
         given = by_position(stated, model.inputs, "input", complete=False)
         self._shapes = [
             tuple(given[i]) if i in given else p.shape for i, p in enumerate(model.inputs)
@@ -139,8 +110,8 @@ class SampleReader:
 
     def _preprocess(self, picture: Any, index: int) -> tuple[Any, Placement]:
         names = ("mean", "deviation", "channel_order", "background")
-        options = {name: getattr(self._arguments, name) for name in names}
-        options["fit"] = self._arguments.fit or (
+        options = {name: getattr(self._preparation, name) for name in names}
+        options["fit"] = self._preparation.fit or (
             "letterbox" if self._form in YOLO_FORMS else "stretch"
         )
         if geometry := Geometry.of(self._shapes[index]):
@@ -161,7 +132,7 @@ class SampleReader:
     def _windows(self, path: str, index: int) -> list[Any]:
         port = self._model.inputs[index]
         info = pynn.TensorInfo(self._shapes[index], port.dtype, port.quantization)
-        rate = self._arguments.sample_rate or self._model.metadata.sample_rate
+        rate = self._preparation.sample_rate or self._model.metadata.sample_rate
         return read_windows(path, port._replace(info=info), rate)
 
     def read(self, files: Sequence[str]) -> Sample:
