@@ -81,6 +81,8 @@ def ones(*shape):
         (layers.Tile((2, 1, 1, 1)), (), 192),
         (layers.Unsqueeze((0, 2)), (), 96),
         (layers.Gather(axis=1), (np.int32([[0, 1, 2]]),), 72),
+        (layers.FullyConnected(batch="keep_dims"), (ones(4, 3),), 72),
+        (layers.FullyConnected(batch="flatten"), (ones(8, 3),), 36),
         (layers.BatchMatMul(), (ones(4, 2),), 48),
         (layers.Pad([(1, 0), (0, 0), (0, 0), (0, 0)]), (), None),
         (layers.StridedSlice((0,), (2,)), (), None),

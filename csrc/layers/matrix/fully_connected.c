@@ -1,6 +1,7 @@
 /* FullyConnected multiplies each row of its input by a matrix of weights, and adds a bias. */
 #include "layers/matrix/fully_connected.h"
 
+#include "graph/symbolic.h"
 #include "layers/common/expect.h"
 #include "layers/common/poll.h"
 #include "layers/matrix/dynamic_range.h"
@@ -52,6 +53,21 @@ static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error 
     outputs[0] = d->batch == PYNN_BATCH_KEEP_DIMS ? *input : (pynn_shape){2, {g.rows}};
     outputs[0].dims[outputs[0].rank - 1] = g.outputs;
     return PYNN_OK;
+}
+
+static void infer_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_fully_connected *d = layer->node.descriptor;
+    const pynn_slot *data = pynn_source(layer, PYNN_DATA);
+    const pynn_slot *weights = pynn_source(layer, PYNN_WEIGHTS);
+    for (int32_t axis = 0; axis < rank - 1; axis++) {
+        sizes[axis] = pynn_size_of(data, axis);
+    }
+    if (d->batch == PYNN_BATCH_FLATTEN) {
+        sizes[0] = pynn_term_quotient(pynn_sizes_product(data, 0, data->tensor.shape.rank),
+                                      pynn_size_of(weights, 1 - output_axis(&layer->node)));
+    }
+    sizes[rank - 1] = pynn_size_of(weights, output_axis(&layer->node));
 }
 
 static pynn_status check(const pynn_node *node, pynn_error *error)
@@ -125,6 +141,7 @@ const pynn_layer_type pynn_type_fully_connected = {
     .inputs = pynn_weighted_inputs,
     .output_count = 1,
     .infer = infer,
+    .infer_sizes = infer_sizes,
     .check = check,
     .run = run,
     .traits = {.widens = true,

@@ -1,6 +1,7 @@
 /* For every layer type, on seeded random descriptors, shapes and types: either compiling refuses,
  * or each back end writes every element of the inferred shapes and no byte beyond them, with the
- * same integers. Inference from partly known shapes must not contradict any of that.
+ * same integers and nearly the same floats. Inference from partly known shapes must not contradict
+ * any of that.
  *
  * Most random layers are invalid, so a trial redraws whatever part the refusal names. */
 #include "base/integers.h"
@@ -9,6 +10,7 @@
 #include "support/check.h"
 #include "tensor/elements.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -244,6 +246,28 @@ static pynn_status compile(const trial *t, bool blurred, const char *backend, py
     return status;
 }
 
+/* Sums in another order differ by some roundings of their largest term, for which the largest
+ * element stands. */
+static void check_floats(const trial *t, const char *backend, const pynn_tensor *found,
+                         const pynn_tensor *expected)
+{
+    double largest = 1;
+    for (int32_t i = 0; i < pynn_elements(expected); i++) {
+        double value = fabs(pynn_load_real(expected, i));
+        largest = isfinite(value) ? fmax(largest, value) : largest;
+    }
+    double rounding = expected->dtype == PYNN_BFLOAT16  ? 0x1p-7
+                      : expected->dtype == PYNN_FLOAT16 ? 0x1p-10
+                                                        : 0x1p-17;
+    for (int32_t i = 0; i < pynn_elements(expected); i++) {
+        double a = pynn_load_real(found, i);
+        double b = pynn_load_real(expected, i);
+        CHECK(a == b || (isnan(a) && isnan(b)) || fabs(a - b) <= 2 * rounding * largest,
+              "%s on %s gives the %s %g, expected %g", t->type->name, backend,
+              pynn_dtype_name(expected->dtype), a, b);
+    }
+}
+
 /* An element that the kernel skips keeps the filler, and so differs between two fillers. */
 static void check_backend(const trial *t, const char *backend, bool blurred,
                           const pynn_tensor *inputs, const pynn_tensor *expected)
@@ -275,6 +299,9 @@ static void check_backend(const trial *t, const char *backend, bool blurred,
         CHECK(!exact || memcmp(outputs[0][i].data, expected[i].data, bytes) == 0,
               "%s on %s gives other %s", t->type->name, backend,
               pynn_dtype_name(expected[i].dtype));
+        if (pynn_dtype_in(expected[i].dtype, PYNN_FLOATS | PYNN_DTYPE(PYNN_FLOAT64))) {
+            check_floats(t, backend, &outputs[0][i], &expected[i]);
+        }
         guarded_free(outputs[0][i].data, bytes);
         guarded_free(outputs[1][i].data, bytes);
     }
