@@ -31,6 +31,11 @@ endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c tensor/*.c graph/*.c layers/*.c
      operators/*.c rewrite/*.c formats/*.c compiler/*.c runtime/*.c)
+if(WIN32)
+  list(FILTER core_sources EXCLUDE REGEX "/base/os/posix/")
+else()
+  list(FILTER core_sources EXCLUDE REGEX "/base/os/windows/")
+endif()
 add_library(pynn STATIC ${core_sources})
 include(kernels/kernels.cmake)
 find_package(Threads REQUIRED)

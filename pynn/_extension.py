@@ -39,4 +39,5 @@ version = pynn._core.version
 
 # Only the main thread receives signals, and in a forked child that is the one which forked.
 pynn._core.set_main_thread(_main_thread())
-os.register_at_fork(after_in_child=lambda: pynn._core.set_main_thread(_thread.get_ident()))
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: pynn._core.set_main_thread(_thread.get_ident()))

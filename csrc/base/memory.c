@@ -5,7 +5,6 @@
 #include "base/lasting.h"
 #include "base/os/pages.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #ifdef PYNN_ADDRESS_SANITIZER
@@ -15,29 +14,11 @@
 #define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)(memory), (void)(size))
 #endif
 
-/* Page faults are most of the time that loading takes, and huge pages have far fewer. A last
- * one is worth having if it will be half full. */
-static void *system_allocate(size_t size)
-{
-    void *memory = NULL;
-    bool huge = size >= PYNN_HUGE_PAGE;
-    if (huge && size % PYNN_HUGE_PAGE >= PYNN_HUGE_PAGE / 2 && size < SIZE_MAX / 2) {
-        size = pynn_round_up(size, PYNN_HUGE_PAGE);
-    }
-    if (posix_memalign(&memory, huge ? PYNN_HUGE_PAGE : PYNN_ALIGNMENT, size) != 0) {
-        return NULL;
-    }
-    if (huge) {
-        pynn_pages_prefer_huge(memory, size);
-    }
-    return memory;
-}
-
-static pynn_allocator hook = {system_allocate, free};
+static pynn_allocator hook = {pynn_heap_allocate, pynn_heap_free};
 
 void pynn_set_allocator(const pynn_allocator *allocator)
 {
-    hook = allocator != NULL ? *allocator : (pynn_allocator){system_allocate, free};
+    hook = allocator != NULL ? *allocator : (pynn_allocator){pynn_heap_allocate, pynn_heap_free};
 }
 
 void *pynn_alloc(size_t count, size_t size, pynn_error *error)
@@ -120,7 +101,8 @@ void pynn_budget_free(pynn_budget *budget, void *memory, size_t bytes)
 /* AddressSanitizer guards only what comes from the C library. */
 bool pynn_takes_pages(size_t bytes)
 {
-    return PYNN_RED_ZONE == 0 && bytes >= PYNN_SMALLEST_PAGED && hook.allocate == system_allocate;
+    return PYNN_RED_ZONE == 0 && bytes >= PYNN_SMALLEST_PAGED &&
+           hook.allocate == pynn_heap_allocate;
 }
 
 void *pynn_lasting_alloc(pynn_budget *budget, size_t bytes, pynn_error *error)

@@ -6,10 +6,8 @@
 #include "base/integers.h"
 #include "base/limits.h"
 #include "base/os/system.h"
+#include "base/os/threads.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 enum { CACHE_LINE = 128, SPINS_PER_YIELD = 512, TASKS_PER_POLL = 4 };
@@ -19,9 +17,7 @@ static const double SPIN_SECONDS = 500e-6;
 
 typedef struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t share; /* the next task in the low half, the end above */
-    _Alignas(CACHE_LINE) atomic_bool asleep;
-    pthread_mutex_t mutex;
-    pthread_cond_t wake;
+    _Alignas(CACHE_LINE) pynn_thread thread;
 } member;
 
 static struct {
@@ -45,7 +41,11 @@ static bool relax(unsigned *spins)
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
 #endif
-    return ++*spins % SPINS_PER_YIELD == 0 && sched_yield() == 0;
+    if (++*spins % SPINS_PER_YIELD != 0) {
+        return false;
+    }
+    pynn_thread_yield();
+    return true;
 }
 
 static bool ask(pynn_watch *watch)
@@ -113,27 +113,14 @@ static bool join(int32_t thread, uint64_t epoch)
 }
 
 /* A job that opens just as a worker lies down goes without it; the next one wakes it. */
-static void sleep_until_woken(member *self)
-{
-    pthread_mutex_lock(&self->mutex);
-    atomic_store(&self->asleep, true);
-    while (atomic_load(&self->asleep)) {
-        pthread_cond_wait(&self->wake, &self->mutex);
-    }
-    pthread_mutex_unlock(&self->mutex);
-}
-
 static void wake(member *worker)
 {
-    if (atomic_load_explicit(&worker->asleep, memory_order_relaxed)) {
-        pthread_mutex_lock(&worker->mutex);
-        atomic_store(&worker->asleep, false);
-        pthread_mutex_unlock(&worker->mutex);
-        pthread_cond_signal(&worker->wake);
+    if (atomic_load_explicit(&worker->thread.asleep, memory_order_relaxed)) {
+        pynn_thread_wake(&worker->thread);
     }
 }
 
-static void *serve(void *argument)
+static void serve(void *argument)
 {
     member *self = argument;
     uint64_t seen = 0;
@@ -149,31 +136,16 @@ static void *serve(void *argument)
             if (idle_since == 0) {
                 idle_since = now;
             } else if (now - idle_since > SPIN_SECONDS) {
-                sleep_until_woken(self);
+                pynn_thread_sleep(&self->thread);
                 idle_since = 0;
             }
         }
     }
-    return NULL;
 }
 
-/* Workers block all signals, which are for the program's own threads. */
 static bool start_worker(member *worker)
 {
-    atomic_store(&worker->asleep, false);
-    pthread_mutex_init(&worker->mutex, NULL);
-    pthread_cond_init(&worker->wake, NULL);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, serve, worker) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started) {
-        pthread_detach(thread);
-    }
-    return started;
+    return pynn_thread_start(&worker->thread, serve, worker);
 }
 
 /* A child has none of the workers, nor the thread that may have held the pool. */
@@ -181,7 +153,7 @@ static void enter_child(void)
 {
     /* A worker may have held its mutex, which waking it would wait for. */
     for (; pool.workers > 0; pool.workers--) {
-        atomic_store(&pool.members[pool.workers].asleep, false);
+        atomic_store(&pool.members[pool.workers].thread.asleep, false);
     }
     atomic_store(&pool.claimed, false);
     atomic_store(&pool.epoch, 0);
@@ -190,7 +162,7 @@ static void enter_child(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, enter_child);
+    pynn_on_fork(enter_child);
 }
 
 pynn_team pynn_team_acquire(int32_t threads, pynn_watch *watch)

@@ -2,10 +2,10 @@
  * Python method _convert_and_execute, which converts it or explains why it cannot. */
 #include "python/binding.h"
 
+#include "base/os/system.h"
 #include "runtime/model.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     LOCAL_TENSORS = 16,    /* a call with no more inputs and outputs keeps them on the stack */
@@ -36,21 +36,10 @@ typedef struct {
 
 /* ---- Callbacks ---- */
 
-static int64_t milliseconds(void)
-{
-    struct timespec now;
-#ifdef CLOCK_MONOTONIC_COARSE
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-#else
-    clock_gettime(CLOCK_MONOTONIC, &now);
-#endif
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static bool interrupted(void *user)
 {
     call *c = user;
-    int64_t now = milliseconds();
+    int64_t now = pynn_coarse_milliseconds();
     if (now < c->next_look) {
         return false;
     }

@@ -12,4 +12,7 @@ size_t pynn_system_memory(void);
 /* Seconds on a clock that never steps back. */
 double pynn_now(void);
 
+/* The same, far cheaper to read, and up to 16 ms behind. */
+int64_t pynn_coarse_milliseconds(void);
+
 #endif

@@ -1,5 +1,5 @@
 /* The limits of control groups, in made-up trees of proc/ and sys/. */
-#include "base/os/cgroup.h"
+#include "base/os/posix/cgroup.h"
 #include "support/check.h"
 
 #include <ftw.h>

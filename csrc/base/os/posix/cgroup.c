@@ -1,4 +1,4 @@
-#include "base/os/cgroup.h"
+#include "base/os/posix/cgroup.h"
 
 #include "base/integers.h"
 

@@ -1,7 +1,7 @@
 #include "base/os/system.h"
 
 #include "base/integers.h"
-#include "base/os/cgroup.h"
+#include "base/os/posix/cgroup.h"
 
 #include <sched.h>
 #include <time.h>
@@ -31,4 +31,15 @@ double pynn_now(void)
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+int64_t pynn_coarse_milliseconds(void)
+{
+    struct timespec time;
+#ifdef CLOCK_MONOTONIC_COARSE
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+#else
+    clock_gettime(CLOCK_MONOTONIC, &time);
+#endif
+    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
 }

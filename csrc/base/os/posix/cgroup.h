@@ -1,8 +1,8 @@
 /* The limits that Linux's control groups put on this process: those of a container, a systemd unit
  * or a Slurm job. Each is the tightest of the process's group and all its ancestors, in v1 or v2.
  */
-#ifndef PYNN_BASE_OS_CGROUP_H
-#define PYNN_BASE_OS_CGROUP_H
+#ifndef PYNN_BASE_OS_POSIX_CGROUP_H
+#define PYNN_BASE_OS_POSIX_CGROUP_H
 
 #include <stdint.h>
 
