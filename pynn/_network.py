@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack
 
 from pynn import _core
 from pynn._base.errors import InputError
-from pynn._base.files import Path, Source, read_source, replacing
+from pynn._base.files import Path, Source, read_model, replacing
 from pynn._graph import snapshot
 from pynn._graph.graph import Graph
 from pynn._graph.views import ShapeInference, Shared, validates_only
@@ -113,5 +113,4 @@ def read(source: Source) -> Network:
     FormatError
         If the file is damaged or of another kind.
     """
-    file = read_source(source)
-    return Network._whole(_core.read_network(file), file)
+    return Network._whole(*read_model(source))

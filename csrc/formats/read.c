@@ -1,8 +1,11 @@
 /* Tells a model's format from its content, and names the files that are mistaken for models. */
-#include "formats/armnn/read.h"
+#include "formats/read.h"
+
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/integers.h"
+#include "base/os/files.h"
+#include "formats/armnn/read.h"
 #include "formats/onnx/read.h"
 #include "formats/tflite/read.h"
 
@@ -79,7 +82,8 @@ static const char *explain_foreign(const uint8_t *bytes, size_t size)
     return NULL;
 }
 
-pynn_status pynn_network_read_buffer(pynn_buffer *file, pynn_network **network, pynn_error *error)
+pynn_status pynn_network_read_from(pynn_buffer *file, pynn_origin *origin, pynn_network **network,
+                                   pynn_error *error)
 {
     *network = NULL;
     const uint8_t *bytes = pynn_buffer_data(file);
@@ -92,7 +96,7 @@ pynn_status pynn_network_read_buffer(pynn_buffer *file, pynn_network **network, 
         return pynn_tflite_read(file, network, error);
     }
     if (pynn_onnx_recognize(bytes, size)) {
-        return pynn_onnx_read(file, network, error);
+        return pynn_onnx_read(file, origin, network, error);
     }
     if (pynn_armnn_recognize(bytes, size)) {
         return pynn_armnn_read(file, network, error);
@@ -111,6 +115,27 @@ pynn_status pynn_network_read_buffer(pynn_buffer *file, pynn_network **network, 
         error, PYNN_ERROR_FORMAT,
         "the file is not a .tflite, .onnx or .armnn model: it has neither the identifier "
         "TFL3 nor the layout of an ONNX model or an Arm NN graph");
+}
+
+pynn_status pynn_network_read_buffer(pynn_buffer *file, pynn_network **network, pynn_error *error)
+{
+    return pynn_network_read_from(file, &(pynn_origin){0}, network, error);
+}
+
+pynn_status pynn_network_read_path(const char *path, pynn_network **network, pynn_error *error)
+{
+    *network = NULL;
+    pynn_open_file opened;
+    if (pynn_open_regular(path, &opened, error) != PYNN_OK) {
+        return pynn_error_prefix(error, "'%.1000s': ", path);
+    }
+    pynn_buffer *file = NULL;
+    pynn_status status = pynn_buffer_read_file(opened.descriptor, opened.size, &file, error);
+    pynn_close_file(&opened);
+    PYNN_TRY(status);
+    status = pynn_network_read_from(file, &(pynn_origin){path}, network, error);
+    pynn_buffer_release(file);
+    return status;
 }
 
 pynn_status pynn_network_read(const void *bytes, size_t size, pynn_network **network,

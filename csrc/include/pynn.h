@@ -1,4 +1,4 @@
-/* pynn: a CPU inference engine for .tflite and .armnn models.
+/* pynn: a CPU inference engine for .tflite, .onnx and .armnn models.
  *
  *     pynn_error error;
  *     pynn_network *network = NULL;
@@ -206,11 +206,12 @@ pynn_shape_inference pynn_network_shape_inference(const pynn_network *network);
 /* An independent copy of a network and its subgraphs that shares their constants' data. */
 pynn_status pynn_network_copy(const pynn_network *network, pynn_network **copy, pynn_error *error);
 
-/* Reads a .tflite or .armnn file, told apart by content. The first copies the bytes; the second
- * keeps a reference to the buffer. */
+/* Reads a .tflite, .onnx or .armnn file, told apart by content. The first copies the bytes; the
+ * second keeps a reference to the buffer. Only the third finds an ONNX model's external data. */
 pynn_status pynn_network_read(const void *bytes, size_t size, pynn_network **network,
                               pynn_error *error);
 pynn_status pynn_network_read_buffer(pynn_buffer *file, pynn_network **network, pynn_error *error);
+pynn_status pynn_network_read_path(const char *path, pynn_network **network, pynn_error *error);
 
 /* Serializes as .armnn, for the current Arm NN (`release` NULL) or for "20.08". */
 pynn_status pynn_network_write_armnn(pynn_network *network, const char *release, pynn_buffer **file,

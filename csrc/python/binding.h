@@ -125,7 +125,7 @@ extern PyType_Spec py_layer_spec;
 extern PyType_Spec py_slot_spec;
 
 PyObject *py_create_network(PyObject *module, PyObject *validate_only);
-PyObject *py_read_network(PyObject *module, PyObject *buffer);
+PyObject *py_read_network(PyObject *module, PyObject *arguments);
 
 /* The slots behind a tuple of handles, in an array from `region`. */
 pynn_slot **py_parse_slots(const py_state *state, PyObject *tuple, pynn_region *region);

@@ -72,7 +72,7 @@ static PyMethodDef functions[] = {
     {"describe_type", py_describe_type, METH_VARARGS},
     {"layer_types", py_layer_types, METH_NOARGS},
     {"read_file", py_read_file, METH_VARARGS},
-    {"read_network", py_read_network, METH_O},
+    {"read_network", py_read_network, METH_VARARGS},
     {"set_main_thread", set_main_thread, METH_O},
     {NULL},
 };

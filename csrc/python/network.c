@@ -2,6 +2,7 @@
  * network to one thread at a time. */
 #include "python/binding.h"
 
+#include "formats/read.h"
 #include "tensor/elements.h"
 
 /* The handle that owns a newly made network. */
@@ -27,8 +28,15 @@ PyObject *py_create_network(PyObject *module, PyObject *validate_only)
     return adopt(PyModule_GetState(module), status, network, &error);
 }
 
-PyObject *py_read_network(PyObject *module, PyObject *buffer)
+PyObject *py_read_network(PyObject *module, PyObject *arguments)
 {
+    PyObject *buffer = NULL;
+    PyObject *path = Py_None;
+    int preview = 0;
+    if (!PyArg_ParseTuple(arguments, "O|Sp", &buffer, &path, &preview)) {
+        return NULL;
+    }
+    pynn_origin origin = {path != Py_None ? PyBytes_AsString(path) : NULL, preview != 0};
     py_state *state = PyModule_GetState(module);
     pynn_buffer *file = py_unwrap(state, TYPE_BUFFER, buffer);
     if (file == NULL) {
@@ -37,9 +45,10 @@ PyObject *py_read_network(PyObject *module, PyObject *buffer)
     pynn_error error;
     pynn_network *network = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    pynn_status status = pynn_network_read_buffer(file, &network, &error);
+    pynn_status status = pynn_network_read_from(file, &origin, &network, &error);
     PyEval_RestoreThread(thread);
-    return adopt(state, status, network, &error);
+    return Py_BuildValue("NO", adopt(state, status, network, &error),
+                         origin.has_other_files ? Py_None : buffer);
 }
 
 static PyObject *copy(PyObject *self, PyObject *Py_UNUSED(unused))

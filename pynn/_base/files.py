@@ -80,6 +80,14 @@ def read_source(source: Source) -> _core.Buffer:
     return data
 
 
+def read_model(source: Source) -> tuple[_core.Network, _core.Buffer | None]:
+    """A source's network, and its file unless some of its data lies in other files."""
+    file = read_source(source)
+    if isinstance(source, str | os.PathLike):
+        return _core.read_network(file, os.fsencode(source))
+    return _core.read_network(file)
+
+
 @contextlib.contextmanager
 def naming(path: Path, stand_in: str | None = None) -> Iterator[None]:
     """Put `path` into the block's system errors that name no file, or name `stand_in`."""

@@ -1,8 +1,9 @@
-"""What a .tflite file says about itself: its metadata table and the zip archive at its end."""
+"""What a file says about itself: TFLite's metadata table and zip archive, or ONNX's fields."""
 
 from __future__ import annotations
 
 import struct
+from collections.abc import Mapping
 from functools import cached_property
 
 from pynn import _core
@@ -32,7 +33,9 @@ class Metadata:
 
     Attributes
     ----------
-    name, description, version, author, license : str
+    name, description, version, author, license, producer : str
+    properties : dict of str
+        An ONNX model's own keys and values.
     mean, deviation : tuple of float or None
         The first input is ``(pixel - mean) / deviation``: one value, or one for each channel.
     sample_rate : int or None
@@ -45,6 +48,8 @@ class Metadata:
 
     def __init__(self, table: bytes = b"", archive: bytes = b"") -> None:
         self.name = self.description = self.version = self.author = self.license = ""
+        self.producer = ""
+        self.properties: dict[str, str] = {}
         self.mean: tuple[float, ...] | None = None
         self.deviation: tuple[float, ...] | None = None
         self.sample_rate: int | None = None
@@ -70,6 +75,19 @@ class Metadata:
             names = (f.text(_FILE_NAME) for f in files if f.byte(_FILE_TYPE) in _LABEL_FILE_TYPES)
             if (name := next(names, None)) in self.files:
                 self._label_file = name
+
+    def _read_onnx(self, fields: Mapping[str, str]) -> None:
+        prefix = "metadata."
+        self.properties = {k[len(prefix) :]: v for k, v in fields.items() if k.startswith(prefix)}
+        self.name = fields.get("graph_name", "")
+        self.description = fields.get("doc_string") or fields.get("graph_doc_string", "")
+        version = fields.get("model_version", "")
+        self.version = "" if version == "0" else version
+        self.author = self.properties.get("model_author", "")
+        self.license = self.properties.get("model_license", "")
+        self.producer = " ".join(
+            filter(None, (fields.get("producer_name"), fields.get("producer_version")))
+        )
 
     def _read_normalization(self, tensor: Table) -> None:
         for unit in tensor.tables(_TENSOR_PROCESS_UNITS):
@@ -102,6 +120,15 @@ class Metadata:
         )
 
 
+def onnx_fields(network: _core.Network) -> dict[str, str]:
+    """An ONNX model's descriptive fields by name, and its properties as "metadata.<key>"."""
+    return {
+        name.removeprefix("onnx."): network.attachment(i).decode(errors="replace")
+        for i, name in enumerate(network.attachment_names())
+        if name.startswith("onnx.")
+    }
+
+
 def read_metadata(network: _core.Network) -> Metadata:
     """The metadata among a network's attachments."""
     names = network.attachment_names()
@@ -109,4 +136,7 @@ def read_metadata(network: _core.Network) -> Metadata:
         network.attachment(names.index(name)) if name in names else b""
         for name in ("TFLITE_METADATA", "zip")
     )
-    return Metadata(table, archive)
+    metadata = Metadata(table, archive)
+    if fields := onnx_fields(network):
+        metadata._read_onnx(fields)
+    return metadata

@@ -8,7 +8,7 @@ import numpy as np
 
 from pynn import _core
 from pynn._base.dtypes import Array, dense, numpy_dtype
-from pynn._base.files import read_source
+from pynn._base.files import read_model
 from pynn._base.text import encode_name
 
 # The file that the network was read from, or else a description of all its parts.
@@ -87,8 +87,7 @@ def _restore_layer(network: _core.Network, record: _Layer) -> _core.Layer:
 def restore(snapshot: Snapshot) -> tuple[_core.Network, _core.Buffer | None]:
     """The network that a snapshot was taken of, and its file."""
     if isinstance(snapshot, bytes):
-        file = read_source(snapshot)
-        return _core.read_network(file), file
+        return read_model(snapshot)
     main = _core.create_network(snapshot["validates_only"])
     for number, rows in enumerate(snapshot["subgraphs"]):
         records = list(map(_Layer._make, rows))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 from pynn import _core
 from pynn._base.dtypes import Array
 from pynn._base.errors import InputError
-from pynn._base.files import Source, read_source
+from pynn._base.files import Source, read_model
 from pynn._base.tensor import Tensor, TensorInfo
 from pynn._base.text import listing, unique_names
 from pynn._runtime.options import Options, entry_point, for_core, resolve
@@ -356,6 +356,5 @@ def load(source: Source, **options: Unpack[Options]) -> Model:
     UnsupportedError
         Listing every operator that is missing.
     """
-    file = read_source(source)
-    handle = _core.read_network(file)
+    handle, file = read_model(source)
     return Model._compile(handle, file, resolve(handle, partial(_view, handle, file), options))

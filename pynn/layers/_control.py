@@ -8,7 +8,11 @@ __all__ = [
     "CallOnce",
     "Custom",
     "If",
+    "JoinList",
+    "ListOffsets",
+    "Loop",
     "Merge",
+    "PackList",
     "ReadVariable",
     "StandIn",
     "Switch",
@@ -88,6 +92,55 @@ class While(Descriptor):
     condition_subgraph: int = 1
     body_subgraph: int = 2
     outputs: int = 1
+
+
+class Loop(Descriptor):
+    """Runs a subgraph at most a number of times, and for as long as a condition holds.
+
+    The inputs are those two limits, either of which may be ``None``; the values that are carried
+    from turn to turn; and those that every turn sees alike. The body takes the turn's number, the
+    condition and the values. It gives the next condition, the next carried values and those to
+    collect. The outputs are the last carried values, and the collected ones stacked along axis 0.
+
+    Parameters
+    ----------
+    body_subgraph
+        Its number.
+    carried, collected
+        How many values there are of each kind.
+    """
+
+    body_subgraph: int = 1
+    carried: int = 1
+    collected: int = 0
+
+
+class PackList(Descriptor):
+    """Makes a list of tensors, as uint8 records that `Concat` joins and `StridedSlice` cuts.
+
+    The list holds the input or, given sizes as a second input, its parts.
+
+    Parameters
+    ----------
+    axis
+        The axis that the sizes cut.
+    stacked
+        The list's tensors lack that axis.
+    """
+
+    axis: int = 0
+    stacked: bool = False
+
+
+class ListOffsets(Descriptor):
+    """Where each record of a list starts, and then where the last one ends."""
+
+
+class JoinList(Descriptor):
+    """Undoes `PackList`, and has its parameters. The output declares the tensors' type."""
+
+    axis: int = 0
+    stacked: bool = False
 
 
 class Custom(Descriptor):

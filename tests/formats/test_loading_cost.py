@@ -1,29 +1,15 @@
 """Small files that describe much work or memory are cheap to load, or are refused."""
 
 import io
-import subprocess
-import sys
 import zipfile
 
 import numpy as np
 import pytest
 from support import armnn_builder as armnn
+from support.loading_cost import assert_cheap
 from support.tflite_builder import SAME, VALID, ModelBuilder, Scale, options
 
 import pynn
-
-LOAD_UNDER_CAPS = """
-import resource, sys, pynn
-resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
-try:
-    pynn.load(sys.stdin.buffer.read(), threads=1, memory_limit=2 << 30)
-    print("loaded")
-except pynn.LimitError as error:
-    print(error)
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
-MOST_KILOBYTES = 256 << 10
 
 
 def repeat(model, name, inputs, count, settings=None, **result):
@@ -173,15 +159,7 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_a_small_file_is_cheap_to_load_or_meets_a_limit(name):
     make, expected = CASES[name]
-    file = make()
-    assert len(file) < 1 << 20
-    child = subprocess.run(
-        [sys.executable, "-c", LOAD_UNDER_CAPS], input=file, capture_output=True, check=False
-    )
-    assert child.returncode == 0, child.stderr
-    outcome, kilobytes = child.stdout.decode().splitlines()
-    assert expected in outcome
-    assert int(kilobytes) < MOST_KILOBYTES
+    assert_cheap(make(), expected)
 
 
 def test_layers_that_loading_left_unplanned_still_run_on_fast_kernels():

@@ -45,7 +45,7 @@ def damage(model: bytes, rng: random.Random) -> bytes:
 def stops_by_itself(network: pynn.Network) -> bool:
     """A damaged loop may be a valid endless one, so loops are left to the libFuzzer targets."""
     return not any(
-        isinstance(layer.descriptor, pynn.layers.While)
+        isinstance(layer.descriptor, pynn.layers.While | pynn.layers.Loop)
         for graph in network.subgraphs
         for layer in graph.layers
     )
@@ -87,7 +87,7 @@ def survey(models: Sequence[bytes], numbers: range, verbose: bool = False) -> Co
 def main() -> None:
     """Survey a folder, and print the outcomes."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="searched for .tflite and .armnn files")
+    parser.add_argument("folder", type=Path, help="searched for models")
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--verbose", action="store_true")
@@ -95,7 +95,8 @@ def main() -> None:
     models = [
         path.read_bytes()
         for path in sorted(arguments.folder.rglob("*"))
-        if path.suffix in (".tflite", ".armnn") and 4 <= path.stat().st_size <= LARGEST_MODEL
+        if path.suffix in (".tflite", ".onnx", ".armnn")
+        and 4 <= path.stat().st_size <= LARGEST_MODEL
     ]
     if not models:
         parser.error(f"{arguments.folder} has no model of at most {LARGEST_MODEL} bytes")

@@ -3,14 +3,14 @@
 SANITIZED := $(abspath build/sanitize)
 FUZZ_SECONDS ?= 30
 FUZZ_SEED ?= 1
-SEED_TESTS := tests/formats/tflite tests/formats/armnn tests/layers tests/compiler \
+SEED_TESTS := tests/formats/tflite tests/formats/onnx tests/formats/armnn tests/layers tests/compiler \
     $(addprefix tests/operators/test_,dynamic_range.py extremes.py gather_operator.py) \
-    --ignore tests/formats/armnn/test_damage.py
+    --ignore tests/formats/armnn/test_damage.py --ignore tests/formats/onnx/test_onnx_loading_cost.py
 
 # Those left out start other programs, or measure memory, which the sanitizer inflates.
 SANITIZED_TESTS ?= tests --ignore tests/cli --ignore tests/compat --ignore tests/tools \
     --ignore tests/test_documentation.py --ignore tests/test_notebooks.py \
-    --ignore tests/formats/test_loading_cost.py \
+    --ignore-glob '*loading_cost.py' \
     $(addprefix --ignore tests/api/test_,display.py leaks.py package.py scale_out.py)
 
 .PHONY: build-sanitize test-sanitize fuzz fuzz-seeds
@@ -30,7 +30,8 @@ test-sanitize: build-sanitize $(VENV)/test.ready
 	    $(BIN)/pytest -q -n $(JOBS) --capture=sys $(SANITIZED_TESTS)
 
 fuzz: build-sanitize fuzz-seeds
-	$(MAKE) --no-print-directory --jobs $(JOBS) --output-sync fuzz-with-tflite fuzz-with-armnn
+	$(MAKE) --no-print-directory --jobs $(JOBS) --output-sync \
+	    fuzz-with-tflite fuzz-with-onnx fuzz-with-armnn
 
 fuzz-seeds: install $(VENV)/test.ready
 	$(BIN)/python tools/fuzz/record_seeds.py $(SANITIZED)/corpus -q $(SEED_TESTS)

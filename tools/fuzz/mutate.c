@@ -1,5 +1,6 @@
-/* Mutations that suit FlatBuffers. Inserting or erasing bytes breaks every offset that spans them,
- * so most of these change aligned words in place, to values at which arithmetic goes wrong. */
+/* Mutations that suit FlatBuffers and protobuf. Inserting or erasing bytes breaks every offset or
+ * length that spans them, so most of these change bytes or aligned words in place, to values at
+ * which arithmetic goes wrong. */
 #include "libfuzzer.h"
 
 #include "base/integers.h"
@@ -84,9 +85,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, uns
     if (choice == 0 || size < sizeof(uint32_t)) {
         return LLVMFuzzerMutate(bytes, size, capacity);
     }
+    bool has_words = bytes[1] == 0; /* a FlatBuffer opens with a small 32-bit offset */
     if (choice == 1) {
         LLVMFuzzerMutate(bytes, size, size);
-    } else if (choice == 2) { /* types, operators and flags are single bytes */
+    } else if (choice == 2 ||
+               (choice > 3 && !has_words)) { /* types, operators and flags are single bytes */
         size_t chosen = next_random(&state) % size;
         bytes[chosen] = (uint8_t)(next_random(&state) % (seed % 2 == 0 ? SMALL : 256));
     } else {

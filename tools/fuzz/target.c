@@ -4,6 +4,7 @@
 #include "libfuzzer.h"
 
 #include "formats/armnn/read.h"
+#include "formats/onnx/read.h"
 #include "formats/tflite/read.h"
 #include "tensor/tensor.h"
 

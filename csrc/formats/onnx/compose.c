@@ -81,6 +81,23 @@ pynn_slot *pynn_onnx_span(pynn_onnx_op *op, pynn_slot *x, int32_t begin, int32_t
     return pynn_onnx_layer(op, &pynn_type_strided_slice, &slice, PYNN_FROM(x));
 }
 
+pynn_slot *pynn_onnx_slice_axis(pynn_onnx_op *op, pynn_slot *x, pynn_slot *begin, pynn_slot *end,
+                                int32_t axis)
+{
+    if (axis < -PYNN_MAX_RANK || axis >= PYNN_MAX_RANK) {
+        pynn_onnx_invalid(op, "axis %d is out of range", axis);
+        return NULL;
+    }
+    /* Every entry gets the bounds, and all but one are left open. */
+    static const int32_t zeros[PYNN_MAX_RANK + 1];
+    pynn_slot *picks = pynn_onnx_vector(op, (pynn_ints){1 + (axis < 0 ? -axis : axis), zeros});
+    int32_t open = ~(1 << (axis < 0 ? 1 : axis));
+    pynn_strided_slice slice = {.begin_mask = open, .end_mask = open, .ellipsis_mask = axis < 0};
+    begin = pynn_onnx_gather(op, begin, picks, 0);
+    end = pynn_onnx_gather(op, end, picks, 0);
+    return pynn_onnx_layer(op, &pynn_type_strided_slice, &slice, PYNN_FROM(x, begin, end));
+}
+
 pynn_slot *pynn_onnx_size(pynn_onnx_op *op, pynn_slot *x, int32_t axis)
 {
     pynn_slot *shape = pynn_onnx_shape(op, x);

@@ -47,6 +47,10 @@ pynn_slot *pynn_onnx_replace_rows(pynn_onnx_op *op, pynn_slot *x, pynn_slot *ind
 /* x[begin:end] */
 pynn_slot *pynn_onnx_span(pynn_onnx_op *op, pynn_slot *x, int32_t begin, int32_t end);
 
+/* The same along any axis, between two computed vectors of one element. */
+pynn_slot *pynn_onnx_slice_axis(pynn_onnx_op *op, pynn_slot *x, pynn_slot *begin, pynn_slot *end,
+                                int32_t axis);
+
 /* The size of one axis, as an int64 scalar. */
 pynn_slot *pynn_onnx_size(pynn_onnx_op *op, pynn_slot *x, int32_t axis);
 

@@ -144,3 +144,34 @@ void pynn_onnx_output(pynn_onnx_op *op, int32_t output, pynn_slot *slot)
         value->slot = slot;
     }
 }
+
+/* ---- Values of any type ---- */
+
+pynn_slot *pynn_onnx_any_slot(pynn_onnx_op *op, pynn_onnx_value *value)
+{
+    pynn_slot *slot = NULL;
+    if (value == NULL) {
+        pynn_onnx_invalid(op, "an input is omitted");
+    } else if (pynn_onnx_ok(op) &&
+               pynn_onnx_check(op, pynn_onnx_slot(op->reader, value, op->network, &slot)) &&
+               value->foreign != NULL && value->sequence.dtype == PYNN_DTYPE_UNKNOWN) {
+        pynn_onnx_refuse(op, "'%.200s' has the type %s", value->name, value->foreign);
+    }
+    return pynn_onnx_ok(op) ? slot : NULL;
+}
+
+void pynn_onnx_output_sequence(pynn_onnx_op *op, int32_t output, pynn_slot *list,
+                               pynn_onnx_sequence sequence)
+{
+    pynn_onnx_pass_on(
+        op, output, &(pynn_onnx_value){.slot = list, .foreign = "sequence", .sequence = sequence});
+}
+
+void pynn_onnx_pass_on(pynn_onnx_op *op, int32_t output, pynn_onnx_value *value)
+{
+    pynn_slot *slot;
+    if (output_value(op, output) != NULL && pynn_onnx_ok(op) &&
+        pynn_onnx_check(op, pynn_onnx_slot(op->reader, value, op->network, &slot))) {
+        pynn_onnx_assign(output_value(op, output), value);
+    }
+}

@@ -146,6 +146,13 @@ int32_t pynn_onnx_require_rank(pynn_onnx_op *op, const pynn_slot *slot);
 bool pynn_onnx_wants(const pynn_onnx_op *op, int32_t output);
 void pynn_onnx_output(pynn_onnx_op *op, int32_t output, pynn_slot *slot);
 
+/* For the operators that also take sequences: the slot of any value that has one; an output that is
+ * a sequence; and an output that is the same as another value, of whatever type. */
+pynn_slot *pynn_onnx_any_slot(pynn_onnx_op *op, pynn_onnx_value *value);
+void pynn_onnx_output_sequence(pynn_onnx_op *op, int32_t output, pynn_slot *list,
+                               pynn_onnx_sequence sequence);
+void pynn_onnx_pass_on(pynn_onnx_op *op, int32_t output, pynn_onnx_value *value);
+
 /* ---- Adding layers (emit.c) ---- */
 
 typedef struct {

@@ -3,8 +3,9 @@
 
 #include "formats/onnx/reader.h"
 
-/* Sparse tensors, and constants that mappers derive, may grow to this much in all. */
-enum { EXPANSION_PER_BYTE = 100, EXPANSION_FLOOR = 64 << 20 };
+/* Sparse tensors, and constants that mappers derive, may take this much whatever the file's size.
+ */
+enum { EXPANSION_FLOOR = 64 << 20 };
 
 /* A model opens with its small IR version, and another of its fields follows. TensorFlow's
  * SavedModel opens in the same way, with version 1. */
@@ -39,7 +40,7 @@ static pynn_status add_output(pynn_onnx_reader *reader, pynn_onnx_value *value)
 {
     pynn_slot *slot;
     PYNN_TRY(pynn_onnx_slot(reader, value, reader->network, &slot));
-    if (slot == NULL || (value->foreign != NULL && value->producer == NULL)) {
+    if (slot == NULL || value->foreign != NULL) {
         return pynn_fail(reader->error, PYNN_ERROR_UNSUPPORTED,
                          "output '%.200s' has the type %s, which is not supported", value->name,
                          value->foreign);
@@ -85,19 +86,21 @@ static pynn_status read_model(pynn_onnx_reader *reader, pynn_pb_message model)
     for (size_t i = 0; i < reader->network->subgraph_count; i++) {
         remove_left_overs(reader->network->subgraphs[i]);
     }
-    return PYNN_OK;
+    return pynn_onnx_attach(reader, model);
 }
 
-pynn_status pynn_onnx_read(pynn_buffer *file, pynn_network **network, pynn_error *error)
+pynn_status pynn_onnx_read(pynn_buffer *file, pynn_origin *origin, pynn_network **network,
+                           pynn_error *error)
 {
     size_t size = pynn_buffer_size(file);
     pynn_onnx_reader reader = {
         .buffer = file,
         .file.bytes = pynn_buffer_data(file),
-        .expansion_left =
-            pynn_size_add(pynn_size_multiply(size, EXPANSION_PER_BYTE), EXPANSION_FLOOR),
+        .origin = origin,
+        .expansion_left = EXPANSION_FLOOR,
         .error = error,
     };
+    pynn_onnx_allow_for(&reader, size);
     pynn_status status =
         read_model(&reader, (pynn_pb_message){&reader.file, reader.file.bytes, size});
     if (reader.file.damage != NULL) {

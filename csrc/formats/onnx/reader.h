@@ -7,6 +7,7 @@
 #include "base/integers.h"
 #include "formats/onnx/schema.h"
 #include "formats/protobuf/reader.h"
+#include "formats/read.h"
 #include "graph/network.h"
 
 typedef struct pynn_onnx_value pynn_onnx_value;
@@ -17,6 +18,23 @@ typedef struct {
     pynn_onnx_value **items;
     int32_t count;
 } pynn_onnx_values;
+
+/* What is known of a sequence beside its slot, which carries a list (layers/control/tensor_list.h).
+ */
+typedef struct {
+    pynn_dtype dtype;  /* of its tensors; unknown for a value that is no sequence */
+    int32_t rank;      /* that they share, or PYNN_UNKNOWN */
+    bool starts_empty; /* no tensor has told the rank yet */
+
+    bool listed; /* its tensors are these */
+    int32_t count;
+    pynn_slot *const *items;
+
+    pynn_slot *whole; /* if set, they are its parts of these sizes along an axis */
+    pynn_slot *sizes;
+    int32_t axis;
+    bool stacked; /* and they lack that axis */
+} pynn_onnx_sequence;
 
 struct pynn_onnx_value {
     const char *name;
@@ -36,8 +54,19 @@ struct pynn_onnx_value {
     pynn_onnx_node *captor;   /* and for which node */
 
     pynn_slot *slot;     /* NULL until it is translated or, for a constant, first used */
-    const char *foreign; /* the name of its type, if pynn cannot hold that */
+    const char *foreign; /* the name of its type, if it is not a tensor that pynn can hold */
+    pynn_onnx_sequence sequence;
 };
+
+/* Makes a value stand for what another does. */
+static inline void pynn_onnx_assign(pynn_onnx_value *value, const pynn_onnx_value *other)
+{
+    value->constant = other->constant;
+    value->owner = other->owner;
+    value->slot = other->slot;
+    value->foreign = other->foreign;
+    value->sequence = other->sequence;
+}
 
 typedef struct {
     const char *name;
@@ -67,6 +96,7 @@ struct pynn_onnx_graph {
     int32_t node_count;
     pynn_onnx_values inputs; /* without those of the main graph that have an initializer */
     pynn_onnx_values outputs;
+    bool grouped; /* by pynn_onnx_group_quantized; a subgraph may be translated twice */
 };
 
 /* Entries are added, sorted once, and then looked up. */
@@ -80,6 +110,8 @@ typedef struct {
 
 typedef struct {
     pynn_buffer *buffer;
+    pynn_origin *origin;
+    struct pynn_onnx_data_file *data_files;
     pynn_protobuf file;
     pynn_network *network;
     int32_t tensor_count; /* the slots that stand for values are numbered as they are added */
@@ -133,8 +165,22 @@ pynn_status pynn_onnx_load(pynn_onnx_reader *reader, pynn_onnx_value *value);
 /* A buffer that lasts at least as long as the reading. */
 pynn_status pynn_onnx_new_buffer(pynn_onnx_reader *reader, size_t size, pynn_buffer **buffer);
 
-/* Draws on the allowance for data that is larger than its form in the file. */
+/* Takes over a reference to a buffer, even if it fails. */
+pynn_status pynn_onnx_hold(pynn_onnx_reader *reader, pynn_buffer *buffer);
+
+/* Add to the allowance for what is larger than its form in the files, and draw on it. */
+void pynn_onnx_allow_for(pynn_onnx_reader *reader, size_t file_size);
 pynn_status pynn_onnx_expand(pynn_onnx_reader *reader, size_t size);
+
+/* ---- external.c ---- */
+
+/* The `size` bytes of a tensor that lie in another file, and the buffer of that. */
+pynn_status pynn_onnx_find_external(pynn_onnx_reader *reader, pynn_pb_message tensor, size_t size,
+                                    pynn_buffer **buffer, const uint8_t **data);
+
+/* ---- attachments.c ---- */
+
+pynn_status pynn_onnx_attach(pynn_onnx_reader *reader, pynn_pb_message model);
 
 /* ---- translate.c ---- */
 

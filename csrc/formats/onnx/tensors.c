@@ -82,29 +82,37 @@ pynn_status pynn_onnx_describe(pynn_onnx_reader *reader, pynn_pb_message type, p
     return PYNN_OK;
 }
 
-/* For one more buffer in the reader's list. */
-static pynn_status make_room(pynn_onnx_reader *reader)
+pynn_status pynn_onnx_hold(pynn_onnx_reader *reader, pynn_buffer *buffer)
 {
     pynn_buffer **room = pynn_region_grow(&reader->region, reader->held, reader->held_count,
                                           sizeof(pynn_buffer *), reader->error);
-    PYNN_TRY_POINTER(room, reader->error);
+    if (room == NULL) {
+        pynn_buffer_release(buffer);
+        return pynn_failure(reader->error);
+    }
     reader->held = room;
+    room[reader->held_count++] = buffer;
     return PYNN_OK;
 }
 
 pynn_status pynn_onnx_new_buffer(pynn_onnx_reader *reader, size_t size, pynn_buffer **buffer)
 {
-    PYNN_TRY(make_room(reader));
     PYNN_TRY(pynn_buffer_create(size, buffer, reader->error));
-    reader->held[reader->held_count++] = *buffer;
-    return PYNN_OK;
+    return pynn_onnx_hold(reader, *buffer);
+}
+
+void pynn_onnx_allow_for(pynn_onnx_reader *reader, size_t file_size)
+{
+    enum { EXPANSION_PER_BYTE = 100 };
+    reader->expansion_left =
+        pynn_size_add(reader->expansion_left, pynn_size_multiply(file_size, EXPANSION_PER_BYTE));
 }
 
 pynn_status pynn_onnx_expand(pynn_onnx_reader *reader, size_t size)
 {
     if (size > reader->expansion_left) {
         return pynn_fail(reader->error, PYNN_ERROR_LIMIT,
-                         "the model's constants expand to far more than the size of its file");
+                         "the model expands to far more than the size of its files");
     }
     reader->expansion_left -= size;
     return PYNN_OK;
@@ -143,17 +151,14 @@ static pynn_status check_size(pynn_onnx_reader *reader, const pynn_tensor *tenso
                            pynn_shape_text(&tensor->shape).text, expected);
 }
 
-static pynn_status read_raw(pynn_onnx_reader *reader, pynn_onnx_value *value, pynn_pb_message raw,
-                            size_t size)
+/* Bytes that are not aligned are copied. */
+static pynn_status view(pynn_onnx_reader *reader, pynn_onnx_value *value, const uint8_t *data,
+                        size_t size, pynn_buffer *file)
 {
-    PYNN_TRY(check_size(reader, &value->constant, raw.size, size));
-    PYNN_TRY(make_room(reader));
-    value->constant.data =
-        (void *)pynn_hold_bytes(raw.data, size, pynn_dtype_size(value->constant.dtype),
-                                reader->buffer, &value->owner, reader->error);
+    value->constant.data = (void *)pynn_hold_bytes(
+        data, size, pynn_dtype_size(value->constant.dtype), file, &value->owner, reader->error);
     PYNN_TRY_POINTER(value->constant.data, reader->error);
-    reader->held[reader->held_count++] = value->owner;
-    return PYNN_OK;
+    return pynn_onnx_hold(reader, value->owner);
 }
 
 /* Each number holds the bits of one element, or one byte of packed ones. */
@@ -208,10 +213,16 @@ static pynn_status load_dense(pynn_onnx_reader *reader, pynn_onnx_value *value,
     size_t size = pynn_divide_up((size_t)pynn_elements(tensor) * element.bits, 8);
     pynn_pb_message raw = pynn_pb_string(message, ONNX_TENSOR_RAW_DATA);
     if (pynn_pb_integer(message, ONNX_TENSOR_LOCATION, 0) == ONNX_LOCATION_EXTERNAL) {
-        return pynn_fail(reader->error, PYNN_ERROR_UNSUPPORTED, "its data is in another file");
+        pynn_buffer *file = NULL;
+        const uint8_t *data = NULL;
+        PYNN_TRY(pynn_onnx_find_external(reader, message, size, &file, &data));
+        PYNN_TRY(view(reader, value, data, size, file));
+    } else if (raw.size > 0) {
+        PYNN_TRY(check_size(reader, tensor, raw.size, size));
+        PYNN_TRY(view(reader, value, raw.data, size, reader->buffer));
+    } else {
+        PYNN_TRY(read_numbers(reader, value, message, size));
     }
-    PYNN_TRY(raw.size > 0 ? read_raw(reader, value, raw, size)
-                          : read_numbers(reader, value, message, size));
     return element.bits < 8 ? unpack(reader, value, element.bits) : PYNN_OK;
 }
 

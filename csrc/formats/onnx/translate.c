@@ -33,7 +33,8 @@ pynn_status pynn_onnx_slot(pynn_onnx_reader *reader, pynn_onnx_value *value, pyn
                            pynn_slot **slot)
 {
     PYNN_TRY(pynn_onnx_load(reader, value));
-    if (value->slot == NULL && value->constant.data != NULL) {
+    if (value->constant.data != NULL &&
+        (value->slot == NULL || value->slot->layer->network != network)) {
         PYNN_TRY(pynn_network_add_constant(network, value->name, &value->constant, value->owner,
                                            &value->slot, reader->error));
         PYNN_TRY(pynn_onnx_identify(reader, value->slot, value));
@@ -94,7 +95,7 @@ static void finish_output(pynn_onnx_op *op, pynn_onnx_value *value, const char *
         value->constant = slot->declared;
         value->owner = slot->layer->buffer;
     }
-    if (slot->number == PYNN_UNKNOWN &&
+    if (slot->number == PYNN_UNKNOWN && value->foreign == NULL &&
         pynn_onnx_check(op, pynn_onnx_identify(op->reader, slot, value))) {
         slot->layer->node.name = node_name;
     }
@@ -110,7 +111,8 @@ static void finish_outputs(pynn_onnx_op *op)
         pynn_onnx_value *value = op->node->outputs.items[i];
         if (value != NULL && value->slot != NULL) {
             finish_output(op, value, name);
-        } else if (pynn_onnx_wants(op, i) && value->constant.data == NULL) {
+        } else if (value != NULL && value->uses > 0 && value->constant.data == NULL &&
+                   value->foreign == NULL) {
             pynn_onnx_refuse(op, "its output %d is used", i);
         }
     }
@@ -125,7 +127,7 @@ static void declare_as_stated(pynn_onnx_op *op, pynn_onnx_value *value, pynn_slo
         info.shape = pynn_shape_of_rank(info.shape.rank);
         pynn_onnx_check(op, pynn_slot_declare(slot, &info, op->error));
     }
-    *value = (pynn_onnx_value){value->name, op->node, value->consumer, value->uses, .slot = slot};
+    pynn_onnx_assign(value, &(pynn_onnx_value){.slot = slot});
 }
 
 static void add_missing(pynn_onnx_op *op, const char *cause)
@@ -138,7 +140,10 @@ static void add_missing(pynn_onnx_op *op, const char *cause)
                 op, pynn_onnx_slot(op->reader, node->inputs.items[i], op->network, &slots[i]));
         }
     }
-    pynn_custom custom = {node->type, {0}, node->outputs.count, cause};
+    pynn_custom custom = {node->type,
+                          {cause[0] == '\0' ? node->message.size : 0, node->message.data},
+                          node->outputs.count,
+                          cause};
     pynn_slot *first = pynn_onnx_layer(op, &pynn_type_custom, &custom,
                                        (pynn_onnx_sources){slots, node->inputs.count});
     for (int32_t i = 0; i < node->outputs.count && pynn_onnx_ok(op); i++) {
@@ -152,6 +157,11 @@ static void add_missing(pynn_onnx_op *op, const char *cause)
 static void map_node(pynn_onnx_op *op)
 {
     pynn_layer *last = op->network->last_layer;
+    for (int32_t i = 0; i < op->node->outputs.count; i++) {
+        if (op->node->outputs.items[i] != NULL) {
+            pynn_onnx_assign(op->node->outputs.items[i], &(pynn_onnx_value){0});
+        }
+    }
     check_node(op);
     if (pynn_onnx_ok(op)) {
         op->mapping->map(op);
@@ -169,7 +179,9 @@ static void map_node(pynn_onnx_op *op)
 pynn_status pynn_onnx_translate(pynn_onnx_reader *reader, pynn_onnx_graph *graph,
                                 pynn_network *network)
 {
-    PYNN_TRY(pynn_onnx_group_quantized(reader, graph));
+    PYNN_TRY(pynn_onnx_expand(reader, graph->node_count * sizeof(pynn_onnx_node)));
+    PYNN_TRY(graph->grouped ? PYNN_OK : pynn_onnx_group_quantized(reader, graph));
+    graph->grouped = true;
     for (int32_t i = 0; i < graph->node_count; i++) {
         pynn_onnx_node *node = graph->nodes[i];
         pynn_onnx_op op = {

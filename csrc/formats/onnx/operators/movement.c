@@ -83,7 +83,7 @@ typedef struct {
     int32_t ellipsis_mask;
 } slice_entries;
 
-/* Without a rank, the axes that count from the end follow an ellipsis. */
+/* Without a rank, axes that count from the end follow an ellipsis. */
 static slice_entries match_axes(pynn_onnx_op *op, pynn_ints axes, int32_t rank)
 {
     int32_t limit = rank != PYNN_UNKNOWN ? rank : PYNN_MAX_RANK;
@@ -151,6 +151,16 @@ static pynn_slot *spread_computed(pynn_onnx_op *op, pynn_slot *x, int32_t input,
     return pynn_onnx_replace_rows(op, defaults, pynn_onnx_input(op, SLICED_AXES), values);
 }
 
+/* Such axes can be put in order only by the rank. */
+static bool has_both_signs(pynn_ints axes)
+{
+    int32_t negative = 0;
+    for (int32_t i = 0; i < axes.count; i++) {
+        negative += axes.values[i] < 0;
+    }
+    return negative > 0 && negative < axes.count;
+}
+
 static void map_slice(pynn_onnx_op *op)
 {
     static const int32_t first_axes[PYNN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -164,7 +174,7 @@ static void map_slice(pynn_onnx_op *op)
             starts != NULL ? pynn_elements(pynn_onnx_info(op, starts)) : slice.begin.count;
         axes = (pynn_ints){(int32_t)pynn_min(count, PYNN_MAX_RANK), first_axes};
     }
-    if (computed) {
+    if (computed || (pynn_onnx_rank(op, sources[0]) == PYNN_UNKNOWN && has_both_signs(axes))) {
         sources[PYNN_STRIDED_SLICE_BEGIN] = spread_computed(op, sources[0], STARTS, 0);
         sources[PYNN_STRIDED_SLICE_END] = spread_computed(op, sources[0], ENDS, INT32_MAX);
         sources[PYNN_STRIDED_SLICE_STRIDE] = spread_computed(op, sources[0], STEPS, 1);

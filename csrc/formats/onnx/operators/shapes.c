@@ -183,17 +183,11 @@ static void map_trilu(pynn_onnx_op *op)
     pynn_onnx_output(op, 0, pynn_onnx_select(op, kept, x, pynn_onnx_scalar(op, x, 0)));
 }
 
-static void map_identity(pynn_onnx_op *op)
-{
-    pynn_onnx_output(op, 0, pynn_onnx_input(op, 0));
-}
-
 const pynn_onnx_mapping pynn_onnx_shapes_operators[] = {
     {"Constant", map_constant},
     {"ConstantOfShape", map_constant_of_shape, 1, 1},
     {"EyeLike", map_eye_like, 1, 1},
     {"Flatten", map_flatten, 1, 1},
-    {"Identity", map_identity, 1, 1},
     {"OneHot", map_one_hot, 3, 3},
     {"Range", map_range, 3, 3},
     {"Reshape", map_reshape, 2, 2},
