@@ -1,6 +1,13 @@
 cmake_minimum_required(VERSION 3.26)
 project(pynn VERSION 0.1.0 LANGUAGES C)
 
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" OR CMAKE_C_COMPILER_FRONTEND_VARIANT STREQUAL "MSVC")
+  message(FATAL_ERROR
+    "pynn needs Clang or GCC, for their vector extensions and C11 atomics; CMake found "
+    "${CMAKE_C_COMPILER}. On Windows, install LLVM (winget install LLVM.LLVM) beside Visual "
+    "Studio's Build Tools, set CC=clang and CMAKE_GENERATOR=Ninja, and build again.")
+endif()
+
 option(PYNN_PYTHON "Build the Python extension" OFF)
 option(PYNN_TESTS "Build the C tests" OFF)
 option(PYNN_FUZZ "Build the libFuzzer targets; needs Clang, and PYNN_SANITIZE with fuzzer-no-link" OFF)
@@ -38,10 +45,18 @@ else()
 endif()
 add_library(pynn STATIC ${core_sources})
 include(kernels/kernels.cmake)
-find_package(Threads REQUIRED)
 target_include_directories(pynn PUBLIC include ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(pynn PUBLIC _GNU_SOURCE PRIVATE PYNN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(pynn PUBLIC Threads::Threads m)
+target_compile_definitions(pynn PRIVATE PYNN_VERSION="${PROJECT_VERSION}")
+if(WIN32)
+  target_compile_definitions(pynn PUBLIC WIN32_LEAN_AND_MEAN NOMINMAX _CRT_SECURE_NO_WARNINGS)
+else()
+  find_package(Threads REQUIRED)
+  target_compile_definitions(pynn PUBLIC _GNU_SOURCE)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    target_compile_definitions(pynn PUBLIC _FILE_OFFSET_BITS=64)
+  endif()
+  target_link_libraries(pynn PUBLIC Threads::Threads m)
+endif()
 
 if(PYNN_PYTHON)
   include(python/python.cmake)

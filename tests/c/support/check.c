@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 void check_failed(const char *file, int line, const char *condition, const char *format, ...)
 {
@@ -32,30 +30,4 @@ int32_t random_integer(int32_t low, int32_t high)
 float random_real(float low, float high)
 {
     return low + (high - low) * ((float)(random_bits() >> 8) / 16777215.0F);
-}
-
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static size_t whole_pages(size_t size)
-{
-    return (size + page_size() - 1) / page_size() * page_size();
-}
-
-void *guarded_alloc(size_t size)
-{
-    size_t usable = whole_pages(size);
-    char *start = mmap(NULL, usable + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    CHECK(start != MAP_FAILED, "cannot map %zu bytes", size);
-    start += page_size();
-    CHECK(usable == 0 || mprotect(start, usable, PROT_READ | PROT_WRITE) == 0, "no access");
-    return start + usable - size;
-}
-
-void guarded_free(void *buffer, size_t size)
-{
-    size_t usable = whole_pages(size);
-    munmap((char *)buffer + size - usable - page_size(), usable + 2 * page_size());
 }

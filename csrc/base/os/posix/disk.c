@@ -1,0 +1,106 @@
+#include "base/os/disk.h"
+
+#include "base/integers.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#ifdef __linux__
+#include <sys/vfs.h>
+#endif
+
+/* A file in a folder that is itself in memory would save nothing. Nor should it fill a disk. */
+static bool has_room_on_disk(const char *folder, size_t size)
+{
+#ifdef __linux__
+    const uint32_t tmpfs = 0x01021994;
+    const uint32_t ramfs = 0x858458f6;
+    struct statfs system;
+    if (statfs(folder, &system) != 0 || (uint32_t)system.f_type == tmpfs ||
+        (uint32_t)system.f_type == ramfs) {
+        return false;
+    }
+#endif
+    struct statvfs space;
+    return statvfs(folder, &space) == 0 && (uint64_t)space.f_bavail * space.f_frsize / 2 >= size;
+}
+
+static int create_in(const char *folder, size_t size)
+{
+    if (folder == NULL || !has_room_on_disk(folder, size)) {
+        return -1;
+    }
+    int file = -1;
+#ifdef O_TMPFILE
+    file = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+#endif
+    char path[PATH_MAX];
+    if (file < 0 && snprintf(path, sizeof path, "%s/.pynn-XXXXXX", folder) < (int)sizeof path) {
+        file = mkostemp(path, O_CLOEXEC);
+        if (file >= 0) {
+            unlink(path);
+        }
+    }
+    return file;
+}
+
+int pynn_disk_create_spill(size_t size)
+{
+    struct rlimit limit; /* to write past it is a fatal signal */
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size) {
+        return -1;
+    }
+    const char *chosen = getenv("PYNN_SPILL_DIR");
+    if (chosen != NULL) {
+        return create_in(chosen, size);
+    }
+    const char *const folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
+    int file = -1;
+    for (size_t i = 0; file < 0 && i < PYNN_COUNT_OF(folders); i++) {
+        file = create_in(folders[i], size);
+    }
+    return file;
+}
+
+int64_t pynn_disk_read(int file, void *bytes, size_t size, size_t offset)
+{
+    return pread(file, bytes, size, (off_t)offset);
+}
+
+int64_t pynn_disk_append(int file, const void *bytes, size_t size)
+{
+    return write(file, bytes, size);
+}
+
+size_t pynn_disk_copy(int from, int to, size_t size)
+{
+    off_t offset = 0;
+#ifdef __linux__
+    while ((size_t)offset < size &&
+           copy_file_range(from, &offset, to, NULL, size - (size_t)offset, 0) > 0) {
+    }
+#else
+    (void)from;
+    (void)to;
+    (void)size;
+#endif
+    return (size_t)offset;
+}
+
+void *pynn_disk_map(int file, size_t size, const void *address)
+{
+    void *pages = mmap((void *)address, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_NORESERVE | (address != NULL ? MAP_FIXED : 0), file, 0);
+    return pages != MAP_FAILED ? pages : NULL;
+}
+
+void pynn_disk_close(int file)
+{
+    close(file);
+}
