@@ -1,9 +1,23 @@
-/* The system's calls on open files, from which mapping.c is built. */
+/* The system's calls on files, from which files.c and mapping.c are built. On Windows, paths are
+ * in UTF-8. */
 #ifndef PYNN_BASE_OS_DISK_H
 #define PYNN_BASE_OS_DISK_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/os/files.h"
+
+enum { PYNN_LONGEST_PATH = 4096 };
+
+#ifdef _WIN32
+#define PYNN_SEPARATORS "/\\:"
+#else
+#define PYNN_SEPARATORS "/"
+#endif
+
+/* Opens a regular file to read it. A failure sets errno, unless it is only the file's kind. */
+bool pynn_disk_open(const char *path, pynn_open_file *file);
+
+/* The absolute path without links, with '/' between its parts. A failure sets errno. */
+bool pynn_disk_real_path(const char *path, char resolved[PYNN_LONGEST_PATH]);
 
 /* An empty file without a name, on a disk where `size` bytes take at most half the room; or -1. */
 int pynn_disk_create_spill(size_t size);

@@ -1,13 +1,10 @@
 #include "base/os/files.h"
 
+#include "base/os/disk.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static pynn_status refuse_opening(pynn_error *error)
 {
@@ -16,39 +13,36 @@ static pynn_status refuse_opening(pynn_error *error)
                : pynn_fail(error, PYNN_ERROR_INPUT, "it cannot be opened (system error %d)", errno);
 }
 
-/* The kind is checked before opening too, which for a device may have effects of its own. */
 pynn_status pynn_open_regular(const char *path, pynn_open_file *file, pynn_error *error)
 {
-    struct stat status;
-    if (stat(path, &status) != 0) {
-        return refuse_opening(error);
+    errno = 0;
+    if (pynn_disk_open(path, file)) {
+        return PYNN_OK;
     }
-    if (S_ISREG(status.st_mode)) {
-        int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        if (descriptor < 0) {
-            return refuse_opening(error);
-        }
-        if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
-            *file = (pynn_open_file){descriptor,
-                                     (size_t)status.st_size,
-                                     {(uint64_t)status.st_dev, (uint64_t)status.st_ino}};
-            return PYNN_OK;
-        }
-        close(descriptor);
-    }
-    return pynn_fail(error, PYNN_ERROR_INPUT, "it is not a regular file");
+    return errno != 0 ? refuse_opening(error)
+                      : pynn_fail(error, PYNN_ERROR_INPUT, "it is not a regular file");
 }
 
 void pynn_close_file(const pynn_open_file *file)
 {
-    close(file->descriptor);
+    pynn_disk_close(file->descriptor);
 }
 
-/* The length of a path up to and with its last slash. */
+/* The length of a path up to and with its last separator. */
 static size_t folder_length(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash != NULL ? (size_t)(slash - path) + 1 : 0;
+    size_t length = strlen(path);
+    while (length > 0 && strchr(PYNN_SEPARATORS, path[length - 1]) == NULL) {
+        length--;
+    }
+    return length;
+}
+
+/* On Windows a colon names a drive, or a hidden stream of a file. */
+static bool is_absolute(const char *location)
+{
+    return location[0] == '/' || location[0] == '\\' ||
+           (strchr(PYNN_SEPARATORS, ':') != NULL && strchr(location, ':') != NULL);
 }
 
 static bool goes_up(const char *location)
@@ -63,29 +57,30 @@ static bool goes_up(const char *location)
 }
 
 /* The path without links of a location in the model's folder. */
-static bool resolve(const char *model, const char *location, char resolved[PATH_MAX])
+static bool resolve(const char *model, const char *location, char resolved[PYNN_LONGEST_PATH])
 {
-    char path[PATH_MAX];
+    char path[PYNN_LONGEST_PATH];
     int length = snprintf(path, sizeof path, "%.*s%s", (int)folder_length(model), model, location);
     errno = ENAMETOOLONG;
-    return length >= 0 && length < PATH_MAX && realpath(path, resolved) != NULL;
+    return length >= 0 && length < PYNN_LONGEST_PATH && pynn_disk_real_path(path, resolved);
 }
 
 static pynn_status open_beside(const char *model, const char *location, pynn_open_file *file,
                                pynn_error *error)
 {
-    if (location[0] == '/' || goes_up(location)) {
+    if (is_absolute(location) || goes_up(location)) {
         return pynn_fail(error, PYNN_ERROR_FORMAT, "a model may name only files in its own folder");
     }
-    char folder[PATH_MAX];
-    char target[PATH_MAX];
-    char data[PATH_MAX];
-    if (!resolve(model, ".", folder) || realpath(model, target) == NULL ||
+    char folder[PYNN_LONGEST_PATH];
+    char target[PYNN_LONGEST_PATH];
+    char data[PYNN_LONGEST_PATH];
+    if (!resolve(model, ".", folder) || !pynn_disk_real_path(model, target) ||
         !resolve(model, location, data)) {
         refuse_opening(error);
         return pynn_error_append(error, "; it belongs in the model's folder");
     }
-    size_t length = strcmp(folder, "/") != 0 ? strlen(folder) : 0;
+    size_t length = strlen(folder);
+    length -= folder[length - 1] == '/'; /* as a root does */
     bool inside =
         strncmp(data, folder, length) == 0 && (data[length] == '/' || data[length] == '\0');
     length = folder_length(target);

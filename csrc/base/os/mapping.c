@@ -17,7 +17,7 @@ static bool read_at(int file, char *bytes, size_t size, size_t offset)
     for (size_t done = 0; done < size;) {
         errno = 0;
         int64_t count = pynn_disk_read(file, bytes + done, at_most(size - done, LARGEST_TRANSFER),
-                              offset + done);
+                                       offset + done);
         if (count <= 0 && errno != EINTR) {
             return false;
         }
@@ -30,7 +30,8 @@ static bool append(int file, const char *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
         errno = 0;
-        int64_t count = pynn_disk_append(file, bytes + done, at_most(size - done, LARGEST_TRANSFER));
+        int64_t count =
+            pynn_disk_append(file, bytes + done, at_most(size - done, LARGEST_TRANSFER));
         if (count <= 0 && errno != EINTR) {
             return false;
         }

@@ -8,12 +8,41 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #ifdef __linux__
 #include <sys/vfs.h>
 #endif
+
+_Static_assert(PATH_MAX <= PYNN_LONGEST_PATH, "realpath() may write PATH_MAX bytes");
+
+/* The kind is checked before opening too, which for a device may have effects of its own. */
+bool pynn_disk_open(const char *path, pynn_open_file *file)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return false;
+    }
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0) {
+        return false;
+    }
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        close(descriptor);
+        return false;
+    }
+    *file = (pynn_open_file){descriptor,
+                             (size_t)pynn_min(status.st_size, PTRDIFF_MAX),
+                             {(uint64_t)status.st_dev, (uint64_t)status.st_ino}};
+    return true;
+}
+
+bool pynn_disk_real_path(const char *path, char resolved[PYNN_LONGEST_PATH])
+{
+    return realpath(path, resolved) != NULL;
+}
 
 /* A file in a folder that is itself in memory would save nothing. Nor should it fill a disk. */
 static bool has_room_on_disk(const char *folder, size_t size)

@@ -11,6 +11,73 @@ static HANDLE handle_of(int file)
     return (HANDLE)_get_osfhandle(file); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+static void replace(wchar_t *text, wchar_t old, wchar_t new)
+{
+    for (; *text != 0; text++) {
+        *text = *text == old ? new : *text;
+    }
+}
+
+/* Opens a file or a folder, or returns NULL and sets errno. */
+static HANDLE open_path(const char *path, DWORD access)
+{
+    wchar_t wide[PYNN_LONGEST_PATH];
+    if (MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, PYNN_LONGEST_PATH) ==
+        0) {
+        errno = EINVAL;
+        return NULL;
+    }
+    replace(wide, L'/', L'\\');
+    HANDLE handle =
+        CreateFileW(wide, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
+                    OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
+    if (handle == INVALID_HANDLE_VALUE) { /* NOLINT(performance-no-int-to-ptr) */
+        DWORD cause = GetLastError();
+        errno = cause == ERROR_FILE_NOT_FOUND || cause == ERROR_PATH_NOT_FOUND ? ENOENT : EACCES;
+        return NULL;
+    }
+    return handle;
+}
+
+bool pynn_disk_open(const char *path, pynn_open_file *file)
+{
+    HANDLE handle = open_path(path, GENERIC_READ);
+    if (handle == NULL) {
+        return false;
+    }
+    BY_HANDLE_FILE_INFORMATION about;
+    bool regular = GetFileType(handle) == FILE_TYPE_DISK &&
+                   GetFileInformationByHandle(handle, &about) &&
+                   (about.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) == 0;
+    int descriptor = regular ? _open_osfhandle((intptr_t)handle, _O_RDONLY) : -1;
+    if (descriptor < 0) {
+        CloseHandle(handle);
+        return false;
+    }
+    *file = (pynn_open_file){
+        descriptor,
+        (uint64_t)about.nFileSizeHigh << 32 | about.nFileSizeLow,
+        {about.dwVolumeSerialNumber, (uint64_t)about.nFileIndexHigh << 32 | about.nFileIndexLow}};
+    return true;
+}
+
+bool pynn_disk_real_path(const char *path, char resolved[PYNN_LONGEST_PATH])
+{
+    HANDLE handle = open_path(path, 0);
+    if (handle == NULL) {
+        return false;
+    }
+    wchar_t wide[PYNN_LONGEST_PATH];
+    DWORD length = GetFinalPathNameByHandleW(handle, wide, PYNN_LONGEST_PATH, 0);
+    CloseHandle(handle);
+    errno = ENAMETOOLONG;
+    if (length == 0 || length >= PYNN_LONGEST_PATH) {
+        return false;
+    }
+    replace(wide, L'\\', L'/');
+    return WideCharToMultiByte(CP_UTF8, 0, wide, -1, resolved, PYNN_LONGEST_PATH, NULL, NULL) != 0;
+}
+
 static bool find_spill_folder(wchar_t folder[MAX_PATH])
 {
     DWORD length = GetEnvironmentVariableW(L"PYNN_SPILL_DIR", folder, MAX_PATH);
