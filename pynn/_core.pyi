@@ -45,6 +45,7 @@ def compile(
     rounding: int,
     carry: tuple[tuple[int, int], ...],
     preview: bool = False,
+    passes: dict[str, Network] = ...,
 ) -> _Runner: ...
 
 @final

@@ -15,7 +15,7 @@ from pynn._graph import snapshot
 from pynn._graph.graph import Graph
 from pynn._graph.views import ShapeInference, Shared, validates_only
 from pynn._runtime.model import Model
-from pynn._runtime.options import Options, resolve
+from pynn._runtime.options import Options, for_core, resolve
 
 
 class Network(Graph):
@@ -42,6 +42,18 @@ class Network(Graph):
         self._require_main("compile")
         resolved = resolve(self._handle, lambda: self, options)
         return Model._compile(self._handle.copy(), self._shared.file, resolved)
+
+    def passes(self, **options: Unpack[Options]) -> dict[str, Network]:
+        """The network as each pass of the compiler leaves it, under the pass's name and in order.
+
+        The options are those of `compile`. Which passes there are may change between releases.
+        """
+        self._require_main("compile")
+        handle = self._handle.copy()
+        settings = for_core(handle, resolve(self._handle, lambda: self, options))
+        found: dict[str, _core.Network] = {}
+        _core.compile(Model, handle, passes=found, **settings)
+        return {name: Network._whole(copy) for name, copy in found.items()}
 
     def save(self, path: Path, release: str | None = None) -> None:
         """Write an .armnn file. A failure leaves any file that is already there whole.

@@ -106,11 +106,11 @@ static pynn_status run_pass(const pass *p, bool first, pynn_prepared *prepared,
             PYNN_TRY(pynn_rewrite(rewriter, network, p->rules, error));
         }
     }
-    return prepared->observe != NULL ? prepared->observe(prepared->observer, p->name, entry, error)
-                                     : PYNN_OK;
+    return PYNN_OK;
 }
 
-static pynn_status run_all(pynn_prepared *prepared, pynn_rewriter *rewriter, pynn_error *error)
+static pynn_status run_all(pynn_prepared *prepared, const pynn_options *options,
+                           pynn_rewriter *rewriter, pynn_error *error)
 {
     const pynn_network *entry = rewriter->entry;
     int32_t ports = entry->inputs.count + entry->outputs.count;
@@ -128,6 +128,9 @@ static pynn_status run_all(pynn_prepared *prepared, pynn_rewriter *rewriter, pyn
     for (size_t i = 0; i < PYNN_COUNT_OF(passes); i++) {
         if (applies(&passes[i], prepared)) {
             PYNN_TRY(run_pass(&passes[i], first, prepared, rewriter, error));
+            PYNN_TRY(options->on_pass != NULL
+                         ? options->on_pass(options->pass_user, passes[i].name, entry, error)
+                         : PYNN_OK);
             first = false;
         }
     }
@@ -135,7 +138,7 @@ static pynn_status run_all(pynn_prepared *prepared, pynn_rewriter *rewriter, pyn
     return PYNN_OK;
 }
 
-pynn_status pynn_run_passes(pynn_prepared *prepared, pynn_error *error)
+pynn_status pynn_run_passes(pynn_prepared *prepared, const pynn_options *options, pynn_error *error)
 {
     /* Passes make and drop constants. The model pays only for those that remain. */
     pynn_budget passing = {prepared->budget.limit};
@@ -143,7 +146,7 @@ pynn_status pynn_run_passes(pynn_prepared *prepared, pynn_error *error)
     pynn_status status = pynn_rewriter_start(
         &rewriter, prepared->network->subgraphs[prepared->entry], &passing, error);
     prepared->planning_allowance = PLANNING_PER_BYTE * rewriter.constant_bytes + LEAST_PLANNING;
-    status = status == PYNN_OK ? run_all(prepared, &rewriter, error) : status;
+    status = status == PYNN_OK ? run_all(prepared, options, &rewriter, error) : status;
     pynn_rewriter_release(&rewriter);
     for (size_t i = 0; status == PYNN_OK && i < prepared->network->subgraph_count; i++) {
         pynn_network *network = prepared->network->subgraphs[i];

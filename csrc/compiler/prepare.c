@@ -38,7 +38,7 @@ pynn_status pynn_prepare(const pynn_network *network, const pynn_options *option
     PYNN_TRY(options->float_outputs ? pynn_add_float_outputs(entry, carried, error) : PYNN_OK);
     PYNN_TRY(options->float_inputs ? pynn_add_float_inputs(entry, carried, error) : PYNN_OK);
 
-    PYNN_TRY(pynn_run_passes(prepared, error));
+    PYNN_TRY(pynn_run_passes(prepared, options, error));
     for (size_t i = 0; i < prepared->network->subgraph_count; i++) {
         if (prepared->units[i].reachable) {
             PYNN_TRY(

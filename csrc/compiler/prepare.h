@@ -29,11 +29,6 @@ typedef struct {
     pynn_weight_cache weights;
     size_t planning_allowance; /* in bytes, for the tables and packed weights of one plan */
     pynn_region region;
-
-    /* If set beforehand, it is shown the entry point after each pass. */
-    pynn_status (*observe)(void *user, const char *pass, const pynn_network *entry,
-                           pynn_error *error);
-    void *observer;
 } pynn_prepared;
 
 /* `prepared` starts zeroed, may not move, and must be released even after a failure. */
@@ -53,7 +48,8 @@ pynn_status pynn_find_reachable(pynn_prepared *prepared, int32_t **order, int32_
                                 pynn_error *error);
 
 /* Rewrites the reachable subgraphs, and empties the others. */
-pynn_status pynn_run_passes(pynn_prepared *prepared, pynn_error *error);
+pynn_status pynn_run_passes(pynn_prepared *prepared, const pynn_options *options,
+                            pynn_error *error);
 
 /* The last: pays for the constants that the passes have left, and readies the weight cache. */
 pynn_status pynn_adopt_constants(pynn_prepared *prepared, const pynn_network *original,

@@ -401,6 +401,12 @@ typedef struct {
     pynn_rounding rounding;
     const pynn_carry *carry;
     size_t carry_count;
+
+    /* If set, it is shown the entry point after each pass of the compiler. The network is only
+     * lent: pynn_network_copy keeps it. A failure ends the compiling. */
+    pynn_status (*on_pass)(void *user, const char *pass, const pynn_network *network,
+                           pynn_error *error);
+    void *pass_user;
 } pynn_options;
 
 typedef struct pynn_model pynn_model;

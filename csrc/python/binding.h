@@ -124,6 +124,9 @@ extern PyType_Spec py_network_spec;
 extern PyType_Spec py_layer_spec;
 extern PyType_Spec py_slot_spec;
 
+/* The handle that owns a newly made network, unless `status` is a failure. */
+PyObject *py_adopt_network(py_state *state, pynn_status status, pynn_network *network,
+                           const pynn_error *error);
 PyObject *py_create_network(PyObject *module, PyObject *validate_only);
 PyObject *py_read_network(PyObject *module, PyObject *arguments);
 

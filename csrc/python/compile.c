@@ -50,6 +50,26 @@ static bool parse_lists(py_runner *runner, PyObject *outputs, PyObject *shapes,
     return true;
 }
 
+/* The observer of the passes. It adds each name, and a copy of the network, to a dict. */
+typedef struct {
+    py_state *state;
+    PyObject *networks;
+} pass_log;
+
+static pynn_status log_pass(void *user, const char *pass, const pynn_network *network,
+                            pynn_error *error)
+{
+    const pass_log *log = user;
+    pynn_network *copy;
+    PYNN_TRY(pynn_network_copy(network, &copy, error));
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *handle = py_adopt_network(log->state, PYNN_OK, copy, error);
+    bool added = handle != NULL && PyDict_SetItemString(log->networks, pass, handle) == 0;
+    Py_XDECREF(handle);
+    PyGILState_Release(gil);
+    return added ? PYNN_OK : pynn_fail(error, PYNN_ERROR_MEMORY, "out of memory");
+}
+
 static bool compile(py_runner *runner, pynn_network *network, const pynn_options *options,
                     bool preview)
 {
@@ -88,6 +108,7 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
         "rounding",
         "carry",
         "preview",
+        "passes",
         NULL,
     };
     py_state *state = PyModule_GetState(module);
@@ -98,6 +119,7 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
     PyObject *custom_ops = NULL;
     PyObject *carry = NULL;
     int preview = 0;
+    pass_log log = {state};
     int float_inputs = 0;
     int float_outputs = 0;
     int method = 0;
@@ -107,12 +129,14 @@ PyObject *py_compile(PyObject *module, PyObject *arguments, PyObject *keywords)
     Py_ssize_t signature_length = 0;
     pynn_options options = {0};
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "OO!iyz#OOppOnipiO|p", names, &type, state->types[TYPE_NETWORK],
+            arguments, keywords, "OO!iyz#OOppOnipiO|pO!", names, &type, state->types[TYPE_NETWORK],
             &network, &options.threads, &options.backend, &options.signature, &signature_length,
             &outputs, &shapes, &float_inputs, &float_outputs, &custom_ops, &memory_limit, &method,
-            &quantize_activations, &rounding, &carry, &preview)) {
+            &quantize_activations, &rounding, &carry, &preview, &PyDict_Type, &log.networks)) {
         return NULL;
     }
+    options.on_pass = log.networks != NULL ? log_pass : NULL;
+    options.pass_user = &log;
     options.float_inputs = float_inputs != 0;
     options.float_outputs = float_outputs != 0;
     options.quantize_activations = quantize_activations != 0;

@@ -5,9 +5,8 @@
 #include "formats/read.h"
 #include "tensor/elements.h"
 
-/* The handle that owns a newly made network. */
-static PyObject *adopt(py_state *state, pynn_status status, pynn_network *network,
-                       const pynn_error *error)
+PyObject *py_adopt_network(py_state *state, pynn_status status, pynn_network *network,
+                           const pynn_error *error)
 {
     if (status != PYNN_OK) {
         return py_raise(error);
@@ -25,7 +24,7 @@ PyObject *py_create_network(PyObject *module, PyObject *validate_only)
     pynn_network *network = NULL;
     pynn_status status = pynn_network_create(
         validate_only == Py_True ? PYNN_VALIDATE_ONLY : PYNN_INFER_AND_VALIDATE, &network, &error);
-    return adopt(PyModule_GetState(module), status, network, &error);
+    return py_adopt_network(PyModule_GetState(module), status, network, &error);
 }
 
 PyObject *py_read_network(PyObject *module, PyObject *arguments)
@@ -47,7 +46,7 @@ PyObject *py_read_network(PyObject *module, PyObject *arguments)
     PyThreadState *thread = PyEval_SaveThread();
     pynn_status status = pynn_network_read_from(file, &origin, &network, &error);
     PyEval_RestoreThread(thread);
-    return Py_BuildValue("NO", adopt(state, status, network, &error),
+    return Py_BuildValue("NO", py_adopt_network(state, status, network, &error),
                          origin.has_other_files ? Py_None : buffer);
 }
 
@@ -56,7 +55,7 @@ static PyObject *copy(PyObject *self, PyObject *Py_UNUSED(unused))
     pynn_error error;
     pynn_network *network = NULL;
     pynn_status status = pynn_network_copy(py_pointer(self), &network, &error);
-    return adopt(py_state_of(self), status, network, &error);
+    return py_adopt_network(py_state_of(self), status, network, &error);
 }
 
 static PyObject *extract(PyObject *self, PyObject *arguments)
@@ -77,7 +76,7 @@ static PyObject *extract(PyObject *self, PyObject *arguments)
         pynn_status status =
             pynn_network_extract(py_pointer(self), from, (size_t)PyTuple_Size(inputs), to,
                                  (size_t)PyTuple_Size(outputs), &part, &error);
-        result = adopt(state, status, part, &error);
+        result = py_adopt_network(state, status, part, &error);
     }
     pynn_region_release(&region);
     return result;

@@ -156,3 +156,23 @@ def test_a_bad_constant_is_an_error_only_in_the_branch_that_is_taken():
     with pytest.raises(pynn.InputError, match="division by zero"):
         model(True)
     assert model(False) == 4
+
+
+def test_the_network_can_be_seen_and_run_after_each_pass():
+    net, x = image_network((1, 4, 6, 7))
+    y = net.add(layers.Convolution2d(layout="NCHW"), x, floats(5, 4, 3, 3))
+    net.output("y", net.add(layers.Activation("relu"), y))
+
+    def computing(network):
+        return sorted(layer.type for layer in network.layers if layer.inputs and layer.outputs)
+
+    passes = net.passes()
+    assert computing(passes["simplify"]) == computing(net) == ["Activation", "Convolution2d"]
+    turned = ["Convolution2d", "Transpose", "Transpose"]
+    assert computing(passes["channels_last"]) == ["Activation", *turned]
+    assert computing(list(passes.values())[-1]) == turned
+    image = floats(1, 4, 6, 7)
+    expected = net.compile(backend="reference")(image)
+    for network in passes.values():
+        np.testing.assert_allclose(network.compile(backend="reference")(image), expected, atol=1e-5)
+    assert list(net.passes(backend="reference")) == ["fold_constants"]
