@@ -83,6 +83,9 @@ class RoiAlign(Descriptor):
 
     Parameters
     ----------
+    kind
+        "max_pixel" is ONNX's MaxRoiPool: a region is rounded to whole pixels, and a bin gives the
+        largest that it touches. It needs ``half_pixel_centers=False``.
     scale
         From the regions' coordinates to the images'.
     sampling_ratio
@@ -90,7 +93,7 @@ class RoiAlign(Descriptor):
     """
 
     size: Spatial = 1
-    kind: Literal["average", "max"] = "average"
+    kind: Literal["average", "max", "max_pixel"] = "average"
     scale: float = 1.0
     sampling_ratio: int = 0
     half_pixel_centers: bool = True

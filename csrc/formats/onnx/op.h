@@ -196,6 +196,10 @@ pynn_slot *pynn_onnx_new_constant(pynn_onnx_op *op, const pynn_tensor *info);
 pynn_slot *pynn_onnx_scalar(pynn_onnx_op *op, const pynn_slot *like, double value);
 pynn_slot *pynn_onnx_vector(pynn_onnx_op *op, pynn_ints values);
 
+/* Applies a mapped operator of one input. It gets the node's attributes whose names start with
+ * `prefix`, without that (translate.c). */
+pynn_slot *pynn_onnx_apply(pynn_onnx_op *op, const char *type, const char *prefix, pynn_slot *x);
+
 /* ---- Common layers (layers.c). A cast to the present type adds nothing. ---- */
 
 pynn_slot *pynn_onnx_activate(pynn_onnx_op *op, pynn_activation_function function, pynn_slot *x);

@@ -43,6 +43,32 @@ pynn_status pynn_onnx_slot(pynn_onnx_reader *reader, pynn_onnx_value *value, pyn
     return PYNN_OK;
 }
 
+pynn_slot *pynn_onnx_apply(pynn_onnx_op *op, const char *type, const char *prefix, pynn_slot *x)
+{
+    pynn_onnx_value input = {"", .slot = x};
+    pynn_onnx_value output = {"", .uses = 1};
+    pynn_onnx_node node = {
+        type, op->node->name, ONNX_NEWEST_OPSET, {(pynn_onnx_value *[]){&input}, 1},
+        {(pynn_onnx_value *[]){&output}, 1},
+        .attributes = pynn_onnx_alloc(op, op->node->attribute_count, sizeof *node.attributes)};
+    if (node.attributes == NULL) {
+        return NULL;
+    }
+    for (int32_t i = 0; i < op->node->attribute_count; i++) {
+        pynn_onnx_attribute attribute = op->node->attributes[i];
+        if (strncmp(attribute.name, prefix, strlen(prefix)) == 0) {
+            attribute.name += strlen(prefix);
+            node.attributes[node.attribute_count++] = attribute;
+        }
+    }
+    pynn_onnx_op inner = *op;
+    inner.node = &node;
+    inner.mapping = find_mapping(type);
+    inner.opset = node.opset;
+    inner.mapping->map(&inner);
+    return pynn_onnx_check(op, inner.status) ? output.slot : NULL;
+}
+
 /* ---- Before the mapper ---- */
 
 static bool is_listed(const char *word, const char *list)
@@ -154,6 +180,16 @@ static void add_missing(pynn_onnx_op *op, const char *cause)
     finish_outputs(op);
 }
 
+/* Empty for an operator that the caller may supply. */
+static const char *cause_of_absence(const char *type)
+{
+    static const char blocked[] = "com.microsoft.nchwc.";
+    return strncmp(type, blocked, strlen(blocked)) == 0
+               ? "ONNX Runtime laid its weights out for one CPU; use the original model, or save it "
+                 "again with ORT_ENABLE_EXTENDED"
+               : "";
+}
+
 static void map_node(pynn_onnx_op *op)
 {
     pynn_layer *last = op->network->last_layer;
@@ -195,7 +231,7 @@ pynn_status pynn_onnx_translate(pynn_onnx_reader *reader, pynn_onnx_graph *graph
         if (op.mapping != NULL) {
             map_node(&op);
         } else {
-            add_missing(&op, "");
+            add_missing(&op, cause_of_absence(node->type));
         }
         if (!pynn_onnx_ok(&op)) {
             return pynn_error_prefix(reader->error, "%.200s node '%.200s': ", node->type,

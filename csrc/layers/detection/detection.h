@@ -58,7 +58,8 @@ float pynn_suppression_setting(const pynn_node *node, int32_t input, float fallb
 /* An NCHW input, rows of (x1, y1, x2, y2), and the sample that each row belongs to. */
 enum { PYNN_ROI_INPUT, PYNN_ROI_REGIONS, PYNN_ROI_SAMPLES };
 
-typedef enum { PYNN_ROI_AVERAGE, PYNN_ROI_MAX } pynn_roi_kind;
+/* The last takes no samples, but the largest of the pixels that a bin touches. */
+typedef enum { PYNN_ROI_AVERAGE, PYNN_ROI_MAX, PYNN_ROI_MAX_PIXEL } pynn_roi_kind;
 
 typedef struct {
     int32_t size[2];

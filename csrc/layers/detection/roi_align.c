@@ -13,7 +13,7 @@
 /* Along one side of a bin, so that a huge region cannot take for ever. */
 enum { MOST_POINTS = 4096 };
 
-static const char *const kind_names[] = {"average", "max", NULL};
+static const char *const kind_names[] = {"average", "max", "max_pixel", NULL};
 
 static const pynn_field fields[] = {
     PYNN_FIELD(pynn_roi_align, size, SPATIAL, .axes = 2),
@@ -51,6 +51,10 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
         return pynn_node_invalid(node, error, "sampling_ratio is %d, expected 0 to %d",
                                  d->sampling_ratio, MOST_POINTS);
     }
+    if (d->kind == PYNN_ROI_MAX_PIXEL && (d->sampling_ratio != 0 || d->half_pixel_centers)) {
+        return pynn_node_invalid(node, error,
+                                 "max_pixel takes neither sampling_ratio nor half_pixel_centers");
+    }
     if (pynn_shape_product(&node->inputs[PYNN_ROI_INPUT]->shape, 2, 4) == 0) {
         return pynn_node_invalid(node, error, "the input has no pixel to sample");
     }
@@ -77,6 +81,10 @@ static pynn_status side_of(const pynn_node *node, int32_t region, int32_t axis, 
     float offset = d->half_pixel_centers ? 0.5F : 0;
     float start = (float)pynn_load_real(regions, 4 * region + 1 - axis) * d->scale - offset;
     float end = (float)pynn_load_real(regions, 4 * region + 3 - axis) * d->scale - offset;
+    if (d->kind == PYNN_ROI_MAX_PIXEL) {
+        start = roundf(start);
+        end = roundf(end) + 1;
+    }
     float bin =
         (d->half_pixel_centers ? end - start : fmaxf(end - start, 1)) / (float)d->size[axis];
     float points = d->sampling_ratio > 0 ? (float)d->sampling_ratio : fmaxf(ceilf(bin), 0);
@@ -133,6 +141,32 @@ static pynn_status pool_bin(const pynn_node *node, const float *image, const sid
     return PYNN_OK;
 }
 
+/* The same from the pixels themselves. A bin outside the input gives 0. */
+static pynn_status pool_pixels(const pynn_node *node, const float *image, const side sides[2],
+                               const int32_t bin[2], float *pooled, pynn_context *context,
+                               pynn_error *error)
+{
+    int32_t first[2];
+    int32_t end[2];
+    for (int32_t axis = 0; axis < 2; axis++) {
+        const side *s = &sides[axis];
+        float from = s->start + floorf((float)bin[axis] * s->bin);
+        float to = s->start + ceilf((float)(bin[axis] + 1) * s->bin);
+        first[axis] = (int32_t)fmin(fmax(from, 0), s->size);
+        end[axis] = (int32_t)fmin(fmax(to, 0), s->size);
+    }
+    for (int32_t c = 0; c < node->outputs[0]->shape.dims[1]; c++) {
+        PYNN_TRY(pynn_poll_at(context, c, error));
+        pooled[c] = first[0] < end[0] && first[1] < end[1] ? -INFINITY : 0;
+        for (int32_t y = first[0]; y < end[0]; y++) {
+            for (int32_t x = first[1]; x < end[1]; x++) {
+                pooled[c] = fmaxf(pooled[c], image[(c * sides[0].size + y) * sides[1].size + x]);
+            }
+        }
+    }
+    return PYNN_OK;
+}
+
 static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     const pynn_shape *input = &node->inputs[PYNN_ROI_INPUT]->shape;
@@ -141,6 +175,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     PYNN_TRY(pynn_reals_view(node->inputs[PYNN_ROI_INPUT], context->scratch, &images, error));
     float *pooled = pynn_scratch(context, output[1], sizeof *pooled, error);
     PYNN_TRY_POINTER(pooled, error);
+    bool pixels = ((const pynn_roi_align *)node->descriptor)->kind == PYNN_ROI_MAX_PIXEL;
     int32_t bins = output[2] * output[3];
     for (int32_t r = 0; r < output[0]; r++) {
         int64_t sample = pynn_load_integer(node->inputs[PYNN_ROI_SAMPLES], r);
@@ -153,7 +188,7 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         PYNN_TRY(side_of(node, r, 1, &sides[1], error));
         const float *image = images + sample * pynn_shape_product(input, 1, 4);
         for (int32_t b = 0; b < bins; b++) {
-            PYNN_TRY(pool_bin(node, image, sides, (int32_t[]){b / output[3], b % output[3]}, pooled,
+            PYNN_TRY((pixels ? pool_pixels : pool_bin)(node, image, sides, (int32_t[]){b / output[3], b % output[3]}, pooled,
                               context, error));
             for (int32_t c = 0; c < output[1]; c++) {
                 pynn_store_real(node->outputs[0], (r * output[1] + c) * bins + b, pooled[c]);

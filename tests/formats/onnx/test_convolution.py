@@ -101,3 +101,19 @@ def test_attributes_that_do_not_fit_are_named(attributes, message):
     proto = model(*one_node("Conv", floats(1, 2, 4, 4), Const(floats(2, 2, 3, 3)), **attributes))
     with pytest.raises(pynn.FormatError, match=message):
         pynn.load(proto.SerializeToString())
+
+
+def test_causal_convolution_of_nothing_keeps_its_state():
+    x, past = floats(2, 3, 0), floats(2, 3, 4)
+    inputs = x, Const(floats(3, 1, 3)), None, past
+    options = {"opset": 29, "known": "rank", "oracle": lambda *_: [x, past]}
+    check("CausalConvWithState", *inputs, outputs=2, dilation=2, **options)
+
+
+def test_causal_convolution_of_onnx_runtime():
+    inputs = floats(2, 3, 5), Const(floats(3, 1, 4)), Const(floats(3)), floats(2, 3, 3)
+    check("com.microsoft.CausalConvWithState", *inputs, outputs=2, ndim=1, activation="silu")
+
+
+def test_kernel_shape_tells_the_rank_where_nothing_else_does():
+    check("Conv", floats(1, 2, 7), floats(3, 2, 3), kernel_shape=[3], known="nothing")

@@ -48,6 +48,19 @@ def test_automatic_padding_needs_no_sizes(operator, auto_pad):
     )
 
 
+@pytest.mark.parametrize(("auto_pad", "before"), [("SAME_UPPER", 1), ("SAME_LOWER", 2)])
+@pytest.mark.parametrize(
+    ("operator", "more"),
+    [("AveragePool", {}), ("AveragePool", {"count_include_pad": 1}), ("LpPool", {})],
+)
+def test_automatic_padding_of_dilated_and_strided_windows(operator, more, auto_pad, before):
+    """Four windows of span 5 reach 11 of 8 rows, and three of span 3 reach all 9 columns."""
+    x = floats(1, 2, 8, 9)
+    window = {"kernel_shape": [3, 2], "strides": [2, 3], "dilations": [2, 2], **more}
+    expected = check(operator, x, pads=[before, 0, 3 - before, 0], **window)
+    check(operator, x, auto_pad=auto_pad, known="rank", oracle=lambda *_: expected, **window)
+
+
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.float16])
 def test_the_maximum_of_other_types(dtype):
     check(
@@ -57,13 +70,29 @@ def test_the_maximum_of_other_types(dtype):
 
 @pytest.mark.parametrize("operator", ["GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool"])
 @pytest.mark.parametrize("axes", SHAPES)
-def test_global_pooling(operator, axes):
-    check(operator, floats(2, 3, *SHAPES[axes]), known="rank")
+@pytest.mark.parametrize("known", ["rank", "nothing"])
+def test_global_pooling(operator, axes, known):
+    check(operator, floats(2, 3, *SHAPES[axes]), known=known)
 
 
 def test_unpooling_puts_maxima_back():
     window = {"kernel_shape": [2, 2], "strides": [2, 2]}
     check("MaxUnpool", *check("MaxPool", floats(1, 2, 4, 6), outputs=2, **window), **window)
+
+
+def test_pooling_and_unpooling_over_four_axes():
+    x, window = floats(1, 2, 2, 2, 2, 2), {"kernel_shape": [2] * 4, "strides": [2] * 4}
+    largest = x.max((2, 3, 4, 5), keepdims=True)
+    indices = np.flatnonzero(x == largest).reshape(largest.shape)
+    check("MaxPool", x, oracle=lambda *_: [largest], **window)
+    check("MaxUnpool", largest, indices, oracle=lambda *_: [x * (x == largest)], **window)
+
+
+@pytest.mark.parametrize("scale", [1.0, 0.6])
+def test_pooling_of_regions(scale):
+    regions = [[0, 0, 0, 8, 6], [1, 1.5, 2.4, 4.5, 3], [1, -3, 4, 20, 19], [0, 5, 5, 2, 2]]
+    x = floats(2, 3, 7, 9)
+    check("MaxRoiPool", x, np.float32(regions), pooled_shape=[2, 3], spatial_scale=scale)
 
 
 def batch_parameters(*shape):
@@ -99,3 +128,10 @@ def test_local_response_normalization_of_any_rank():
     x, attributes = floats(2, 7, 3, 4), {"size": 3, "alpha": 0.3, "beta": 0.6, "bias": 2.0}
     (expected,) = check("LRN", x, **attributes)
     check("LRN", x.reshape(2, 7, 12), oracle=lambda *_: [expected.reshape(2, 7, 12)], **attributes)
+
+
+def test_a_local_response_of_even_size_reaches_further_up_than_down():
+    x = floats(2, 7, 3, 4)
+    sums = np.stack([(x[:, max(c - 1, 0) : c + 3] ** 2).sum(1) for c in range(7)], 1)
+    expected = x / (2 + 0.3 / 4 * sums) ** 0.6
+    check("LRN", x, size=4, alpha=0.3, beta=0.6, bias=2.0, oracle=lambda *_: [expected])

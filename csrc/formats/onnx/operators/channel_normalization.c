@@ -1,7 +1,9 @@
 /* The normalizations of convolutional networks. Those of transformers are in normalization.c. */
 #include "formats/onnx/compose.h"
+#include "layers/movement/pad.h"
 #include "layers/normalization/normalization.h"
 #include "layers/normalization/standardization.h"
+#include "layers/spatial/reduce_window.h"
 
 static void map_batch_normalization(pynn_onnx_op *op)
 {
@@ -58,12 +60,25 @@ static void map_lp_normalization(pynn_onnx_op *op)
     pynn_onnx_output(op, 0, pynn_onnx_div(op, x, norm));
 }
 
+/* The layer's windows are centred. One of even size has its odd channel after the centre. */
+static pynn_slot *normalize_off_centre(pynn_onnx_op *op, const pynn_normalization *d, pynn_slot *x)
+{
+    pynn_pad pad = {PYNN_LIST(0, 0, d->size / 2 - 1, d->size / 2, 0, 0, 0, 0)};
+    pynn_slot *squares = pynn_onnx_unary(op, PYNN_UNARY_SQUARE, x);
+    squares = pynn_onnx_layer(op, &pynn_type_pad, &pad, PYNN_FROM(squares));
+    pynn_reduce_window window = {PYNN_WINDOW_SUM, PYNN_LIST(1, d->size, 1, 1)};
+    pynn_slot *sums = pynn_onnx_layer(op, &pynn_type_reduce_window, &window,
+                                      PYNN_FROM(squares, pynn_onnx_scalar(op, x, 0)));
+    pynn_slot *base = pynn_onnx_with(op, PYNN_BINARY_ADD, pynn_onnx_scale(op, sums, d->alpha), d->k);
+    return pynn_onnx_div(op, x, pynn_onnx_with(op, PYNN_BINARY_POWER, base, d->beta));
+}
+
 /* The layer takes an image, so the spatial axes of any other rank are flattened. */
 static void map_local_response(pynn_onnx_op *op)
 {
     int32_t size = pynn_onnx_require(op, "size") ? pynn_onnx_int(op, "size", 1) : 1;
-    if (size < 1 || size % 2 == 0) {
-        pynn_onnx_refuse(op, "size is %d, expected an odd number", size);
+    if (size < 1) {
+        pynn_onnx_invalid(op, "size is %d, expected at least 1", size);
         return;
     }
     pynn_normalization d = {size, pynn_onnx_float(op, "alpha", 1e-4F) / (float)size,
@@ -71,9 +86,9 @@ static void map_local_response(pynn_onnx_op *op)
                             .layout = PYNN_NCHW};
     pynn_slot *x = pynn_onnx_input(op, 0);
     bool image = pynn_onnx_rank(op, x) == 4;
-    pynn_slot *y =
-        pynn_onnx_layer(op, &pynn_type_normalization, &d,
-                        PYNN_FROM(image ? x : pynn_onnx_reshape(op, x, PYNN_LIST(0, 0, 1, -1))));
+    pynn_slot *y = image ? x : pynn_onnx_reshape(op, x, PYNN_LIST(0, 0, 1, -1));
+    y = size % 2 == 0 ? normalize_off_centre(op, &d, y)
+                      : pynn_onnx_layer(op, &pynn_type_normalization, &d, PYNN_FROM(y));
     pynn_onnx_output(op, 0, image ? y : pynn_onnx_reshape_to(op, y, pynn_onnx_shape(op, x)));
 }
 

@@ -405,6 +405,6 @@ static void map_scan(pynn_onnx_op *op)
 const pynn_onnx_mapping pynn_onnx_control_operators[] = {
     {"If", map_if, 1, 1, .flags = PYNN_ONNX_UNFOLDED},
     {"Loop", map_loop, 0, PYNN_ONNX_MANY},
-    {"Scan", map_scan, 1, PYNN_ONNX_MANY},
+    {"Scan", map_scan, 0, PYNN_ONNX_MANY},
     {0},
 };

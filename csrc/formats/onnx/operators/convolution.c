@@ -1,5 +1,6 @@
 /* Conv and ConvTranspose, and the operators that are made of them. */
 #include "base/integers.h"
+#include "formats/onnx/compose.h"
 #include "formats/onnx/operators/window.h"
 #include "layers/matrix/convolution3d.h"
 #include "layers/matrix/transpose_convolution.h"
@@ -29,7 +30,10 @@ static convolution convolution_of(pynn_onnx_op *op, pynn_slot *x, pynn_slot *wei
                                   pynn_slot *bias, const pynn_tensor *encoding)
 {
     pynn_shape shape = pynn_onnx_info(op, weights)->shape;
-    int32_t rank = shape.rank != PYNN_UNKNOWN ? shape.rank : pynn_onnx_require_rank(op, x);
+    int32_t listed = pynn_onnx_ints(op, "kernel_shape").count;
+    int32_t rank = shape.rank != PYNN_UNKNOWN ? shape.rank
+                   : listed > 0               ? listed + 2
+                                              : pynn_onnx_require_rank(op, x);
     convolution c = {
         pynn_onnx_window_of(op, rank), pynn_onnx_int(op, "group", 1), x, weights, bias, encoding};
     pynn_onnx_window *w = &c.window;
@@ -107,16 +111,22 @@ static int32_t channels_of(pynn_onnx_op *op, const pynn_slot *x)
     return shape->rank > 1 ? shape->dims[1] : PYNN_UNKNOWN;
 }
 
+void pynn_onnx_check_groups(pynn_onnx_op *op, const pynn_slot *x, const pynn_slot *weights)
+{
+    int32_t groups = pynn_onnx_int(op, "group", 1);
+    int32_t channels = channels_of(op, x);
+    int32_t group_size = channels_of(op, weights);
+    if (group_size != PYNN_UNKNOWN && pynn_dims_differ(channels, (int64_t)groups * group_size)) {
+        pynn_onnx_invalid(op, "the input has %d channel(s), expected %d group(s) of %d", channels,
+                          groups, group_size);
+    }
+}
+
 pynn_slot *pynn_onnx_convolve(pynn_onnx_op *op, pynn_slot *x, pynn_slot *weights, pynn_slot *bias,
                               const pynn_tensor *encoding)
 {
     convolution c = convolution_of(op, x, weights, bias, encoding);
-    int32_t channels = channels_of(op, x);
-    int32_t group_size = channels_of(op, weights);
-    if (group_size != PYNN_UNKNOWN && pynn_dims_differ(channels, (int64_t)c.groups * group_size)) {
-        pynn_onnx_invalid(op, "the input has %d channel(s), expected %d group(s) of %d", channels,
-                          c.groups, group_size);
-    }
+    pynn_onnx_check_groups(op, x, weights);
     c.x = pynn_onnx_window_enter(op, &c.window, x);
     c.weights = pynn_onnx_window_enter(op, &c.window, weights);
     return pynn_onnx_window_leave(op, &c.window, convolve(op, &c));
@@ -252,12 +262,12 @@ static pynn_slot *activate(pynn_onnx_op *op, pynn_slot *x, pynn_activation_funct
 /* ONNX Runtime's Conv with a sum and an activation after it. */
 static void map_fused_convolution(pynn_onnx_op *op)
 {
-    enum { RELU, TANH, SIGMOID, LEAKY_RELU, CLIP, HARD_SIGMOID, NONE };
-    static const char *const names[] = {"Relu", "Tanh",        "Sigmoid", "LeakyRelu",
+    enum { RELU, TANH, SIGMOID, HARD_SWISH, LEAKY_RELU, CLIP, HARD_SIGMOID, NONE };
+    static const char *const names[] = {"Relu", "Tanh", "Sigmoid", "HardSwish", "LeakyRelu",
                                         "Clip", "HardSigmoid", NULL};
     static const int32_t parameters[NONE + 1] = {[LEAKY_RELU] = 1, [CLIP] = 2, [HARD_SIGMOID] = 2};
     static const pynn_activation_function plain[] = {PYNN_ACTIVATION_RELU, PYNN_ACTIVATION_TANH,
-                                                     PYNN_ACTIVATION_SIGMOID};
+                                                     PYNN_ACTIVATION_SIGMOID, PYNN_ACTIVATION_HARD_SWISH};
     int32_t kind = pynn_onnx_choice(op, "activation", names, NONE);
     pynn_onnx_float_list p = pynn_onnx_floats(op, "activation_params");
     if (p.count < parameters[kind]) {
@@ -267,7 +277,7 @@ static void map_fused_convolution(pynn_onnx_op *op)
     }
     pynn_slot *y = convolve_inputs(op);
     y = pynn_onnx_has_input(op, 3) ? pynn_onnx_add(op, y, pynn_onnx_input(op, 3)) : y;
-    if (kind <= SIGMOID) {
+    if (kind <= HARD_SWISH) {
         y = pynn_onnx_activate(op, plain[kind], y);
     } else if (kind == LEAKY_RELU) {
         y = activate(op, y, PYNN_ACTIVATION_LEAKY_RELU, p.values[0], 0);
@@ -294,15 +304,21 @@ static void map_causal_convolution(pynn_onnx_op *op)
             op, "it needs a positive dilation, and weights of rank 3 and of a known length");
         return;
     }
+    pynn_slot *length = pynn_onnx_span(op, pynn_onnx_shape(op, x), 2, 3);
     pynn_onnx_window row = {.axes = 1};
     x = pynn_onnx_has_input(op, 3)
             ? pynn_onnx_concat(op, PYNN_FROM(pynn_onnx_input(op, 3), x), 2)
             : pynn_onnx_pad_spatial(op, &row, x, &(pynn_padding){.amounts = {{(int32_t)history}}});
     convolution c = {{2, true, .stride = {1, 1}, .dilation = {1, dilation}},
                      .bias = pynn_onnx_input(op, 2)};
-    c.x = pynn_onnx_window_enter(op, &c.window, x);
+    /* No window fits the past alone, so an empty input is given one element, for nothing. */
+    pynn_slot *zero = pynn_onnx_vector(op, PYNN_LIST(0));
+    pynn_slot *is_empty = pynn_onnx_test(op, PYNN_COMPARE_EQUAL, length, 0);
+    c.x = pynn_onnx_pad_computed(op, x, zero, pynn_onnx_cast(op, is_empty, PYNN_INT64));
+    c.x = pynn_onnx_window_enter(op, &c.window, c.x);
     c.weights = pynn_onnx_window_enter(op, &c.window, weights);
     pynn_slot *y = pynn_onnx_window_leave(op, &c.window, convolve(op, &c));
+    y = pynn_onnx_slice_axis(op, y, zero, length, 2);
     if (pynn_onnx_choice(op, "activation", activations, 0) > 0) {
         y = pynn_onnx_mul(op, y, pynn_onnx_activate(op, PYNN_ACTIVATION_SIGMOID, y));
     }
@@ -316,6 +332,7 @@ const pynn_onnx_mapping pynn_onnx_convolution_operators[] = {
     {"CausalConvWithState", map_causal_convolution, 2, 4, .attributes = "activation dilation"},
     {"Conv", map_convolution, 2, 3},
     {"ConvTranspose", map_convolution, 2, 3, true},
+    {"com.microsoft.CausalConvWithState", map_causal_convolution, 2, 4, .attributes = "activation dilation ndim"},
     {"com.microsoft.FusedConv", map_fused_convolution, 2, 4},
     {0},
 };

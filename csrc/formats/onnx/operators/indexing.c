@@ -157,5 +157,6 @@ const pynn_onnx_mapping pynn_onnx_indexing_operators[] = {
     {"ScatterND", map_scatter, 3, 3, .type = &pynn_type_scatter_nd},
     {"SoftmaxCrossEntropyLoss", map_cross_entropy_loss, 2, 3},
     {"Unique", map_unique, 1, 1},
+    {"com.microsoft.GatherND", map_gather_nd, 2, 2},
     {0},
 };

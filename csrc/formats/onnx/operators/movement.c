@@ -284,6 +284,7 @@ const pynn_onnx_mapping pynn_onnx_movement_operators[] = {
     {"CenterCropPad", map_center_crop_pad, 2, 2},
     {"Concat", map_concat, 1, PYNN_ONNX_MANY},
     {"DepthToSpace", map_blocks, 1, 1, .type = &pynn_type_depth_to_space},
+    {"DynamicSlice", map_slice, 3, 4},
     {"Expand", map_expand, 2, 2},
     {"Pad", map_pad, 1, 4},
     {"ReverseSequence", map_reverse_sequence, 2, 2},
@@ -292,5 +293,6 @@ const pynn_onnx_mapping pynn_onnx_movement_operators[] = {
     {"Split", map_split, 1, 2},
     {"Tile", map_tile, 2, 2},
     {"Transpose", map_transpose, 1, 1},
+    {"com.microsoft.Pad", map_pad, 2, 3},
     {0},
 };

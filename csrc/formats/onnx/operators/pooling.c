@@ -19,9 +19,9 @@ static bool is_dilated(const pynn_onnx_window *w)
 }
 
 /* With auto_pad, ceil_mode plays no part. */
-static bool rounds_up(pynn_onnx_op *op, const pynn_onnx_window *w)
+static bool rounds_up(pynn_onnx_op *op)
 {
-    return pynn_onnx_flag(op, "ceil_mode", false) && w->auto_pad == PYNN_ONNX_NOTSET;
+    return pynn_onnx_flag(op, "ceil_mode", false) && pynn_onnx_auto_pad_of(op) == PYNN_ONNX_NOTSET;
 }
 
 static pynn_slot *pooling_layer(pynn_onnx_op *op, const pynn_onnx_window *w, pynn_pooling d,
@@ -40,28 +40,36 @@ static int32_t span_of(const pynn_onnx_window *w, int32_t axis)
     return (int32_t)pynn_min(((int64_t)w->size[axis] - 1) * w->dilation[axis] + 1, INT32_MAX);
 }
 
-/* Makes the padding explicit for a dilated window, and gives it ceil_mode's part too: just enough
- * for every window that starts before the input's end. */
-static pynn_padding whole_padding(pynn_onnx_op *op, pynn_onnx_window *w)
+/* What ceil_mode adds after the padding: just enough for every window that starts before the
+ * input's end. */
+static pynn_padding overhang_of(pynn_onnx_op *op, const pynn_onnx_window *w)
 {
-    pynn_padding padding = w->padding;
-    for (int32_t axis = 0; axis < w->axes; axis++) {
-        int32_t *amounts = padding.amounts[axis];
-        if (w->padding.same && is_dilated(w)) {
-            if (w->stride[axis] > 1) {
-                pynn_onnx_refuse(op, "it has auto_pad, dilations and strides together");
-            }
-            amounts[0] = w->padding.amounts[axis][0] = (span_of(w, axis) - 1) / 2;
-            amounts[1] = w->padding.amounts[axis][1] = span_of(w, axis) - 1 - amounts[0];
-        } else if (rounds_up(op, w)) {
-            amounts[1] = (int32_t)pynn_min(amounts[1] + w->stride[axis] - 1, span_of(w, axis) - 1);
-        }
+    pynn_padding overhang = {0};
+    for (int32_t axis = 0; axis < w->axes && rounds_up(op); axis++) {
+        overhang.amounts[axis][1] = (int32_t)pynn_min(
+            w->stride[axis] - 1, span_of(w, axis) - 1 - w->padding.amounts[axis][1]);
     }
-    return padding;
+    return overhang;
 }
 
-static pynn_slot *dilated_sums(pynn_onnx_op *op, const pynn_onnx_window *w, pynn_slot *x,
-                               const pynn_padding *padding)
+/* Under auto_pad that is span - 1 - (size - 1) % stride in all, with the odd element after. */
+static pynn_slot *add_padding(pynn_onnx_op *op, const pynn_onnx_window *w, pynn_slot *x)
+{
+    if (!w->padding.same) {
+        return pynn_onnx_pad_spatial(op, w, x, &w->padding);
+    }
+    const int32_t reach[] = {span_of(w, 0) - 1, span_of(w, 1) - 1, span_of(w, 2) - 1};
+    pynn_slot *size = pynn_onnx_span(op, pynn_onnx_shape(op, x), 2, INT32_MAX);
+    pynn_slot *spare =
+        pynn_onnx_binary(op, PYNN_BINARY_FLOOR_MOD, pynn_onnx_with(op, PYNN_BINARY_SUB, size, 1),
+                         pynn_onnx_vector(op, (pynn_ints){w->axes, w->stride}));
+    pynn_slot *total = pynn_onnx_sub(op, pynn_onnx_vector(op, (pynn_ints){w->axes, reach}), spare);
+    total = pynn_onnx_with(op, PYNN_BINARY_MAXIMUM, total, 0);
+    pynn_slot *before = pynn_onnx_with(op, PYNN_BINARY_DIV, total, 2);
+    return pynn_onnx_pad_computed(op, x, before, pynn_onnx_sub(op, total, before));
+}
+
+static pynn_slot *dilated_sums(pynn_onnx_op *op, const pynn_onnx_window *w, pynn_slot *padded)
 {
     int32_t lists[3][PYNN_MAX_RANK] = {{1, 1}, {1, 1}, {1, 1}};
     memcpy(lists[0] + 2, w->size, sizeof w->size);
@@ -69,45 +77,49 @@ static pynn_slot *dilated_sums(pynn_onnx_op *op, const pynn_onnx_window *w, pynn
     memcpy(lists[2] + 2, w->dilation, sizeof w->dilation);
     int32_t rank = w->axes + 2;
     pynn_reduce_window d = {PYNN_WINDOW_SUM, {rank, lists[0]}, {rank, lists[1]}, {rank, lists[2]}};
-    pynn_slot *zero = pynn_onnx_scalar(op, x, 0);
+    pynn_padding overhang = overhang_of(op, w);
+    pynn_slot *x = pynn_onnx_pad_spatial(op, w, padded, &overhang);
     return pynn_onnx_layer(op, &pynn_type_reduce_window, &d,
-                           PYNN_FROM(pynn_onnx_pad_spatial(op, w, x, padding), zero));
+                           PYNN_FROM(x, pynn_onnx_scalar(op, x, 0)));
 }
 
 /* The sums of the values over the sums of ones in the places that count. */
-static pynn_slot *dilated_averages(pynn_onnx_op *op, pynn_onnx_window w, pynn_slot *x)
+static pynn_slot *dilated_averages(pynn_onnx_op *op, const pynn_onnx_window *w, pynn_slot *x)
 {
-    pynn_padding padding = whole_padding(op, &w);
-    pynn_slot *sums = dilated_sums(op, &w, x, &padding);
-    if (pynn_onnx_flag(op, "count_include_pad", false)) {
-        x = pynn_onnx_pad_spatial(op, &w, x, &w.padding);
-        for (int32_t i = 0; i < 2 * w.axes; i++) {
-            padding.amounts[i / 2][i % 2] -= w.padding.amounts[i / 2][i % 2];
-        }
-    }
-    pynn_slot *ones = pynn_onnx_fill(op, pynn_onnx_shape(op, x), pynn_onnx_scalar(op, x, 1));
-    return pynn_onnx_div(op, sums, dilated_sums(op, &w, ones, &padding));
+    bool counts_padding = pynn_onnx_flag(op, "count_include_pad", false);
+    pynn_slot *padded = add_padding(op, w, x);
+    pynn_slot *counted = pynn_onnx_shape(op, counts_padding ? padded : x);
+    pynn_slot *ones = pynn_onnx_fill(op, counted, pynn_onnx_scalar(op, x, 1));
+    pynn_slot *counts = dilated_sums(op, w, counts_padding ? ones : add_padding(op, w, ones));
+    return pynn_onnx_div(op, dilated_sums(op, w, padded), counts);
 }
 
 /* The descriptor of the layers that have indices, which take any number of spatial axes. */
 static pynn_indexed_pooling indexed_pooling_of(pynn_onnx_op *op)
 {
-    pynn_onnx_window w = window_of(op);
-    int32_t count = w.axes - w.one_row;
-    int32_t *padding = pynn_onnx_alloc(op, count, 2 * sizeof *padding);
+    static const pynn_padding_rule rules[] = {[PYNN_ONNX_NOTSET] = PYNN_PADDING_EXPLICIT,
+                                              [PYNN_ONNX_SAME_UPPER] = PYNN_PADDING_SAME,
+                                              [PYNN_ONNX_SAME_LOWER] = PYNN_PADDING_SAME_LOWER,
+                                              [PYNN_ONNX_VALID] = PYNN_PADDING_EXPLICIT};
+    pynn_onnx_require(op, "kernel_shape");
+    pynn_ints size = pynn_onnx_ints(op, "kernel_shape");
+    pynn_onnx_auto_pad auto_pad = pynn_onnx_auto_pad_of(op);
+    int32_t count = auto_pad == PYNN_ONNX_NOTSET ? size.count : 0;
+    const int32_t *pads = count > 0 ? pynn_onnx_window_numbers(op, "pads", 2 * count, 0) : NULL;
+    int32_t *padding = pynn_onnx_alloc(op, size.count, 2 * sizeof *padding);
     if (padding == NULL) {
         return (pynn_indexed_pooling){0};
     }
-    memcpy(padding, w.padding.amounts[w.one_row], 2 * sizeof *padding * count);
+    for (int32_t i = 0; pads != NULL && i < 2 * count; i++) {
+        padding[i] = pads[i / 2 + i % 2 * count];
+    }
     return (pynn_indexed_pooling){
-        pynn_onnx_ints(op, "kernel_shape"),
+        size,
         pynn_onnx_ints(op, "strides"),
         pynn_onnx_ints(op, "dilations"),
-        {w.padding.same ? 0 : 2 * count, padding},
-        !w.padding.same                      ? PYNN_PADDING_EXPLICIT
-        : w.auto_pad == PYNN_ONNX_SAME_UPPER ? PYNN_PADDING_SAME
-                                             : PYNN_PADDING_SAME_LOWER,
-        rounds_up(op, &w) ? PYNN_POOL_CEILING : PYNN_POOL_FLOOR,
+        {2 * count, padding},
+        rules[auto_pad],
+        rounds_up(op) ? PYNN_POOL_CEILING : PYNN_POOL_FLOOR,
         pynn_onnx_flag(op, "storage_order", false) ? PYNN_INDEX_COLUMN_MAJOR : PYNN_INDEX_TENSOR,
         PYNN_NCHW,
     };
@@ -130,17 +142,18 @@ pynn_slot *pynn_onnx_pool(pynn_onnx_op *op, pynn_pool_kind kind, pynn_slot *x,
         kind,
         .padding_method = pynn_onnx_flag(op, "count_include_pad", false) ? PYNN_POOL_IGNORE_VALUE
                                                                          : PYNN_POOL_EXCLUDE,
-        .rounding = rounds_up(op, &w) ? PYNN_POOL_CEILING : PYNN_POOL_FLOOR,
+        .rounding = rounds_up(op) ? PYNN_POOL_CEILING : PYNN_POOL_FLOOR,
     };
     x = pynn_onnx_window_enter(op, &w, x);
-    pynn_slot *y = is_dilated(&w) ? dilated_averages(op, w, x) : pooling_layer(op, &w, d, x);
+    pynn_slot *y = is_dilated(&w) ? dilated_averages(op, &w, x) : pooling_layer(op, &w, d, x);
     return pynn_onnx_window_leave(op, &w, pynn_onnx_encode(op, y, encoding));
 }
 
 static void map_pool(pynn_onnx_op *op)
 {
     pynn_slot *x = pynn_onnx_input(op, 0);
-    bool indices = op->mapping->variant == PYNN_POOL_MAX && pynn_onnx_wants(op, 1);
+    bool many_axes = pynn_onnx_ints(op, "kernel_shape").count > PYNN_MAX_SPATIAL_AXES;
+    bool indices = op->mapping->variant == PYNN_POOL_MAX && (pynn_onnx_wants(op, 1) || many_axes);
     pynn_slot *y =
         indices ? max_pool_with_indices(op, x) : pynn_onnx_pool(op, op->mapping->variant, x, NULL);
     pynn_onnx_output(op, 0, y);
@@ -173,30 +186,42 @@ static void map_lp_pool(pynn_onnx_op *op)
 {
     pynn_onnx_window w = window_of(op);
     pynn_slot *x = pynn_onnx_window_enter(op, &w, power(op, pynn_onnx_input(op, 0), false));
-    pynn_onnx_window padded = w;
-    padded.padding = whole_padding(op, &w);
-    double taps = (double)w.size[0] * w.size[1] * (w.axes == 3 ? w.size[2] : 1);
     if (is_dilated(&w)) {
-        x = dilated_sums(op, &w, x, &padded.padding);
+        x = dilated_sums(op, &w, add_padding(op, &w, x));
     } else {
-        x = pooling_layer(
-            op, &padded,
-            (pynn_pooling){PYNN_POOL_AVERAGE, .padding_method = PYNN_POOL_IGNORE_VALUE}, x);
+        pynn_padding overhang = overhang_of(op, &w);
+        double taps = 1;
+        for (int32_t axis = 0; axis < w.axes; axis++) {
+            w.padding.amounts[axis][1] += overhang.amounts[axis][1];
+            taps *= w.size[axis];
+        }
+        pynn_pooling d = {PYNN_POOL_AVERAGE, .padding_method = PYNN_POOL_IGNORE_VALUE};
+        x = pooling_layer(op, &w, d, x);
         x = pynn_onnx_scale(op, x, taps);
     }
     pynn_onnx_output(op, 0, power(op, pynn_onnx_window_leave(op, &w, x), true));
 }
 
+/* Without a rank, the spatial axes are pooled as one. */
 static void map_global_pool(pynn_onnx_op *op)
 {
     static const int32_t spatial[] = {2, 3, 4, 5, 6, 7};
     pynn_slot *x = pynn_onnx_input(op, 0);
-    int32_t count = (int32_t)pynn_max(pynn_onnx_require_rank(op, x) - 2, 0);
+    int32_t rank = pynn_onnx_rank(op, x);
+    int32_t count = rank != PYNN_UNKNOWN ? (int32_t)pynn_max(rank - 2, 0) : 1;
     pynn_reduce d = {
         op->mapping->variant, {count, spatial}, .keep_dims = true, .listed_only = true};
     bool norm = d.function == PYNN_REDUCE_SUM;
-    x = pynn_onnx_layer(op, &pynn_type_reduce, &d, PYNN_FROM(norm ? power(op, x, false) : x));
-    pynn_onnx_output(op, 0, norm ? power(op, x, true) : x);
+    pynn_slot *y = rank != PYNN_UNKNOWN ? x : pynn_onnx_reshape(op, x, PYNN_LIST(0, 0, -1));
+    y = pynn_onnx_layer(op, &pynn_type_reduce, &d, PYNN_FROM(norm ? power(op, y, false) : y));
+    if (rank == PYNN_UNKNOWN) {
+        pynn_slot *shape = pynn_onnx_shape(op, x);
+        pynn_slot *sizes = pynn_onnx_span(op, shape, 2, INT32_MAX);
+        pynn_slot *ones = pynn_onnx_with(op, PYNN_BINARY_MINIMUM, sizes, 1);
+        shape = pynn_onnx_concat(op, PYNN_FROM(pynn_onnx_span(op, shape, 0, 2), ones), 0);
+        y = pynn_onnx_reshape_to(op, y, shape);
+    }
+    pynn_onnx_output(op, 0, norm ? power(op, y, true) : y);
 }
 
 const pynn_onnx_mapping pynn_onnx_pooling_operators[] = {

@@ -108,23 +108,11 @@ static void map_gemm(pynn_onnx_op *op)
 
 static void map_fused_gemm(pynn_onnx_op *op)
 {
-    static const char *const names[] = {"Relu",       "LeakyRelu", "Elu",         "Sigmoid", "Tanh",
-                                        "ScaledTanh", "Softplus",  "HardSigmoid", NULL};
-    static const pynn_activation activations[] = {
-        {PYNN_ACTIVATION_RELU},      {PYNN_ACTIVATION_LEAKY_RELU, 0.01F},
-        {PYNN_ACTIVATION_ELU, 1},    {PYNN_ACTIVATION_SIGMOID},
-        {PYNN_ACTIVATION_TANH},      {PYNN_ACTIVATION_SCALED_TANH, 1, 1},
-        {PYNN_ACTIVATION_SOFT_RELU}, {PYNN_ACTIVATION_LINEAR, 0.2F, 0.5F},
-    };
+    static const char *const names[] = {"Elu", "HardSigmoid", "LeakyRelu", "ParametricSoftplus",
+        "Relu", "ScaledTanh", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu", NULL};
     pynn_onnx_require(op, "activation");
-    pynn_activation d = activations[pynn_onnx_choice(op, "activation", names, 0)];
-    d.a = pynn_onnx_float(op, "activation_alpha", d.a);
-    d.b = pynn_onnx_float(op, "activation_beta", d.b);
-    pynn_slot *result = pynn_onnx_layer(op, &pynn_type_activation, &d, PYNN_FROM(gemm(op)));
-    if (d.function == PYNN_ACTIVATION_LINEAR) {
-        result = pynn_onnx_activate(op, PYNN_ACTIVATION_BOUNDED_RELU, result);
-    }
-    pynn_onnx_output(op, 0, result);
+    const char *name = names[pynn_onnx_choice(op, "activation", names, 0)];
+    pynn_onnx_output(op, 0, pynn_onnx_apply(op, name, "activation_", gemm(op)));
 }
 
 /* Each row is multiplied by a copy of each matrix that it selects. */
@@ -154,5 +142,6 @@ const pynn_onnx_mapping pynn_onnx_products_operators[] = {
     {"com.microsoft.FusedGemm", map_fused_gemm, 2, 3},
     {"com.microsoft.FusedMatMul", map_matmul, 2, 2,
      .attributes = "alpha transA transB transBatchA transBatchB"},
+    {"com.microsoft.TransposeMatMul", map_matmul, 2, 2, .attributes = "alpha transA transB"},
     {0},
 };

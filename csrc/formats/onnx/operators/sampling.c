@@ -75,6 +75,27 @@ static void map_roi_align(pynn_onnx_op *op)
     pynn_onnx_emit(op, &pynn_type_roi_align, &d);
 }
 
+/* A region's row starts with the number of its sample. */
+static void map_max_roi_pool(pynn_onnx_op *op)
+{
+    pynn_onnx_require(op, "pooled_shape");
+    pynn_ints size = pynn_onnx_ints(op, "pooled_shape");
+    if (size.count != 2) {
+        pynn_onnx_invalid(op, "pooled_shape has %d value(s), expected 2", size.count);
+        return;
+    }
+    pynn_roi_align d = {{size.values[0], size.values[1]},
+                        PYNN_ROI_MAX_PIXEL,
+                        pynn_onnx_float(op, "spatial_scale", 1)};
+    pynn_slot *x = pynn_onnx_input(op, 0);
+    pynn_slot *rows = pynn_onnx_input(op, 1);
+    pynn_slot *regions = pynn_onnx_gather(op, rows, pynn_onnx_vector(op, PYNN_LIST(1, 2, 3, 4)), 1);
+    pynn_slot *samples = pynn_onnx_gather(op, rows, pynn_onnx_integer(op, 0), 1);
+    samples = pynn_onnx_cast(op, samples, PYNN_INT64);
+    pynn_onnx_output(op, 0,
+                     pynn_onnx_layer(op, &pynn_type_roi_align, &d, PYNN_FROM(x, regions, samples)));
+}
+
 static void map_non_max_suppression(pynn_onnx_op *op)
 {
     pynn_class_non_max_suppression d = {.score_threshold = -INFINITY,
@@ -86,6 +107,7 @@ static void map_non_max_suppression(pynn_onnx_op *op)
 const pynn_onnx_mapping pynn_onnx_sampling_operators[] = {
     {"AffineGrid", map_affine_grid, 2, 2},
     {"GridSample", map_grid_sample, 2, 2},
+    {"MaxRoiPool", map_max_roi_pool, 2, 2},
     {"NonMaxSuppression", map_non_max_suppression, 2, 5},
     {"RoiAlign", map_roi_align, 3, 3},
     {"com.microsoft.GridSample", map_grid_sample, 2, 2},

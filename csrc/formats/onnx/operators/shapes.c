@@ -196,5 +196,7 @@ const pynn_onnx_mapping pynn_onnx_shapes_operators[] = {
     {"Squeeze", map_axes, 1, 2, .type = &pynn_type_squeeze},
     {"Trilu", map_trilu, 1, 2},
     {"Unsqueeze", map_axes, 1, 2, .type = &pynn_type_unsqueeze},
+    {"com.microsoft.ExpandDims", map_axes, 2, 2, .type = &pynn_type_unsqueeze},
+    {"com.microsoft.Trilu", map_trilu, 1, 2},
     {0},
 };

@@ -8,8 +8,7 @@
 /* Far beyond any model, and small enough that sums and products of a few fit their types. */
 enum { LARGEST_ATTRIBUTE = 1 << 28 };
 
-/* The attribute's `count` numbers, or NULL if it is absent or wrong. */
-static const int32_t *numbers_of(pynn_onnx_op *op, const char *name, int32_t count, int32_t least)
+const int32_t *pynn_onnx_window_numbers(pynn_onnx_op *op, const char *name, int32_t count, int32_t least)
 {
     pynn_ints list = pynn_onnx_ints(op, name);
     if (list.count > 0 && list.count != count) {
@@ -27,31 +26,34 @@ static const int32_t *numbers_of(pynn_onnx_op *op, const char *name, int32_t cou
 void pynn_onnx_window_list(pynn_onnx_op *op, const pynn_onnx_window *window, const char *name,
                            int32_t least, int32_t fallback, int32_t *values)
 {
-    const int32_t *given = numbers_of(op, name, window->axes - window->one_row, least);
+    const int32_t *given = pynn_onnx_window_numbers(op, name, window->axes - window->one_row, least);
     for (int32_t axis = 0; axis < window->axes; axis++) {
         values[axis] =
             given != NULL && axis >= window->one_row ? given[axis - window->one_row] : fallback;
     }
 }
 
+pynn_onnx_auto_pad pynn_onnx_auto_pad_of(pynn_onnx_op *op)
+{
+    static const char *const names[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", "", NULL};
+    int32_t rule = pynn_onnx_choice(op, "auto_pad", names, PYNN_ONNX_NOTSET);
+    return rule > PYNN_ONNX_VALID ? PYNN_ONNX_NOTSET : rule;
+}
+
 pynn_onnx_window pynn_onnx_window_of(pynn_onnx_op *op, int32_t rank)
 {
-    static const char *const auto_pads[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER",
-                                            "VALID",  "",           NULL};
     int32_t count = rank - 2;
     if (count < 1 || count > PYNN_MAX_SPATIAL_AXES) {
         pynn_onnx_refuse(op, "it has %d spatial axes, expected 1 to 3", count);
         return (pynn_onnx_window){0};
     }
-    pynn_onnx_window w = {count == 1 ? 2 : count, count == 1};
-    int32_t rule = pynn_onnx_choice(op, "auto_pad", auto_pads, PYNN_ONNX_NOTSET);
-    w.auto_pad = rule > PYNN_ONNX_VALID ? PYNN_ONNX_NOTSET : rule;
+    pynn_onnx_window w = {count == 1 ? 2 : count, count == 1, pynn_onnx_auto_pad_of(op)};
     pynn_onnx_window_list(op, &w, "kernel_shape", 1, PYNN_UNKNOWN, w.size);
     pynn_onnx_window_list(op, &w, "strides", 1, 1, w.stride);
     pynn_onnx_window_list(op, &w, "dilations", 1, 1, w.dilation);
     w.size[0] = w.one_row ? 1 : w.size[0];
     w.padding.same = w.auto_pad == PYNN_ONNX_SAME_UPPER || w.auto_pad == PYNN_ONNX_SAME_LOWER;
-    const int32_t *pads = numbers_of(op, "pads", 2 * count, 0);
+    const int32_t *pads = pynn_onnx_window_numbers(op, "pads", 2 * count, 0);
     for (int32_t i = 0; pads != NULL && w.auto_pad == PYNN_ONNX_NOTSET && i < 2 * count; i++) {
         w.padding.amounts[w.one_row + i % count][i / count] = pads[i];
     }
@@ -105,4 +107,14 @@ pynn_slot *pynn_onnx_pad_spatial(pynn_onnx_op *op, const pynn_onnx_window *windo
     x = adds ? pynn_onnx_layer(op, &pynn_type_pad, &(pynn_pad){{2 * rank, added}}, PYNN_FROM(x))
              : x;
     return removes ? pynn_onnx_layer(op, &pynn_type_strided_slice, &slice, PYNN_FROM(x)) : x;
+}
+
+pynn_slot *pynn_onnx_pad_computed(pynn_onnx_op *op, pynn_slot *x, pynn_slot *before,
+                                  pynn_slot *after)
+{
+    pynn_slot *spatial = pynn_onnx_concat(
+        op, PYNN_FROM(pynn_onnx_unsqueeze(op, before, 1), pynn_onnx_unsqueeze(op, after, 1)), 1);
+    pynn_slot *none = pynn_onnx_add_constant(op, &(pynn_tensor){PYNN_INT64, {2, {2, 2}}, .data = (int64_t[4]){0}});
+    pynn_slot *margins = pynn_onnx_concat(op, PYNN_FROM(none, spatial), 0);
+    return pynn_onnx_layer(op, &pynn_type_pad, NULL, PYNN_FROM(x, margins));
 }

@@ -24,6 +24,12 @@ typedef struct {
     pynn_padding padding;
 } pynn_onnx_window;
 
+pynn_onnx_auto_pad pynn_onnx_auto_pad_of(pynn_onnx_op *op);
+
+/* An attribute's `count` numbers from `least` up, or NULL if it is absent or wrong. */
+const int32_t *pynn_onnx_window_numbers(pynn_onnx_op *op, const char *name, int32_t count,
+                                        int32_t least);
+
 /* For a node whose input has this rank. After a failure, `axes` is 0. */
 pynn_onnx_window pynn_onnx_window_of(pynn_onnx_op *op, int32_t rank);
 
@@ -43,6 +49,13 @@ pynn_slot *pynn_onnx_mirror(pynn_onnx_op *op, const pynn_onnx_window *window, py
 /* Adds or, where an amount is negative, removes elements at the ends of the spatial axes. */
 pynn_slot *pynn_onnx_pad_spatial(pynn_onnx_op *op, const pynn_onnx_window *window, pynn_slot *x,
                                  const pynn_padding *padding);
+
+/* Adds zeros there, by two int64 vectors with an amount for each spatial axis. */
+pynn_slot *pynn_onnx_pad_computed(pynn_onnx_op *op, pynn_slot *x, pynn_slot *before,
+                                  pynn_slot *after);
+
+/* The layers tell the groups from the shapes, so those must agree with the attribute `group`. */
+void pynn_onnx_check_groups(pynn_onnx_op *op, const pynn_slot *x, const pynn_slot *weights);
 
 /* Conv, ConvTranspose, and MaxPool or AveragePool with the node's attributes, on any tensors. If
  * `encoding` is not NULL, the result has its type and quantization. */
