@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import csv
 import io
 import json
@@ -21,6 +22,9 @@ _WHOLE = re.compile(r"(-?[0-9]{1,9})(\.0+)?")
 _NUMBERED = re.compile(r"\{?[\"']?([0-9]{1,9})[\"']?(\s*[:,;=|)]|\s+-\s|\.(?![0-9])|\s)\s*(.*)")
 _JSON_START = re.compile(
     r"""^ {0,9}[\[{][\s\[{]{0,99}("[^"\n]+"|'[^'\n]+'|[0-9]+:)""", re.MULTILINE
+)
+_DICT_ENTRY = re.compile(
+    r"""\s*["']?([0-9]{1,9})["']?: ?('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")\s*[,}]"""
 )
 _NAME_TITLES = ("displayname", "classname", "labelname", "name", "label", "class", "category")
 
@@ -205,6 +209,20 @@ def _lines(text: str) -> list[str]:
 def one_a_line(text: str) -> Labels:
     """Each line as a name, whatever it looks like."""
     return Labels(tuple(line.strip() for line in _lines(text)))
+
+
+def python_dict_labels(text: str) -> Labels:
+    """Names by number as Python prints them: {0: 'cat', 1: 'dog'}. Other text has no labels."""
+    entries, end = [], 1
+    while text.startswith("{") and (match := _DICT_ENTRY.match(text, end)):
+        entries.append(match.groups())
+        end = match.end()
+    if end != len(text.rstrip()):
+        return Labels(())
+    try:
+        return _by_number([(int(number), ast.literal_eval(name)) for number, name in entries])
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"a name cannot be read: {error}") from None
 
 
 def parse_labels(text: str) -> Labels:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,7 +12,7 @@ from pynn._base.archive import Files
 from pynn._base.errors import FormatError, InputError
 from pynn._base.flatbuffer import Table
 from pynn._base.text import listing
-from pynn._data.labels import one_a_line, parse_labels
+from pynn._data.labels import one_a_line, parse_labels, python_dict_labels
 
 # Fields and values of TFLite's metadata schema.
 _MODEL_NAME, _MODEL_DESCRIPTION, _MODEL_VERSION, _MODEL_SUBGRAPHS = 0, 1, 2, 3
@@ -80,11 +81,17 @@ class Metadata:
         prefix = "metadata."
         self.properties = {k[len(prefix) :]: v for k, v in fields.items() if k.startswith(prefix)}
         self.name = fields.get("graph_name", "")
-        self.description = fields.get("doc_string") or fields.get("graph_doc_string", "")
-        version = fields.get("model_version", "")
-        self.version = "" if version == "0" else version
-        self.author = self.properties.get("model_author", "")
-        self.license = self.properties.get("model_license", "")
+        said = self.properties.get
+        described = fields.get("doc_string") or fields.get("graph_doc_string")
+        self.description = described or said("description", "")
+        version = fields.get("model_version", "0")
+        self.version = said("version", "") if version == "0" else version
+        self.author = said("model_author") or said("author", "")
+        self.license = said("model_license") or said("license", "")
+        if re.fullmatch("[0-9]{1,7}", rate := said("sample_rate", "")):
+            self.sample_rate = int(rate) or None
+        if self.author == "Ultralytics":
+            self.mean, self.deviation = (0.0,), (255.0,)
         self.producer = " ".join(
             filter(None, (fields.get("producer_name"), fields.get("producer_version")))
         )
@@ -103,9 +110,12 @@ class Metadata:
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
-        """The name of each class, from the attached label file."""
+        """The name of each class, from the attached label file or the property "names"."""
         if self._label_file is None:
-            return ()
+            try:
+                return python_dict_labels(self.properties.get("names", "")).names
+            except InputError as error:
+                raise FormatError(f'the property "names": {error}') from None
         # The schema's label files have one name a line. Others are known only by their names.
         parse = parse_labels if self._label_file.endswith((".csv", ".json")) else one_a_line
         try:

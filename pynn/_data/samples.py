@@ -18,7 +18,7 @@ from pynn._data.pictures import Geometry, open_picture
 from pynn._data.placement import Fit, Placement
 from pynn._data.preprocess import default_scaling
 from pynn._data.sounds import read_windows
-from pynn._runtime.ports import by_position, names_of, positions
+from pynn._runtime.ports import by_position, filled_shape, names_of, positions
 
 ARRAYS = (".npy", ".npz")
 SOUNDS = (".aif", ".aiff", ".au", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav")
@@ -86,7 +86,7 @@ def _in_port_order(arrays: dict[str, Any], ports: Sequence[pynn.Port]) -> list[A
 def _zeros(port: pynn.Port, shape: Shape) -> Any:
     if shape is None:
         raise pynn.InputError(f"input {port.name!r} has no shape of its own, so it needs a file")
-    real = np.zeros([1 if size is None else size for size in shape], port.dtype)
+    real = np.zeros(filled_shape(port, shape), port.dtype)
     return pynn.Tensor.quantize(real, port.dtype, port.quantization) if port.quantization else real
 
 

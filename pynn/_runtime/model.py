@@ -315,7 +315,7 @@ def backends() -> tuple[str, ...]:
 
 
 def load(source: Source, **options: Unpack[Options]) -> Model:
-    """Read a .tflite or .armnn model and compile it: ``read(source).compile(**options)``.
+    """Read a .tflite, .onnx or .armnn model and compile it: ``read(source).compile(**options)``.
 
     Parameters
     ----------

@@ -99,3 +99,9 @@ def by_position(
 def names_of(ports: Iterable[Port]) -> str:
     """The ports' names, for a message."""
     return listing(port.name for port in ports)
+
+
+def filled_shape(port: Port, shape: Sequence[int | None], size: int = 1) -> list[int]:
+    """`shape` with `size` where it is open. But a batch is 1, and a decoder's past is empty."""
+    later = 0 if port.name.startswith("past") else size
+    return [(later if axis else 1) if n is None else n for axis, n in enumerate(shape)]

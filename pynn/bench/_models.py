@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from pynn._analysis import engines
 from pynn._analysis.compute_library_names import backend_of, choose
 from pynn._analysis.engines import ENGINES, PEERS, Inputs, format_of
-from pynn._analysis.example_inputs import random_inputs
+from pynn._analysis.example_inputs import guessing_sizes, random_inputs
 from pynn._analysis.probe import PORT_OPTIONS
 from pynn._base.errors import Error, InputError, concerning
 from pynn._base.files import Path, containing_file
@@ -322,7 +322,8 @@ def model(
         with concerning(path):
             loaded = load(path, threads=threads, **own)
             inputs, threads = random_inputs(loaded, shapes=shapes), loaded.threads
-            steps = loaded.profile(*inputs.values(), runs=_PROFILE_RUNS if profile else 1)
+            with guessing_sizes(loaded, shapes):
+                steps = loaded.profile(*inputs.values(), runs=_PROFILE_RUNS if profile else 1)
         files = {name: _file_for(name, path, twin) for name in names}
         job = _Job(path, files, inputs, steps if profile else None)
         results.append(job.measure(own, threads, seconds, starts))

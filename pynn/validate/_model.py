@@ -17,7 +17,7 @@ from pynn._analysis.accuracy import (
     rounding_share,
 )
 from pynn._analysis.compute_library_names import backend_of, choose
-from pynn._analysis.example_inputs import as_calls, in_order, random_inputs
+from pynn._analysis.example_inputs import accepted_inputs, as_calls, in_order
 from pynn._analysis.probe import (
     PORT_OPTIONS,
     Probe,
@@ -275,7 +275,8 @@ def model(
         A path, bytes, a binary file or a network.
     *inputs
         One for each call: an array, or a tuple or dict of them. State carries over between calls.
-        By default, `pynn.testing.random_inputs` with `seed`.
+        By default, `pynn.testing.random_inputs` with `seed`, and with open sizes above 1 if the
+        model needs that.
     target
         A back end, "auto" for the fastest, or "NEON" for the best of Arm's.
     against
@@ -300,7 +301,7 @@ def model(
     whole, worst = network.compile(backend=backend, **options), _Worst(tolerance, steps)
     samples = [
         arrays
-        for sample in inputs or [random_inputs(whole, seed, shapes=_stated_shapes(whole))]
+        for sample in inputs or [accepted_inputs(whole, seed, _stated_shapes(whole))]
         for arrays in as_calls(whole, in_order(sample, whole.inputs))
     ]
     if not samples:

@@ -48,7 +48,10 @@ pynn_slot *pynn_onnx_apply(pynn_onnx_op *op, const char *type, const char *prefi
     pynn_onnx_value input = {"", .slot = x};
     pynn_onnx_value output = {"", .uses = 1};
     pynn_onnx_node node = {
-        type, op->node->name, ONNX_NEWEST_OPSET, {(pynn_onnx_value *[]){&input}, 1},
+        type,
+        op->node->name,
+        ONNX_NEWEST_OPSET,
+        {(pynn_onnx_value *[]){&input}, 1},
         {(pynn_onnx_value *[]){&output}, 1},
         .attributes = pynn_onnx_alloc(op, op->node->attribute_count, sizeof *node.attributes)};
     if (node.attributes == NULL) {
@@ -185,7 +188,8 @@ static const char *cause_of_absence(const char *type)
 {
     static const char blocked[] = "com.microsoft.nchwc.";
     return strncmp(type, blocked, strlen(blocked)) == 0
-               ? "ONNX Runtime laid its weights out for one CPU; use the original model, or save it "
+               ? "ONNX Runtime laid its weights out for one CPU; use the original model, or save "
+                 "it "
                  "again with ORT_ENABLE_EXTENDED"
                : "";
 }

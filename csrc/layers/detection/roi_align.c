@@ -188,8 +188,9 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
         PYNN_TRY(side_of(node, r, 1, &sides[1], error));
         const float *image = images + sample * pynn_shape_product(input, 1, 4);
         for (int32_t b = 0; b < bins; b++) {
-            PYNN_TRY((pixels ? pool_pixels : pool_bin)(node, image, sides, (int32_t[]){b / output[3], b % output[3]}, pooled,
-                              context, error));
+            PYNN_TRY((pixels ? pool_pixels : pool_bin)(node, image, sides,
+                                                       (int32_t[]){b / output[3], b % output[3]},
+                                                       pooled, context, error));
             for (int32_t c = 0; c < output[1]; c++) {
                 pynn_store_real(node->outputs[0], (r * output[1] + c) * bins + b, pooled[c]);
             }

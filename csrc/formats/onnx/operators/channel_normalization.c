@@ -69,7 +69,8 @@ static pynn_slot *normalize_off_centre(pynn_onnx_op *op, const pynn_normalizatio
     pynn_reduce_window window = {PYNN_WINDOW_SUM, PYNN_LIST(1, d->size, 1, 1)};
     pynn_slot *sums = pynn_onnx_layer(op, &pynn_type_reduce_window, &window,
                                       PYNN_FROM(squares, pynn_onnx_scalar(op, x, 0)));
-    pynn_slot *base = pynn_onnx_with(op, PYNN_BINARY_ADD, pynn_onnx_scale(op, sums, d->alpha), d->k);
+    pynn_slot *base =
+        pynn_onnx_with(op, PYNN_BINARY_ADD, pynn_onnx_scale(op, sums, d->alpha), d->k);
     return pynn_onnx_div(op, x, pynn_onnx_with(op, PYNN_BINARY_POWER, base, d->beta));
 }
 

@@ -263,11 +263,12 @@ static pynn_slot *activate(pynn_onnx_op *op, pynn_slot *x, pynn_activation_funct
 static void map_fused_convolution(pynn_onnx_op *op)
 {
     enum { RELU, TANH, SIGMOID, HARD_SWISH, LEAKY_RELU, CLIP, HARD_SIGMOID, NONE };
-    static const char *const names[] = {"Relu", "Tanh", "Sigmoid", "HardSwish", "LeakyRelu",
-                                        "Clip", "HardSigmoid", NULL};
+    static const char *const names[] = {"Relu",      "Tanh", "Sigmoid",     "HardSwish",
+                                        "LeakyRelu", "Clip", "HardSigmoid", NULL};
     static const int32_t parameters[NONE + 1] = {[LEAKY_RELU] = 1, [CLIP] = 2, [HARD_SIGMOID] = 2};
     static const pynn_activation_function plain[] = {PYNN_ACTIVATION_RELU, PYNN_ACTIVATION_TANH,
-                                                     PYNN_ACTIVATION_SIGMOID, PYNN_ACTIVATION_HARD_SWISH};
+                                                     PYNN_ACTIVATION_SIGMOID,
+                                                     PYNN_ACTIVATION_HARD_SWISH};
     int32_t kind = pynn_onnx_choice(op, "activation", names, NONE);
     pynn_onnx_float_list p = pynn_onnx_floats(op, "activation_params");
     if (p.count < parameters[kind]) {
@@ -332,7 +333,8 @@ const pynn_onnx_mapping pynn_onnx_convolution_operators[] = {
     {"CausalConvWithState", map_causal_convolution, 2, 4, .attributes = "activation dilation"},
     {"Conv", map_convolution, 2, 3},
     {"ConvTranspose", map_convolution, 2, 3, true},
-    {"com.microsoft.CausalConvWithState", map_causal_convolution, 2, 4, .attributes = "activation dilation ndim"},
+    {"com.microsoft.CausalConvWithState", map_causal_convolution, 2, 4,
+     .attributes = "activation dilation ndim"},
     {"com.microsoft.FusedConv", map_fused_convolution, 2, 4},
     {0},
 };

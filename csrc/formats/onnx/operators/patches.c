@@ -99,8 +99,9 @@ static void map_columns_to_image(pynn_onnx_op *op)
     x = pynn_onnx_transpose(op, x, PYNN_LIST(2, 3, 0, 1));
     pynn_slot *sizes = pynn_onnx_concat(op, PYNN_FROM(w.padded, samples, channels), 0);
     pynn_slot *zeros = pynn_onnx_fill(op, sizes, pynn_onnx_scalar(op, x, 0));
-    pynn_slot *sums = pynn_onnx_layer(op, &pynn_type_scatter_nd, &(pynn_scatter_nd){PYNN_SCATTER_ADD},
-                                      PYNN_FROM(zeros, coordinates(op, &w), x));
+    pynn_slot *sums =
+        pynn_onnx_layer(op, &pynn_type_scatter_nd, &(pynn_scatter_nd){PYNN_SCATTER_ADD},
+                        PYNN_FROM(zeros, coordinates(op, &w), x));
     pynn_slot *y = pynn_onnx_layer(op, &pynn_type_strided_slice, NULL,
                                    PYNN_FROM(sums, w.before, pynn_onnx_add(op, w.before, image)));
     int32_t order[PYNN_MAX_RANK];
@@ -121,10 +122,10 @@ static pynn_slot *moved_taps(pynn_onnx_op *op, const windows *w, pynn_slot *imag
     pynn_slot *axes = pynn_onnx_vector(op, PYNN_LIST(w->axes));
     pynn_slot *taps = product(op, w->taps);
     offsets = arrange(op, offsets, PYNN_FROM(images, taps, axes, product(op, w->count)));
-    offsets = pynn_onnx_transpose(op, pynn_onnx_cast(op, offsets, PYNN_FLOAT32),
-                                  PYNN_LIST(0, 1, 3, 2));
-    pynn_slot *pixels = pynn_onnx_cast(op, pynn_onnx_sub(op, coordinates(op, w), w->before),
-                                       PYNN_FLOAT32);
+    offsets =
+        pynn_onnx_transpose(op, pynn_onnx_cast(op, offsets, PYNN_FLOAT32), PYNN_LIST(0, 1, 3, 2));
+    pynn_slot *pixels =
+        pynn_onnx_cast(op, pynn_onnx_sub(op, coordinates(op, w), w->before), PYNN_FLOAT32);
     pynn_slot *half = pynn_onnx_scale(op, pynn_onnx_cast(op, size, PYNN_FLOAT32), 0.5);
     pynn_slot *centred = pynn_onnx_sub(op, pixels, pynn_onnx_with(op, PYNN_BINARY_SUB, half, 0.5));
     return pynn_onnx_reverse(op, pynn_onnx_div(op, pynn_onnx_add(op, offsets, centred), half), -1);
@@ -166,7 +167,8 @@ static void map_deformable_convolution(pynn_onnx_op *op)
     x = pynn_onnx_layer(op, &pynn_type_grid_sample, &(pynn_grid_sample){PYNN_SAMPLE_LINEAR},
                         PYNN_FROM(x, grid));
     if (pynn_onnx_has_input(op, MASK)) {
-        pynn_slot *mask = arrange(op, pynn_onnx_input(op, MASK), PYNN_FROM(images, one, taps, count));
+        pynn_slot *mask =
+            arrange(op, pynn_onnx_input(op, MASK), PYNN_FROM(images, one, taps, count));
         x = pynn_onnx_mul(op, arrange(op, x, PYNN_FROM(images, shared, taps, count)), mask);
     }
 
@@ -175,8 +177,8 @@ static void map_deformable_convolution(pynn_onnx_op *op)
     pynn_convolution pointwise = {.stride = {1, 1}, .dilation = {1, 1}, .layout = PYNN_NCHW};
     pynn_slot *y = pynn_onnx_layer(op, &pynn_type_convolution2d, &pointwise,
                                    PYNN_FROM(x, weights, pynn_onnx_input(op, BIAS)));
-    pynn_onnx_output(op, 0,
-                     arrange(op, y, PYNN_FROM(samples, pynn_onnx_span(op, filters, 0, 1), w.count)));
+    pynn_onnx_output(
+        op, 0, arrange(op, y, PYNN_FROM(samples, pynn_onnx_span(op, filters, 0, 1), w.count)));
 }
 
 const pynn_onnx_mapping pynn_onnx_patches_operators[] = {

@@ -108,8 +108,10 @@ static void map_gemm(pynn_onnx_op *op)
 
 static void map_fused_gemm(pynn_onnx_op *op)
 {
-    static const char *const names[] = {"Elu", "HardSigmoid", "LeakyRelu", "ParametricSoftplus",
-        "Relu", "ScaledTanh", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu", NULL};
+    static const char *const names[] = {
+        "Elu",  "HardSigmoid", "LeakyRelu", "ParametricSoftplus", "Relu", "ScaledTanh",
+        "Selu", "Sigmoid",     "Softplus",  "Softsign",           "Tanh", "ThresholdedRelu",
+        NULL};
     pynn_onnx_require(op, "activation");
     const char *name = names[pynn_onnx_choice(op, "activation", names, 0)];
     pynn_onnx_output(op, 0, pynn_onnx_apply(op, name, "activation_", gemm(op)));

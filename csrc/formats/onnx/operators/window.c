@@ -8,7 +8,8 @@
 /* Far beyond any model, and small enough that sums and products of a few fit their types. */
 enum { LARGEST_ATTRIBUTE = 1 << 28 };
 
-const int32_t *pynn_onnx_window_numbers(pynn_onnx_op *op, const char *name, int32_t count, int32_t least)
+const int32_t *pynn_onnx_window_numbers(pynn_onnx_op *op, const char *name, int32_t count,
+                                        int32_t least)
 {
     pynn_ints list = pynn_onnx_ints(op, name);
     if (list.count > 0 && list.count != count) {
@@ -26,7 +27,8 @@ const int32_t *pynn_onnx_window_numbers(pynn_onnx_op *op, const char *name, int3
 void pynn_onnx_window_list(pynn_onnx_op *op, const pynn_onnx_window *window, const char *name,
                            int32_t least, int32_t fallback, int32_t *values)
 {
-    const int32_t *given = pynn_onnx_window_numbers(op, name, window->axes - window->one_row, least);
+    const int32_t *given =
+        pynn_onnx_window_numbers(op, name, window->axes - window->one_row, least);
     for (int32_t axis = 0; axis < window->axes; axis++) {
         values[axis] =
             given != NULL && axis >= window->one_row ? given[axis - window->one_row] : fallback;
@@ -114,7 +116,8 @@ pynn_slot *pynn_onnx_pad_computed(pynn_onnx_op *op, pynn_slot *x, pynn_slot *bef
 {
     pynn_slot *spatial = pynn_onnx_concat(
         op, PYNN_FROM(pynn_onnx_unsqueeze(op, before, 1), pynn_onnx_unsqueeze(op, after, 1)), 1);
-    pynn_slot *none = pynn_onnx_add_constant(op, &(pynn_tensor){PYNN_INT64, {2, {2, 2}}, .data = (int64_t[4]){0}});
+    pynn_slot *none = pynn_onnx_add_constant(
+        op, &(pynn_tensor){PYNN_INT64, {2, {2, 2}}, .data = (int64_t[4]){0}});
     pynn_slot *margins = pynn_onnx_concat(op, PYNN_FROM(none, spatial), 0);
     return pynn_onnx_layer(op, &pynn_type_pad, NULL, PYNN_FROM(x, margins));
 }
