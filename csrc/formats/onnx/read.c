@@ -85,6 +85,8 @@ static pynn_status read_model(pynn_onnx_reader *reader, pynn_pb_message model)
     }
     for (size_t i = 0; i < reader->network->subgraph_count; i++) {
         remove_left_overs(reader->network->subgraphs[i]);
+        PYNN_TRY(pynn_onnx_make_integer_layers(reader, reader->network->subgraphs[i]));
+        remove_left_overs(reader->network->subgraphs[i]);
     }
     return pynn_onnx_attach(reader, model);
 }

@@ -45,6 +45,7 @@ struct pynn_onnx_value {
 
     pynn_pb_message stored; /* the tensor of an initializer or a Constant node */
     bool sparse;
+    bool stays_packed;    /* only for pynn_onnx_load_packed */
     pynn_tensor constant; /* that tensor, once it is loaded */
     pynn_buffer *owner;   /* of its data */
 
@@ -162,6 +163,13 @@ pynn_status pynn_onnx_describe(pynn_onnx_reader *reader, pynn_pb_message type, p
 /* Fills `constant` and `owner`, or else `foreign`, if the value is stored and not yet loaded. */
 pynn_status pynn_onnx_load(pynn_onnx_reader *reader, pynn_onnx_value *value);
 
+/* The type that the file gives a dense tensor which it stores; for any other value, "undefined". */
+pynn_onnx_element pynn_onnx_stored_element(const pynn_onnx_value *value);
+
+/* Loads such a tensor of 4-bit integers into another value, as int4 or uint4. */
+pynn_status pynn_onnx_load_packed(pynn_onnx_reader *reader, const pynn_onnx_value *value,
+                                  pynn_onnx_value *packed);
+
 /* A buffer that lasts at least as long as the reading. */
 pynn_status pynn_onnx_new_buffer(pynn_onnx_reader *reader, size_t size, pynn_buffer **buffer);
 
@@ -196,9 +204,12 @@ pynn_status pynn_onnx_identify(pynn_onnx_reader *reader, pynn_slot *slot,
 pynn_status pynn_onnx_slot(pynn_onnx_reader *reader, pynn_onnx_value *value, pynn_network *network,
                            pynn_slot **slot);
 
-/* ---- operators/quantized.c ---- */
+/* ---- quantized/ ---- */
 
 /* Sees each graph before it is translated, and may change its nodes. */
 pynn_status pynn_onnx_group_quantized(pynn_onnx_reader *reader, pynn_onnx_graph *graph);
+
+/* Sees each subgraph once all are translated, and may change its layers. */
+pynn_status pynn_onnx_make_integer_layers(pynn_onnx_reader *reader, pynn_network *network);
 
 #endif

@@ -223,7 +223,7 @@ static pynn_status load_dense(pynn_onnx_reader *reader, pynn_onnx_value *value,
     } else {
         PYNN_TRY(read_numbers(reader, value, message, size));
     }
-    return element.bits < 8 ? unpack(reader, value, element.bits) : PYNN_OK;
+    return element.bits < 8 && !value->stays_packed ? unpack(reader, value, element.bits) : PYNN_OK;
 }
 
 /* The position in the dense tensor of stored element `i`, or -1 if it is out of range. An index is
@@ -287,4 +287,30 @@ pynn_status pynn_onnx_load(pynn_onnx_reader *reader, pynn_onnx_value *value)
         value->sparse ? load_sparse(reader, value) : load_dense(reader, value, value->stored);
     return status == PYNN_OK ? PYNN_OK
                              : pynn_error_prefix(reader->error, "tensor '%.200s': ", value->name);
+}
+
+/* A capture stands for what a graph further out may store. */
+static const pynn_onnx_value *original_of(const pynn_onnx_value *value)
+{
+    while (value->outer != NULL) {
+        value = value->outer;
+    }
+    return value;
+}
+
+pynn_onnx_element pynn_onnx_stored_element(const pynn_onnx_value *value)
+{
+    value = original_of(value);
+    bool dense = value->stored.data != NULL && !value->sparse;
+    return pynn_onnx_element_of(dense ? pynn_pb_integer(value->stored, ONNX_TENSOR_TYPE, 0) : 0);
+}
+
+pynn_status pynn_onnx_load_packed(pynn_onnx_reader *reader, const pynn_onnx_value *value,
+                                  pynn_onnx_value *packed)
+{
+    *packed =
+        (pynn_onnx_value){value->name, .stored = original_of(value)->stored, .stays_packed = true};
+    PYNN_TRY(pynn_onnx_load(reader, packed));
+    packed->constant.dtype = packed->constant.dtype == PYNN_INT8 ? PYNN_INT4 : PYNN_UINT4;
+    return PYNN_OK;
 }

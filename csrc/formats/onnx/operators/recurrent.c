@@ -106,11 +106,21 @@ static pynn_slot *merge_biases(pynn_onnx_op *op, pynn_cell_kind cell, pynn_slot 
     return pynn_onnx_add(op, of_input, of_state);
 }
 
-void pynn_onnx_recur(pynn_onnx_op *op, pynn_cell_kind cell, pynn_slot *weights,
-                     pynn_slot *recurrent_weights)
+static int32_t direction_of(pynn_onnx_op *op)
 {
-    static const char *const direction_names[] = {"forward", "reverse", "bidirectional", NULL};
-    int32_t direction = pynn_onnx_choice(op, "direction", direction_names, FORWARD);
+    static const char *const names[] = {"forward", "reverse", "bidirectional", NULL};
+    return pynn_onnx_choice(op, "direction", names, FORWARD);
+}
+
+int32_t pynn_onnx_directions(pynn_onnx_op *op)
+{
+    return direction_of(op) == BIDIRECTIONAL ? 2 : 1;
+}
+
+void pynn_onnx_recur(pynn_onnx_op *op, pynn_cell_kind cell,
+                     const pynn_onnx_direction_weights *weights)
+{
+    int32_t direction = direction_of(op);
     int32_t directions = direction == BIDIRECTIONAL ? 2 : 1;
     bool batch_first = pynn_onnx_flag(op, "layout", false);
     activation_lists lists = {
@@ -126,10 +136,9 @@ void pynn_onnx_recur(pynn_onnx_op *op, pynn_cell_kind cell, pynn_slot *weights,
         bias = bias != NULL ? merge_biases(op, cell, bias, &in[PYNN_RECURRENCE_BIAS]) : NULL;
         pynn_fully_connected projection = {.transpose_weights = true,
                                            .batch = PYNN_BATCH_KEEP_DIMS};
-        in[PYNN_RECURRENCE_INPUT] =
-            pynn_onnx_layer(op, &pynn_type_fully_connected, &projection,
-                            PYNN_FROM(x, part_of(op, weights, 0, i, directions), bias));
-        in[PYNN_RECURRENCE_WEIGHTS] = part_of(op, recurrent_weights, 0, i, directions);
+        in[PYNN_RECURRENCE_INPUT] = pynn_onnx_layer(op, &pynn_type_fully_connected, &projection,
+                                                    PYNN_FROM(x, weights[i].input, bias));
+        in[PYNN_RECURRENCE_WEIGHTS] = weights[i].state;
         in[PYNN_RECURRENCE_STATE] =
             part_of(op, pynn_onnx_input(op, STATE), batch_first, i, directions);
         in[PYNN_RECURRENCE_CELL_STATE] =
@@ -158,8 +167,13 @@ void pynn_onnx_recur(pynn_onnx_op *op, pynn_cell_kind cell, pynn_slot *weights,
 
 static void map_recurrent(pynn_onnx_op *op)
 {
-    pynn_slot *weights = pynn_onnx_input(op, WEIGHTS);
-    pynn_onnx_recur(op, op->mapping->variant, weights, pynn_onnx_input(op, RECURRENT_WEIGHTS));
+    int32_t directions = pynn_onnx_directions(op);
+    pynn_onnx_direction_weights weights[2] = {0};
+    for (int32_t i = 0; i < directions; i++) {
+        weights[i].input = part_of(op, pynn_onnx_input(op, WEIGHTS), 0, i, directions);
+        weights[i].state = part_of(op, pynn_onnx_input(op, RECURRENT_WEIGHTS), 0, i, directions);
+    }
+    pynn_onnx_recur(op, op->mapping->variant, weights);
 }
 
 const pynn_onnx_mapping pynn_onnx_recurrent_operators[] = {

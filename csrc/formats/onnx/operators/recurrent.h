@@ -5,9 +5,17 @@
 #include "formats/onnx/op.h"
 #include "layers/recurrent/recurrence.h"
 
-/* Translates a node that has the standard's attributes, outputs and inputs, but for the two
- * matrices: (directions, gates * units, inputs) and (directions, gates * units, units). */
-void pynn_onnx_recur(pynn_onnx_op *op, pynn_cell_kind cell, pynn_slot *weights,
-                     pynn_slot *recurrent_weights);
+typedef struct {
+    pynn_slot *input; /* (gates * units, inputs) */
+    pynn_slot *state; /* (gates * units, units) */
+} pynn_onnx_direction_weights;
+
+/* 2 for a bidirectional node, and otherwise 1. */
+int32_t pynn_onnx_directions(pynn_onnx_op *op);
+
+/* Translates a node that has the standard's attributes, outputs and inputs, but for the matrices.
+ */
+void pynn_onnx_recur(pynn_onnx_op *op, pynn_cell_kind cell,
+                     const pynn_onnx_direction_weights *weights);
 
 #endif
