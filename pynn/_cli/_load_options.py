@@ -104,7 +104,11 @@ def _outputs(words: Sequence[str]) -> Any:
 
 
 def _carry(pairs: Sequence[tuple[str, str]]) -> Any:
-    return "auto" if pairs == [("auto", "")] else dict(pairs)
+    if pairs == [("auto", "")]:
+        return "auto"
+    if ("auto", "") in pairs or len(dict(pairs)) < len(pairs):
+        raise pynn.InputError("--carry takes auto alone, or each output once")
+    return dict(pairs)
 
 
 _CONVERSIONS: dict[str, Any] = {

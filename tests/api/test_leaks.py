@@ -78,6 +78,25 @@ def test_100_000_runs():
     assert_flat(run, 100_000, model, out, *out, *rows)
 
 
+def test_10_000_calls_that_carry_state():
+    net = pynn.Network()
+    rows = net.add(layers.Concat(0), net.input("past", (None, 3)), net.input("x", (2, 3)))
+    net.output("present", rows)
+    net.output("y", net.add(layers.Mean((0,)), rows))
+    model = net.compile(carry="auto")
+
+    def run(i):
+        model(X)
+        if i % 50 == 49:
+            stream = model.stream()
+            stream.state = model.state
+            stream(X)
+            net.compile(carry={"present": "past"})
+            model.reset()
+
+    assert_flat(run, 10_000, model, net)
+
+
 def test_2_000_loads(tmp_path):
     sum_and_difference().save(tmp_path / "model.armnn")
     sources = demo.MODEL.read_bytes(), tmp_path / "model.armnn"

@@ -2,8 +2,11 @@
 
 import copy
 import gc
+import os
 import pickle
 import resource
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -75,6 +78,53 @@ def test_the_copy_on_disk_has_no_name(saved, tmp_path, monkeypatch):
     model = pynn.load(saved[0])
     assert model.memory.packed > 0
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("folder", ["/dev/shm", "/proc", "absent", "dense.armnn"])
+def test_originals_stay_in_memory_where_a_folder_will_not_do(saved, folder, monkeypatch):
+    path, formula = saved
+    x = np.ones((1, SIDE), np.float32)
+    monkeypatch.setenv("TMPDIR", str(path.parent / folder))
+    assert pynn.load(path).memory.constants < path.stat().st_size / 10  # the next folder has them
+    monkeypatch.setenv("PYNN_SPILL_DIR", str(path.parent / folder))
+    model = pynn.load(path)
+    assert model.memory.constants >= path.stat().st_size
+    np.testing.assert_allclose(model(x), formula(x), atol=1e-4)
+
+
+@pytest.mark.parametrize("limit", ["RLIMIT_FSIZE, (1 << 19,) * 2", "RLIMIT_NOFILE, (4, 4)"])
+def test_originals_stay_in_memory_if_no_file_can_be_written(saved, limit):
+    script = f"""if True:
+        import resource, signal, sys, pynn
+        load = pynn.load
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.{limit})
+        print(load(sys.argv[1]).memory.constants)"""
+    printed = subprocess.check_output([sys.executable, "-c", script, saved[0]])
+    assert int(printed) >= saved[0].stat().st_size
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_keeps_the_originals_when_its_parent_drops_them(saved):
+    path, formula = saved
+    network, x = pynn.read(path), np.ones((1, SIDE), np.float32)
+    expected = formula(x)
+    dropped, tell = os.pipe()
+    child = os.fork()
+    if child == 0:
+        status = 1
+        try:
+            os.read(dropped, 1)
+            status = int(not np.allclose(network.compile()(x), expected, atol=1e-4))
+        finally:
+            os._exit(status)
+    del network
+    gc.collect()
+    path.unlink()
+    os.write(tell, b".")
+    assert os.waitpid(child, 0)[1] == 0
+    os.close(dropped)
+    os.close(tell)
 
 
 def test_a_file_that_fits_the_limit_only_once_loads(saved):
