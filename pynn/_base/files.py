@@ -30,13 +30,13 @@ def _read_stream(file: Any) -> _core.Buffer:
     return _core.copy_bytes(data)
 
 
-def _read_path(path: Path) -> _core.Buffer:
+def _read_path(path: Path, preview: bool) -> _core.Buffer:
     with open(path, "rb", buffering=0) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             return _read_stream(file)
         try:
-            return _core.read_file(file.fileno(), status.st_size)
+            return _core.read_file(file.fileno(), status.st_size, preview)
         except EOFError:
             raise FormatError("the file became shorter while it was being read") from None
 
@@ -49,9 +49,9 @@ def containing_file(path: Path) -> str:
     return outer if os.path.isfile(outer) else os.fspath(path)
 
 
-def _read(source: Source) -> _core.Buffer:
+def _read(source: Source, preview: bool) -> _core.Buffer:
     if isinstance(source, str | os.PathLike):
-        return _read_path(source)
+        return _read_path(source, preview)
     if hasattr(source, "encoding"):
         raise TypeError("a model file must be opened in binary mode, with 'rb'")
     with contextlib.suppress(TypeError):
@@ -61,14 +61,14 @@ def _read(source: Source) -> _core.Buffer:
     raise TypeError(f"expected a path, bytes or a binary file, not {type(source).__name__}")
 
 
-def read_source(source: Source) -> _core.Buffer:
+def read_source(source: Source, preview: bool = False) -> _core.Buffer:
     """The C library's own copy of the model in a path, a buffer or a binary file."""
     member = ""
     if isinstance(source, str | os.PathLike) and (outer := containing_file(source)) != os.fspath(
         source
     ):
         source, member = outer, os.path.relpath(source, outer).replace(os.sep, "/")
-    data = _read(source)
+    data = _read(source, preview)
     # MediaPipe puts zeros before a bundle, to align the models in it.
     if bytes(memoryview(data)[:8]).lstrip(b"\0").startswith(_ZIP):
         from pynn._base.archive import model_in_bundle
@@ -80,11 +80,15 @@ def read_source(source: Source) -> _core.Buffer:
     return data
 
 
-def read_model(source: Source) -> tuple[_core.Network, _core.Buffer | None]:
-    """A source's network, and its file unless some of its data lies in other files."""
-    file = read_source(source)
+def read_model(source: Source, preview: bool = False) -> tuple[_core.Network, _core.Buffer | None]:
+    """A source's network, and its file unless some of its data lies in other files.
+
+    A preview is only for describing the model. It maps the files without copying them, so they
+    must stay as they are, and its large weights may read as zeros.
+    """
+    file = read_source(source, preview)
     if isinstance(source, str | os.PathLike):
-        return _core.read_network(file, os.fsencode(source))
+        return _core.read_network(file, os.fsencode(source), preview)
     return _core.read_network(file)
 
 

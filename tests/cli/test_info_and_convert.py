@@ -1,5 +1,8 @@
 """pynn info, pynn convert, and the command as a whole."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +40,27 @@ def test_info_shows_ends_layers_parameters_and_memory(command):
         "B of constants",
     ):
         assert expected in text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_info_needs_no_memory_for_the_weights(tmp_path):
+    net = pynn.Network()
+    y = net.input("x", (1, 3072))
+    for value in range(2):
+        y = net.add(layers.FullyConnected(), y, np.full((3072, 3072), value, np.float32))
+    net.output("y", y)
+    net.save(tmp_path / "dense.armnn")
+    script = """if True:
+        import sys, pynn._cli, pynn._cli.info
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+        before = peak()
+        pynn._cli.main(["info", sys.argv[1], "--json"])
+        print(peak() - before, file=sys.stderr)"""
+    command = [sys.executable, "-c", script, tmp_path / "dense.armnn"]
+    child = subprocess.run(command, capture_output=True, check=True)
+    assert json.loads(child.stdout)["memory"]["packed"] == net.compile().memory.packed >= 64 << 20
+    assert int(child.stderr) < 16 << 20
 
 
 def test_weights_that_subgraphs_share_count_once():

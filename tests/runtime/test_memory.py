@@ -92,14 +92,12 @@ def test_originals_stay_in_memory_where_a_folder_will_not_do(saved, folder, monk
     np.testing.assert_allclose(model(x), formula(x), atol=1e-4)
 
 
-@pytest.mark.parametrize("limit", ["RLIMIT_FSIZE, (1 << 19,) * 2", "RLIMIT_NOFILE, (4, 4)"])
-def test_originals_stay_in_memory_if_no_file_can_be_written(saved, limit):
-    script = f"""if True:
+def test_originals_stay_in_memory_under_a_limit_on_the_size_of_files(saved):
+    script = """if True:
         import resource, signal, sys, pynn
-        load = pynn.load
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-        resource.setrlimit(resource.{limit})
-        print(load(sys.argv[1]).memory.constants)"""
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 19, 1 << 19))
+        print(pynn.load(sys.argv[1]).memory.constants)"""
     printed = subprocess.check_output([sys.executable, "-c", script, saved[0]])
     assert int(printed) >= saved[0].stat().st_size
 

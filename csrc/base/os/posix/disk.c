@@ -44,25 +44,43 @@ bool pynn_disk_real_path(const char *path, char resolved[PYNN_LONGEST_PATH])
     return realpath(path, resolved) != NULL;
 }
 
-/* A file in a folder that is itself in memory would save nothing. Nor should it fill a disk. */
-static bool has_room_on_disk(const char *folder, size_t size)
+/* A file in memory would save nothing. A mapping of one that a server keeps is a crash once that
+ * server has gone. */
+static bool is_on_local_disk(const char *folder)
 {
 #ifdef __linux__
-    const uint32_t tmpfs = 0x01021994;
-    const uint32_t ramfs = 0x858458f6;
+    static const uint32_t others[] = {
+        0x01021994, /* tmpfs */
+        0x858458f6, /* ramfs */
+        0x00006969, /* NFS */
+        0xff534d42, /* CIFS */
+        0xfe534d42, /* SMB 2 */
+        0x01021997, /* 9P */
+        0x00c36400, /* Ceph */
+        0x65735546, /* FUSE */
+    };
     struct statfs system;
-    if (statfs(folder, &system) != 0 || (uint32_t)system.f_type == tmpfs ||
-        (uint32_t)system.f_type == ramfs) {
-        return false;
+    bool local = statfs(folder, &system) == 0;
+    for (size_t i = 0; local && i < PYNN_COUNT_OF(others); i++) {
+        local = (uint32_t)system.f_type != others[i];
     }
+    return local;
+#else
+    (void)folder;
+    return true;
 #endif
+}
+
+/* With as much again to spare, so that it never fills a disk. */
+static bool has_room(const char *folder, size_t size)
+{
     struct statvfs space;
     return statvfs(folder, &space) == 0 && (uint64_t)space.f_bavail * space.f_frsize / 2 >= size;
 }
 
 static int create_in(const char *folder, size_t size)
 {
-    if (folder == NULL || !has_room_on_disk(folder, size)) {
+    if (folder == NULL || !is_on_local_disk(folder) || !has_room(folder, size)) {
         return -1;
     }
     int file = -1;
