@@ -23,14 +23,20 @@ static const pass passes[] = {
      RULES(pynn_fold_constants, pynn_assume_ranks, pynn_canonical_forms, pynn_simplify_shapes,
            pynn_merge_transposes, pynn_merge_duplicates, pynn_specialize_calls)},
     {"quantize_activations", QUANTIZING_ACTIVATIONS, RULES(pynn_quantize_activations)},
-    {"fuse_formulas", FAST, RULES(pynn_fuse_gelu)},
+    {"fuse_formulas", FAST,
+     RULES(pynn_fold_constants, pynn_canonical_forms, pynn_simplify_shapes, pynn_merge_transposes,
+           pynn_merge_duplicates, pynn_fuse_gelu, pynn_fuse_normalization,
+           pynn_simplify_normalization, pynn_fuse_rotary_embedding, pynn_fuse_attention,
+           pynn_simplify_attention)},
     {"channels_last", FAST, RULES(pynn_channels_last)},
     {"make_depthwise", FAST_WITH_ANY_METHOD, RULES(pynn_make_depthwise)},
     {"widen", FAST, RULES(pynn_fold_constants, pynn_widen_to_float32)},
     {"sink_transposes", FAST,
      RULES(pynn_merge_transposes, pynn_merge_duplicates, pynn_channels_last, pynn_sink_transposes,
            pynn_sink_past_reshapes)},
-    {"fuse_neighbours", FAST, RULES(pynn_fuse_affine, pynn_fuse_clamp, pynn_fuse_padding)},
+    {"fuse_neighbours", FAST,
+     RULES(pynn_fuse_normalization, pynn_simplify_normalization, pynn_fuse_affine, pynn_fuse_clamp,
+           pynn_fuse_padding)},
 };
 
 static bool applies(const pass *p, const pynn_prepared *prepared)

@@ -209,24 +209,38 @@ void pynn_absorb(pynn_layer *producer, pynn_layer *follower)
     pynn_credit(producer, follower);
 }
 
+void pynn_credit_match(pynn_layer *layer, const pynn_match *match)
+{
+    pynn_credit(layer, match->root);
+    for (int32_t i = match->layer_count - 1; i >= 0; i--) {
+        if (!match->shared[i]) {
+            pynn_credit(layer, match->layers[i]);
+        }
+    }
+}
+
+pynn_status pynn_attempt(const pynn_match *match, const pynn_layer_type *type,
+                         const void *descriptor, pynn_slot *const *sources, int32_t count,
+                         pynn_slot **result, pynn_error *error)
+{
+    const pynn_slot *old = match->root->outputs;
+    pynn_layer *layer;
+    PYNN_TRY(add_like(old, type, descriptor, sources, count, old->tensor, &layer, error));
+    pynn_status status = pynn_layer_refresh(layer, error);
+    *result = status == PYNN_OK ? layer->outputs : NULL;
+    return status == PYNN_ERROR_MEMORY ? status : PYNN_OK;
+}
+
 pynn_status pynn_fuse(const pynn_match *match, const pynn_layer_type *type, const void *descriptor,
                       pynn_slot *const *sources, int32_t count, pynn_error *error)
 {
     pynn_slot *old = match->root->outputs;
-    pynn_layer *fused;
-    PYNN_TRY(add_like(old, type, descriptor, sources, count, old->tensor, &fused, error));
-    pynn_status status = pynn_layer_refresh(fused, error);
-    if (status != PYNN_OK ||
-        !pynn_shape_merge(&old->tensor.shape, &fused->outputs->tensor.shape, NULL)) {
-        return status == PYNN_ERROR_MEMORY ? status : PYNN_OK;
+    pynn_slot *fused;
+    PYNN_TRY(pynn_attempt(match, type, descriptor, sources, count, &fused, error));
+    if (fused != NULL && pynn_shape_merge(&old->tensor.shape, &fused->tensor.shape, NULL)) {
+        pynn_credit_match(fused->layer, match);
+        pynn_replace(old, fused);
     }
-    pynn_credit(fused, match->root);
-    for (int32_t i = match->layer_count - 1; i >= 0; i--) {
-        if (!match->shared[i]) {
-            pynn_credit(fused, match->layers[i]);
-        }
-    }
-    pynn_replace(old, fused->outputs);
     return PYNN_OK;
 }
 

@@ -14,6 +14,12 @@ pynn_status pynn_fuse(const pynn_match *match, const pynn_layer_type *type, cons
 
 /* ---- Building ---- */
 
+/* The layer that pynn_fuse would add, inferred but not used yet. `*result` is NULL if it refuses
+ * its inputs. */
+pynn_status pynn_attempt(const pynn_match *match, const pynn_layer_type *type,
+                         const void *descriptor, pynn_slot *const *sources, int32_t count,
+                         pynn_slot **result, pynn_error *error);
+
 /* A constant like `info`, whose data the caller is to fill. */
 pynn_status pynn_new_constant(pynn_rewriter *rewriter, pynn_network *network, const char *name,
                               const pynn_tensor *info, pynn_slot **slot, pynn_error *error);
@@ -71,6 +77,7 @@ void pynn_absorb(pynn_layer *producer, pynn_layer *follower);
 
 /* Notes, for profiles, that `layer` does the work of one that is about to go. */
 void pynn_credit(pynn_layer *layer, pynn_layer *absorbed);
+void pynn_credit_match(pynn_layer *layer, const pynn_match *match);
 
 /* ---- Looking ---- */
 

@@ -15,6 +15,9 @@ extern const pynn_rule pynn_specialize_calls[];
 
 /* Finding layers that a graph spells out */
 extern const pynn_rule pynn_fuse_gelu[];
+extern const pynn_rule pynn_fuse_normalization[];
+extern const pynn_rule pynn_fuse_rotary_embedding[];
+extern const pynn_rule pynn_fuse_attention[];
 
 /* Layouts */
 extern const pynn_rule pynn_channels_last[];
@@ -27,6 +30,8 @@ extern const pynn_rule pynn_sink_past_reshapes[];
 extern const pynn_rule pynn_fuse_affine[];
 extern const pynn_rule pynn_fuse_clamp[];
 extern const pynn_rule pynn_fuse_padding[];
+extern const pynn_rule pynn_simplify_normalization[];
+extern const pynn_rule pynn_simplify_attention[];
 
 /* Roughly the bytes that running a node with known shapes touches. */
 size_t pynn_fold_cost(const pynn_node *node);

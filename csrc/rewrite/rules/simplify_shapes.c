@@ -5,6 +5,7 @@
 #include "layers/movement/concat.h"
 #include "layers/shape/reshape.h"
 #include "rewrite/rules.h"
+#include "rewrite/views.h"
 #include "tensor/elements.h"
 
 enum { SOURCE };
@@ -63,17 +64,10 @@ static pynn_status settle_target(const pynn_match *match, pynn_error *error)
     return pynn_reconnect(match->rewriter, layer, PYNN_PARAMETER_INPUT, NULL, error);
 }
 
-static bool is_view(const pynn_slot *slot)
-{
-    const pynn_node *node = &slot->layer->node;
-    return (node->type->flags & PYNN_VIEW) != 0 &&
-           pynn_same_encoding(node->inputs[0], node->outputs[0]);
-}
-
 static bool follows_view(const pynn_match *match)
 {
-    return match->root->node.output_count == 1 && is_view(match->root->outputs) &&
-           is_view(pynn_source(match->root, 0));
+    return match->root->node.output_count == 1 && pynn_viewed(match->root->outputs) != NULL &&
+           pynn_viewed(pynn_source(match->root, 0)) != NULL;
 }
 
 /* Two views in a row that undo each other are none, and a Reshape needs no view before it. */
