@@ -112,6 +112,29 @@ def test_shapes_flow_through_branches_and_loops():
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("turns", [0, 3])
+def test_a_loop_holds_its_constant_weights_and_tells_its_shapes(turns):
+    def turn(g, _, goes_on, y, weights):
+        y = g.add(layers.Convolution2d(padding="same", layout="NCHW"), y, weights)
+        return goes_on, y, g.add(layers.Reduce("max", (0, 2, 3)), y)
+
+    net = pynn.Network()
+    body = add_subgraph(net, turn, "int64", "bool", "float32", "float32")
+    operands = net.input("turns", (), "int64"), None, net.input("x", (None, 8, 6, 6))
+    results = net.add(layers.Loop(body, carried=1, collected=1), *operands, floats(8, 8, 3, 3))
+    net.output("last", results[0])
+    net.output("peaks", results[1])
+    model = net.compile()
+    assert [port.shape for port in model.outputs] == [(None, 8, 6, 6), (None, 8)]
+    (loop,) = (layer for layer in net.passes()["simplify"].layers if layer.type == "Loop")
+    assert len(loop.inputs) == 3
+    x = floats(2, 8, 6, 6)
+    last, peaks = model(turns, x)
+    expected = net.compile(backend="reference")(turns, x)
+    np.testing.assert_allclose(last, expected[0], rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(peaks, expected[1].reshape(turns, 8), rtol=1e-4, strict=True)
+
+
 on_any_size = pytest.mark.parametrize(
     "shape", [(1, 8, 6, 6), (None, 8, 6, 6), (None, 8, None, None)], ids=str
 )

@@ -31,3 +31,10 @@ pynn_status pynn_iterate(const pynn_node *node, pynn_context *context, pynn_iter
     pynn_region_release(&regions[1]);
     return status;
 }
+
+pynn_shape pynn_result_shape(const pynn_node *node, int32_t number, int32_t output)
+{
+    const pynn_tensor *result = pynn_subgraph_result(node, number, output);
+    return result != NULL && pynn_callee(node, number)->specialized ? result->shape
+                                                                    : PYNN_UNKNOWN_SHAPE;
+}

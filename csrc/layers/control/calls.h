@@ -13,6 +13,9 @@ static inline const pynn_network *pynn_callee(const pynn_node *node, int32_t num
 /* NULL if the subgraph or its output is missing, or is not connected. */
 const pynn_tensor *pynn_subgraph_result(const pynn_node *node, int32_t number, int32_t output);
 
+/* Its shape, which is known only if the compiler has specialized the subgraph for this layer. */
+pynn_shape pynn_result_shape(const pynn_node *node, int32_t number, int32_t output);
+
 /* The tensor, unless it is NULL, could be one bool. */
 pynn_status pynn_expect_condition(const pynn_node *node, const pynn_tensor *condition,
                                   pynn_error *error);

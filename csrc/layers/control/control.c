@@ -7,38 +7,17 @@
 #include "layers/common/deliver.h"
 #include "layers/common/expect.h"
 #include "tensor/elements.h"
+#include "layers/control/calls.h"
 
 enum { FLAGS = PYNN_SIDE_EFFECTS | PYNN_PER_AXIS | PYNN_ANY_RANK };
 
 /* ---- Checking ---- */
 
-/* NULL if there is none. Number 0 is the network itself, which nothing may call. */
-static const pynn_network *subgraph_of(const pynn_node *node, int32_t number)
-{
-    return number > 0 ? pynn_network_subgraph(node->network, number) : NULL;
-}
-
-/* NULL if the subgraph or its output is missing, or is not connected. */
-static const pynn_tensor *result_of(const pynn_node *node, int32_t number, int32_t output)
-{
-    const pynn_network *subgraph = subgraph_of(node, number);
-    return subgraph != NULL && output < subgraph->outputs.count
-               ? subgraph->outputs.layers[output]->node.inputs[0]
-               : NULL;
-}
-
-static pynn_shape shape_of_result(const pynn_node *node, int32_t number, int32_t output)
-{
-    const pynn_tensor *result = result_of(node, number, output);
-    return result != NULL && subgraph_of(node, number)->specialized ? result->shape
-                                                                    : PYNN_UNKNOWN_SHAPE;
-}
-
 /* The subgraph exists, takes the node's inputs from `first` on, and has this many outputs. */
 static pynn_status expect_callable(const pynn_node *node, int32_t number, int32_t first,
                                    int32_t outputs, pynn_error *error)
 {
-    const pynn_network *subgraph = subgraph_of(node, number);
+    const pynn_network *subgraph = pynn_callee(node, number);
     if (subgraph == NULL) {
         return pynn_node_invalid(node, error, "the network has no subgraph %d to call", number);
     }
@@ -64,20 +43,8 @@ static pynn_status expect_body(const pynn_node *node, int32_t number, int32_t fi
 {
     PYNN_TRY(expect_callable(node, number, first, node->output_count, error));
     for (int32_t i = 0; i < node->output_count; i++) {
-        PYNN_TRY(pynn_expect_output_dtype(node, i, pynn_allowed_dtypes(result_of(node, number, i)),
+        PYNN_TRY(pynn_expect_output_dtype(node, i, pynn_allowed_dtypes(pynn_subgraph_result(node, number, i)),
                                           error));
-    }
-    return PYNN_OK;
-}
-
-static pynn_status expect_condition(const pynn_node *node, const pynn_tensor *condition,
-                                    pynn_error *error)
-{
-    if (!pynn_dtype_in(PYNN_BOOL, pynn_allowed_dtypes(condition)) ||
-        (condition != NULL && pynn_dims_differ(pynn_elements(condition), 1))) {
-        return pynn_node_invalid(node, error, "the condition is %s of shape %s, expected one bool",
-                                 pynn_dtype_name(condition->dtype),
-                                 pynn_shape_text(&condition->shape).text);
     }
     return PYNN_OK;
 }
@@ -126,7 +93,7 @@ static int32_t count_call_outputs(const void *descriptor)
 static void infer_call_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     const pynn_call *d = node->descriptor;
-    pynn_take_type(info, result_of(node, d->subgraph, output), PYNN_DTYPE_UNKNOWN);
+    pynn_take_type(info, pynn_subgraph_result(node, d->subgraph, output), PYNN_DTYPE_UNKNOWN);
 }
 
 static pynn_status check_call(const pynn_node *node, pynn_error *error)
@@ -226,8 +193,8 @@ static pynn_status infer_if(const pynn_node *node, pynn_shape *outputs, pynn_err
     (void)error;
     const pynn_if *d = node->descriptor;
     for (int32_t i = 0; i < node->output_count; i++) {
-        outputs[i] = pynn_shape_of_either(shape_of_result(node, d->then_subgraph, i),
-                                          shape_of_result(node, d->else_subgraph, i));
+        outputs[i] = pynn_shape_of_either(pynn_result_shape(node, d->then_subgraph, i),
+                                          pynn_result_shape(node, d->else_subgraph, i));
     }
     return PYNN_OK;
 }
@@ -235,13 +202,13 @@ static pynn_status infer_if(const pynn_node *node, pynn_shape *outputs, pynn_err
 static void infer_if_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     const pynn_if *d = node->descriptor;
-    pynn_take_type(info, result_of(node, d->then_subgraph, output), PYNN_DTYPE_UNKNOWN);
+    pynn_take_type(info, pynn_subgraph_result(node, d->then_subgraph, output), PYNN_DTYPE_UNKNOWN);
 }
 
 static pynn_status check_if(const pynn_node *node, pynn_error *error)
 {
     const pynn_if *d = node->descriptor;
-    PYNN_TRY(expect_condition(node, node->inputs[0], error));
+    PYNN_TRY(pynn_expect_condition(node, node->inputs[0], error));
     PYNN_TRY(expect_body(node, d->then_subgraph, 1, error));
     return expect_body(node, d->else_subgraph, 1, error);
 }
@@ -294,7 +261,7 @@ static pynn_status infer_while(const pynn_node *node, pynn_shape *outputs, pynn_
     for (int32_t i = 0; i < node->output_count && i < node->input_count; i++) {
         if (node->inputs[i] != NULL) {
             outputs[i] = pynn_shape_of_either(node->inputs[i]->shape,
-                                              shape_of_result(node, d->body_subgraph, i));
+                                              pynn_result_shape(node, d->body_subgraph, i));
         }
     }
     return PYNN_OK;
@@ -314,7 +281,7 @@ static pynn_status check_while(const pynn_node *node, pynn_error *error)
                                  node->input_count, node->output_count);
     }
     PYNN_TRY(expect_callable(node, d->condition_subgraph, 0, 1, error));
-    PYNN_TRY(expect_condition(node, result_of(node, d->condition_subgraph, 0), error));
+    PYNN_TRY(pynn_expect_condition(node, pynn_subgraph_result(node, d->condition_subgraph, 0), error));
     PYNN_TRY(expect_body(node, d->body_subgraph, 0, error));
     for (int32_t i = 0; i < node->output_count; i++) {
         PYNN_TRY(pynn_expect_output_dtype(node, i, PYNN_DTYPE(node->inputs[i]->dtype), error));
@@ -337,7 +304,7 @@ static pynn_status iterate(const pynn_node *node, pynn_context *context, pynn_re
         pynn_region_rewind(spare);
         pynn_tensor holds = {0};
         PYNN_TRY(services->invoke(context, d->condition_subgraph, values, &holds, spare, error));
-        PYNN_TRY(expect_condition(node, &holds, error));
+        PYNN_TRY(pynn_expect_condition(node, &holds, error));
         if (pynn_load_integer(&holds, 0) == 0) {
             return pynn_deliver(node, context, values, error);
         }

@@ -38,6 +38,22 @@ static const pynn_tensor *result_of(const pynn_node *node, int32_t output)
     return pynn_subgraph_result(node, d->body_subgraph, output);
 }
 
+static pynn_status infer(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
+{
+    const pynn_loop_layer *d = node->descriptor;
+    for (int32_t i = 0; i < node->output_count; i++) {
+        pynn_shape result = pynn_result_shape(node, d->body_subgraph, FIRST_RESULT + i);
+        int32_t input = PYNN_LOOP_VALUES + i;
+        if (i >= d->carried && result.rank != PYNN_UNKNOWN && result.rank < PYNN_MAX_RANK) {
+            outputs[i] = result;
+            PYNN_TRY(pynn_insert_axis(node, &outputs[i], 0, PYNN_UNKNOWN, error));
+        } else if (i < d->carried && input < node->input_count && node->inputs[input] != NULL) {
+            outputs[i] = pynn_shape_of_either(node->inputs[input]->shape, result);
+        }
+    }
+    return PYNN_OK;
+}
+
 static void infer_type(const pynn_node *node, int32_t output, pynn_tensor *info)
 {
     pynn_take_type(info, result_of(node, FIRST_RESULT + output), PYNN_DTYPE_UNKNOWN);
@@ -168,13 +184,14 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
 
 const pynn_layer_type pynn_type_loop = {
     .name = "Loop",
-    .flags = PYNN_SIDE_EFFECTS | PYNN_VARIADIC,
+    .flags = PYNN_SIDE_EFFECTS | PYNN_VARIADIC | PYNN_ANY_RANK,
     .dtypes = PYNN_INDICES,
     .fields = fields,
     .defaults = &defaults,
     .descriptor_size = sizeof(pynn_loop_layer),
     .inputs = inputs,
     .count_outputs = count_outputs,
+    .infer = infer,
     .infer_type = infer_type,
     .check = check,
     .run = run,

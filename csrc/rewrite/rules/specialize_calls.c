@@ -1,11 +1,12 @@
 /* Carries what is known into subgraphs. A Call, or an If whose condition is constant, is replaced
- * by the layers that it runs. Any other If, and a While, get copies of their subgraphs that hold
+ * by the layers that it runs. Any other If, and a loop, get copies of their subgraphs that hold
  * the constant arguments and declare the shapes of the others. Their results' shapes then follow.
  */
 #include "base/limits.h"
 #include "layers/control/control.h"
 #include "rewrite/rules.h"
 #include "tensor/elements.h"
+#include "layers/control/loop.h"
 
 /* With the first shapes; twice without the sizes that changed; without any. */
 enum { LOOP_ATTEMPTS = 4 };
@@ -101,7 +102,7 @@ static pynn_status inline_call(const pynn_match *match, pynn_error *error)
 
 /* ---- Copying ---- */
 
-/* The copy of a loop's body returns none of the constants that it holds. */
+/* The copy of a While's body returns none of the constants that it holds. */
 static pynn_status fill_copy(const pynn_match *match, const pynn_network *original,
                              const argument *arguments, bool is_body, pynn_network *copy,
                              pynn_error *error)
@@ -158,6 +159,9 @@ static argument *list_arguments(const pynn_match *match, int32_t first, int32_t 
         pynn_region_alloc(&match->rewriter->scratch, count, sizeof *arguments, error);
     for (int32_t i = 0; arguments != NULL && i < count; i++) {
         const pynn_slot *source = layer->inputs[first + i].source;
+        if (source == NULL) {
+            continue; /* a Loop's limit, in place of which its body gets a scalar */
+        }
         bool constant = source->tensor.data != NULL &&
                         passes_values(source, callee_of(layer, one), i) &&
                         passes_values(source, callee_of(layer, other), i);
@@ -166,14 +170,14 @@ static argument *list_arguments(const pynn_match *match, int32_t first, int32_t 
     return arguments;
 }
 
-/* Replaces the layer by one without the constant arguments. A loop also loses their outputs. */
+/* Replaces the layer by one without the constant arguments. A While also loses their outputs. */
 static pynn_status call_copies(const pynn_match *match, const void *descriptor,
                                const argument *arguments, pynn_error *error)
 {
     pynn_layer *old = match->root;
     const pynn_node *node = &old->node;
     bool loops = node->type == &pynn_type_while;
-    int32_t first = loops ? 0 : 1;
+    int32_t first = node->type == &pynn_type_if;
     pynn_slot **sources = new_slots(match, node->input_count, error);
     PYNN_TRY_POINTER(sources, error);
     int32_t count = 0;
@@ -245,22 +249,69 @@ static pynn_status specialize_if(const pynn_match *match, pynn_error *error)
                : PYNN_OK;
 }
 
-/* ---- While ---- */
+/* ---- Loops ---- */
+
+/* The arguments that a body's results replace in the next turn, apart from constant ones. */
+typedef struct {
+    argument *arguments;
+    int32_t count;
+    int32_t first_result;
+} carried;
 
 /* Whether the shapes that the body was given hold for its results too. If not, they lose what does
  * not hold. */
-static bool shapes_hold(const pynn_network *body, argument *arguments, int32_t count)
+static bool shapes_hold(const pynn_network *body, carried c)
 {
     bool hold = true;
-    for (int32_t i = 0, kept = 0; i < count; i++) {
-        if (arguments[i].constant == NULL) {
-            pynn_shape given = arguments[i].shape;
-            arguments[i].shape =
-                pynn_shape_of_either(given, body->outputs.layers[kept++]->node.inputs[0]->shape);
-            hold = hold && pynn_shape_equal(&given, &arguments[i].shape);
+    for (int32_t i = 0, result = c.first_result; i < c.count; i++) {
+        if (c.arguments[i].constant == NULL) {
+            pynn_shape given = c.arguments[i].shape;
+            c.arguments[i].shape =
+                pynn_shape_of_either(given, body->outputs.layers[result++]->node.inputs[0]->shape);
+            hold = hold && pynn_shape_equal(&given, &c.arguments[i].shape);
         }
     }
     return hold;
+}
+
+/* As `specialize`, with shapes that hold in every turn. */
+static pynn_status specialize_body(const pynn_match *match, const argument *arguments, carried c,
+                                   int32_t *number, pynn_error *error)
+{
+    int32_t original = *number;
+    for (int32_t attempt = 1; attempt <= LOOP_ATTEMPTS && can_copy_callees(match); attempt++) {
+        for (int32_t i = 0; attempt == LOOP_ATTEMPTS && i < c.count; i++) {
+            c.arguments[i].shape = PYNN_UNKNOWN_SHAPE;
+        }
+        *number = original;
+        PYNN_TRY(specialize(match, arguments, match->root->node.type == &pynn_type_while, number,
+                            error));
+        if (*number != 0 && shapes_hold(callee_of(match->root, *number), c)) {
+            return PYNN_OK;
+        }
+        attempt = *number != 0 || attempt == LOOP_ATTEMPTS ? attempt : LOOP_ATTEMPTS - 1;
+    }
+    *number = 0;
+    return PYNN_OK;
+}
+
+static pynn_status specialize_loop(const pynn_match *match, pynn_error *error)
+{
+    pynn_layer *layer = match->root;
+    pynn_loop_layer copy = *(const pynn_loop_layer *)layer->node.descriptor;
+    if (layer->settled) {
+        return PYNN_OK;
+    }
+    layer->settled = true;
+    argument *arguments = list_arguments(match, 0, copy.body_subgraph, copy.body_subgraph, error);
+    PYNN_TRY_POINTER(arguments, error);
+    arguments[PYNN_LOOP_TURNS] = arguments[PYNN_LOOP_CONDITION] = (argument){0};
+    carried c = {arguments + PYNN_LOOP_VALUES, copy.carried, .first_result = 1};
+    for (int32_t i = 0; i < c.count; i++) {
+        c.arguments[i].constant = NULL;
+    }
+    PYNN_TRY(specialize_body(match, arguments, c, &copy.body_subgraph, error));
+    return copy.body_subgraph != 0 ? call_copies(match, &copy, arguments, error) : PYNN_OK;
 }
 
 static pynn_status specialize_while(const pynn_match *match, pynn_error *error)
@@ -274,7 +325,7 @@ static pynn_status specialize_while(const pynn_match *match, pynn_error *error)
     argument *arguments = list_arguments(match, 0, d->condition_subgraph, d->body_subgraph, error);
     PYNN_TRY_POINTER(arguments, error);
     const pynn_network *body = callee_of(layer, d->body_subgraph);
-    pynn_while copies = {.outputs = 0};
+    pynn_while copies = {d->condition_subgraph, d->body_subgraph};
     for (int32_t i = 0; i < d->outputs; i++) {
         /* Only a constant that the body passes on is the same in every turn. */
         if (body->outputs.layers[i]->inputs->source != body->inputs.layers[i]->outputs ||
@@ -283,23 +334,13 @@ static pynn_status specialize_while(const pynn_match *match, pynn_error *error)
         }
         copies.outputs += arguments[i].constant == NULL;
     }
-    for (int32_t attempt = 1; attempt <= LOOP_ATTEMPTS && can_copy_callees(match); attempt++) {
-        for (int32_t i = 0; attempt == LOOP_ATTEMPTS && i < d->outputs; i++) {
-            arguments[i].shape = PYNN_UNKNOWN_SHAPE;
-        }
-        copies.body_subgraph = d->body_subgraph;
-        PYNN_TRY(specialize(match, arguments, true, &copies.body_subgraph, error));
-        if (copies.body_subgraph != 0 &&
-            shapes_hold(callee_of(layer, copies.body_subgraph), arguments, d->outputs)) {
-            copies.condition_subgraph = d->condition_subgraph;
-            PYNN_TRY(specialize(match, arguments, false, &copies.condition_subgraph, error));
-            return copies.condition_subgraph != 0 ? call_copies(match, &copies, arguments, error)
-                                                  : PYNN_OK;
-        }
-        attempt =
-            copies.body_subgraph != 0 || attempt == LOOP_ATTEMPTS ? attempt : LOOP_ATTEMPTS - 1;
+    PYNN_TRY(specialize_body(match, arguments, (carried){arguments, d->outputs},
+                             &copies.body_subgraph, error));
+    if (copies.body_subgraph == 0) {
+        return PYNN_OK;
     }
-    return PYNN_OK;
+    PYNN_TRY(specialize(match, arguments, false, &copies.condition_subgraph, error));
+    return copies.condition_subgraph != 0 ? call_copies(match, &copies, arguments, error) : PYNN_OK;
 }
 
 static pynn_status rewrite_call(const pynn_match *match, pynn_error *error)
@@ -308,6 +349,7 @@ static pynn_status rewrite_call(const pynn_match *match, pynn_error *error)
     return type == &pynn_type_call    ? inline_call(match, error)
            : type == &pynn_type_if    ? specialize_if(match, error)
            : type == &pynn_type_while ? specialize_while(match, error)
+           : type == &pynn_type_loop ? specialize_loop(match, error)
                                       : PYNN_OK;
 }
 
