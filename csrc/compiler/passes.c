@@ -25,10 +25,11 @@ static const pass passes[] = {
     {"quantize_activations", QUANTIZING_ACTIVATIONS, RULES(pynn_quantize_activations)},
     {"fuse_formulas", FAST,
      RULES(pynn_fold_constants, pynn_canonical_forms, pynn_simplify_shapes, pynn_merge_transposes,
-           pynn_merge_duplicates, pynn_fuse_gelu, pynn_fuse_normalization,
+           pynn_merge_duplicates, pynn_fuse_gelu, pynn_fuse_hard_swish,
+           pynn_fuse_group_normalization, pynn_scatter_to_slice, pynn_fuse_normalization,
            pynn_simplify_normalization, pynn_fuse_rotary_embedding, pynn_fuse_attention,
            pynn_simplify_attention)},
-    {"channels_last", FAST, RULES(pynn_channels_last)},
+    {"channels_last", FAST, RULES(pynn_fuse_padding, pynn_channels_last)},
     {"make_depthwise", FAST_WITH_ANY_METHOD, RULES(pynn_make_depthwise)},
     {"widen", FAST, RULES(pynn_fold_constants, pynn_widen_to_float32)},
     {"sink_transposes", FAST,
@@ -37,6 +38,9 @@ static const pass passes[] = {
     {"fuse_neighbours", FAST,
      RULES(pynn_fuse_normalization, pynn_simplify_normalization, pynn_fuse_affine, pynn_fuse_clamp,
            pynn_fuse_padding)},
+    {"sink_views", FAST,
+     RULES(pynn_fold_constants, pynn_simplify_shapes, pynn_merge_duplicates, pynn_sink_views,
+           pynn_fuse_affine, pynn_fuse_clamp)},
 };
 
 static bool applies(const pass *p, const pynn_prepared *prepared)

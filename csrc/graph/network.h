@@ -56,6 +56,7 @@ struct pynn_layer {
     bool credited;        /* it is in such a chain */
     bool retired;         /* it is to be removed, whatever its side effects */
     bool settled;         /* a rule that may apply to a layer only once has done so */
+    bool refused;         /* by its check, so that no rule may touch it */
     pynn_layer *next_suspect;
 };
 

@@ -44,6 +44,8 @@ typedef struct {
      * channels lie along `weights_channel_axis` of input 1. */
     bool linear;
     int32_t weights_channel_axis;
+    /* It ends by multiplying each channel by input 1, and adding the optional input 2. */
+    bool scales_channels;
 
     pynn_member clamp;        /* pynn_clamp_kind: applied to the result */
     pynn_member zero_padding; /* pynn_padding: zeros around the spatial axes of input 0 */

@@ -83,7 +83,7 @@ static bool is_layer_match(const matcher *m, const pynn_pattern *pattern, const 
 {
     const pynn_node *node = &slot->layer->node;
     if (!pynn_node_is(node, pattern->type) || !pynn_node_ranks_known(node) ||
-        (m->dtypes != 0 && !pynn_dtype_in(slot->tensor.dtype, m->dtypes))) {
+        slot->layer->refused || (m->dtypes != 0 && !pynn_dtype_in(slot->tensor.dtype, m->dtypes))) {
         return false;
     }
     const int32_t *value = pynn_member_of(node->descriptor, pattern->member);

@@ -191,7 +191,12 @@ static pynn_status visit(pynn_rewriter *rewriter, pynn_layer *layer, pynn_error 
     if (layer->network == NULL) {
         return PYNN_OK;
     }
-    PYNN_TRY(pynn_layer_refresh(layer, error));
+    pynn_status status = pynn_layer_refresh(layer, error);
+    layer->refused = status != PYNN_OK;
+    if (layer->refused) {
+        return rewriter->lenient && layer->inferred && status != PYNN_ERROR_MEMORY ? PYNN_OK
+                                                                                   : status;
+    }
     if (layer->node.type->run == NULL && layer->node.type != &pynn_type_constant) {
         return PYNN_OK;
     }

@@ -30,6 +30,9 @@ struct pynn_rewriter {
     size_t largest_graph;  /* in bytes of its region; beyond it no more subgraphs are copied */
     pynn_region scratch;   /* rewound after each rule */
 
+    /* For writers: a layer that fails its check is left as it is, and is no error. */
+    bool lenient;
+
     int32_t depth;            /* how many calls of pynn_rewrite are in progress */
     struct pynn_sweep *sweep; /* the driver's own */
 };

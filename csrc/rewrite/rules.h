@@ -15,6 +15,9 @@ extern const pynn_rule pynn_specialize_calls[];
 
 /* Finding layers that a graph spells out */
 extern const pynn_rule pynn_fuse_gelu[];
+extern const pynn_rule pynn_fuse_hard_swish[];
+extern const pynn_rule pynn_fuse_group_normalization[];
+extern const pynn_rule pynn_scatter_to_slice[];
 extern const pynn_rule pynn_fuse_normalization[];
 extern const pynn_rule pynn_fuse_rotary_embedding[];
 extern const pynn_rule pynn_fuse_attention[];
@@ -25,6 +28,7 @@ extern const pynn_rule pynn_make_depthwise[];
 extern const pynn_rule pynn_merge_transposes[];
 extern const pynn_rule pynn_sink_transposes[];
 extern const pynn_rule pynn_sink_past_reshapes[];
+extern const pynn_rule pynn_sink_views[];
 
 /* Giving a layer the work of its neighbours */
 extern const pynn_rule pynn_fuse_affine[];
@@ -32,6 +36,12 @@ extern const pynn_rule pynn_fuse_clamp[];
 extern const pynn_rule pynn_fuse_padding[];
 extern const pynn_rule pynn_simplify_normalization[];
 extern const pynn_rule pynn_simplify_attention[];
+
+/* For formats that lack a layer */
+extern const pynn_rule pynn_spell_out_normalization[];
+
+/* The `apply` of a rule whose layer pynn_can_fold. It does nothing beyond the allowance. */
+pynn_status pynn_fold(const pynn_match *match, pynn_error *error);
 
 /* Roughly the bytes that running a node with known shapes touches. */
 size_t pynn_fold_cost(const pynn_node *node);

@@ -32,3 +32,18 @@ pynn_status pynn_reshaped(const pynn_match *match, pynn_slot *source, pynn_ints 
     return pynn_combine(parts, 2, &pynn_type_reshape, &(pynn_reshape){0}, &source->tensor, result,
                         error);
 }
+
+int32_t pynn_extra_axis(const pynn_slot *longer, const pynn_slot *shorter)
+{
+    int32_t rank = shorter->tensor.shape.rank;
+    int32_t extra = 0;
+    while (extra < rank && pynn_same_size(longer, extra, shorter, extra)) {
+        extra++;
+    }
+    bool fits = rank != PYNN_UNKNOWN && longer->tensor.shape.rank == rank + 1 &&
+                longer->tensor.shape.dims[extra] == 1;
+    for (int32_t axis = extra; fits && axis < rank; axis++) {
+        fits = pynn_same_size(longer, axis + 1, shorter, axis);
+    }
+    return fits ? extra : PYNN_UNKNOWN;
+}

@@ -15,6 +15,9 @@ static inline bool pynn_same_size(const pynn_slot *a, int32_t a_axis, const pynn
     return pynn_terms_equal(pynn_size_of(a, a_axis), pynn_size_of(b, b_axis));
 }
 
+/* The axis of size 1 without which `longer` has the shape of `shorter`, or PYNN_UNKNOWN. */
+int32_t pynn_extra_axis(const pynn_slot *longer, const pynn_slot *shorter);
+
 /* For pynn_reshaped: the size of this axis of the source. */
 static inline int32_t pynn_own_size(int32_t axis)
 {

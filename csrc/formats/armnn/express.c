@@ -9,7 +9,7 @@
 #include "layers/shape/reshape.h"
 #include "tensor/elements.h"
 
-const pynn_armnn_rule *pynn_armnn_rule_of(const pynn_layer_type *type)
+static const pynn_armnn_rule *rule_of(const pynn_layer_type *type)
 {
     const pynn_armnn_rule *const lists[] = {pynn_armnn_weighted_rules, pynn_armnn_pointwise_rules,
                                             pynn_armnn_movement_rules};
@@ -23,12 +23,28 @@ const pynn_armnn_rule *pynn_armnn_rule_of(const pynn_layer_type *type)
     return NULL;
 }
 
+/* Arm NN's Fill makes no scalar, and in release 20.08 only floats and plain int32. */
+static bool can_fill(const pynn_tensor *output, bool for_20_08)
+{
+    return output->shape.rank != 0 &&
+           (!for_20_08 || (!pynn_is_quantized(output) &&
+                           pynn_dtype_in(output->dtype, PYNN_FLOATS | PYNN_DTYPE(PYNN_INT32))));
+}
+
+const pynn_armnn_rule *pynn_armnn_rule_for(const pynn_node *node, bool for_20_08)
+{
+    const pynn_armnn_rule *rule = rule_of(node->type);
+    bool applies = rule != NULL && !(rule->recent && for_20_08) &&
+                   (node->type != &pynn_type_fill || can_fill(node->outputs[0], for_20_08));
+    return applies ? rule : NULL;
+}
+
 pynn_armnn_support pynn_armnn_support_of(const pynn_layer_type *type)
 {
     if (pynn_is_boundary(type)) {
         return (pynn_armnn_support){true, true, true};
     }
-    const pynn_armnn_rule *rule = pynn_armnn_rule_of(type);
+    const pynn_armnn_rule *rule = rule_of(type);
     return (pynn_armnn_support){pynn_armnn_tag_of(type) != TAG_NONE, rule != NULL,
                                 rule != NULL && !rule->recent};
 }
@@ -225,36 +241,4 @@ pynn_ints pynn_armnn_parameter(pynn_armnn_draft *draft, const pynn_node *node, i
         return (pynn_ints){0};
     }
     return (pynn_ints){parameter->count, parameter->values};
-}
-
-size_t pynn_armnn_growth(const pynn_node *node)
-{
-    size_t taken = 0;
-    size_t given = 0;
-    for (int32_t i = 0; i < node->input_count; i++) {
-        if (node->inputs[i] != NULL && node->inputs[i]->data != NULL) {
-            taken = pynn_size_add(taken, pynn_size_multiply(pynn_tensor_bytes(node->inputs[i]), 4));
-        }
-    }
-    for (int32_t i = 0; i < node->output_count; i++) {
-        given = pynn_size_add(given, pynn_tensor_bytes(node->outputs[i]));
-    }
-    return given > taken ? given - taken : 0;
-}
-
-void pynn_armnn_evaluate(pynn_armnn_draft *draft, const pynn_node *node)
-{
-    enum { MOST_MEBIBYTES = 64 };
-    if (pynn_armnn_growth(node) > (size_t)MOST_MEBIBYTES << 20) {
-        pynn_armnn_refuse(draft, "it would have to be saved as a constant of over %d MiB",
-                          MOST_MEBIBYTES);
-    }
-    for (int32_t i = 0; i < node->output_count; i++) {
-        node->outputs[i]->data = pynn_armnn_alloc(draft, pynn_tensor_bytes(node->outputs[i]), 1);
-    }
-    pynn_region scratch = {.budget = draft->region->budget};
-    if (draft->status == PYNN_OK) {
-        draft->status = pynn_node_run(node, &(pynn_context){.scratch = &scratch}, draft->error);
-    }
-    pynn_region_release(&scratch);
 }

@@ -22,8 +22,8 @@ extern const pynn_armnn_rule pynn_armnn_weighted_rules[];
 extern const pynn_armnn_rule pynn_armnn_pointwise_rules[];
 extern const pynn_armnn_rule pynn_armnn_movement_rules[];
 
-/* NULL if the type has none. */
-const pynn_armnn_rule *pynn_armnn_rule_of(const pynn_layer_type *type);
+/* NULL if there is none for this layer and release. */
+const pynn_armnn_rule *pynn_armnn_rule_for(const pynn_node *node, bool for_20_08);
 
 /* ---- Steps that rules are made of ---- */
 
@@ -86,14 +86,6 @@ const pynn_tensor *pynn_armnn_convert(pynn_armnn_draft *draft, const pynn_tensor
 /* The values of a parameter. Refuses one that is computed while running. */
 pynn_ints pynn_armnn_parameter(pynn_armnn_draft *draft, const pynn_node *node, int32_t input,
                                pynn_ints fallback);
-
-/* The bytes by which a layer's outputs exceed its constant inputs, widened fourfold as by
- * dequantizing. */
-size_t pynn_armnn_growth(const pynn_node *node);
-
-/* Runs a layer whose inputs are constants, and so makes its outputs constants. Refuses one that
- * would make a huge constant out of little. */
-void pynn_armnn_evaluate(pynn_armnn_draft *draft, const pynn_node *node);
 
 static inline int32_t pynn_armnn_axis(int32_t axis, int32_t rank)
 {

@@ -76,15 +76,6 @@ static void fill(pynn_armnn_draft *draft, const pynn_node *node)
         return;
     }
     const pynn_tensor *output = node->outputs[0];
-    if (output->shape.rank == 0 ||
-        (draft->for_20_08 &&
-         (pynn_is_quantized(output) ||
-          !pynn_dtype_in(output->dtype, PYNN_FLOATS | PYNN_DTYPE(PYNN_INT32))))) {
-        if (pynn_armnn_need_shape(draft, output)) {
-            pynn_armnn_evaluate(draft, node);
-        }
-        return;
-    }
     d.value = value != NULL ? as_float(draft, value) : d.value;
     const pynn_tensor *shape = list_input(draft, node->inputs[PYNN_FILL_SHAPE], d.shape);
     if (!draft->for_20_08) {

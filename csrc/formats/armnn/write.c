@@ -1,8 +1,7 @@
-/* Saves a network. Each layer in turn is bound to values of a draft, and is then computed, if its
- * inputs are constants, or else expressed by its rule. The network itself is only read. */
+/* Saves a network. A copy is simplified, and then each of its layers is expressed by its rule. */
 #include "formats/armnn/express.h"
 
-#include "graph/network.h"
+#include "formats/armnn/simplify.h"
 #include "layers/control/custom.h"
 #include "layers/list.h"
 #include "layers/movement/split.h"
@@ -13,7 +12,6 @@
 #include <string.h>
 
 enum {
-    FOLDING_ALLOWANCE = 16384, /* the growth allowed to a layer that the format has */
     MOST_FANNED_OUTPUTS = 64,
     LONGEST_LINES = 420, /* of one refusal and the closing count */
 };
@@ -22,24 +20,11 @@ typedef struct {
     const pynn_network *network;
     pynn_armnn_draft draft;
     pynn_tensor ***outputs; /* by layer id */
-    bool fixes_batch;
+    int32_t output_count;   /* of the original */
     int32_t refusal_count;
     int32_t unlisted_count;
     pynn_error *refusals; /* grows with each refused layer */
 } writer;
-
-/* Arm NN runs only known shapes. Where inputs leave nothing open but a batch, it is taken as 1. */
-static bool only_batch_is_open(const pynn_network *network)
-{
-    for (int32_t i = 0; i < network->inputs.count; i++) {
-        const pynn_shape *shape = &network->inputs.layers[i]->outputs->declared.shape;
-        if (!pynn_shape_is_known(shape) &&
-            (shape->rank < 2 || pynn_shape_product(shape, 1, shape->rank) == PYNN_UNKNOWN)) {
-            return false;
-        }
-    }
-    return true;
-}
 
 static const pynn_tensor *value_of_slot(const writer *w, const pynn_slot *slot)
 {
@@ -57,7 +42,7 @@ static void expand(pynn_armnn_draft *draft, pynn_tensor *constant)
     }
 }
 
-/* The layer on values whose outputs are as it declares them. */
+/* The layer on values of the draft. */
 static pynn_status bind(writer *w, const pynn_layer *layer, pynn_node *node)
 {
     pynn_armnn_draft *draft = &w->draft;
@@ -69,7 +54,7 @@ static pynn_status bind(writer *w, const pynn_layer *layer, pynn_node *node)
         node->inputs[i] = value_of_slot(w, layer->inputs[i].source);
     }
     for (int32_t i = 0; i < node->output_count; i++) {
-        node->outputs[i] = pynn_armnn_new_value(draft, &layer->outputs[i].declared, node->name);
+        node->outputs[i] = pynn_armnn_new_value(draft, &layer->outputs[i].tensor, node->name);
         if (pynn_is_compact(node->outputs[i]) && node->outputs[i]->data != NULL) {
             expand(draft, node->outputs[i]);
         }
@@ -79,41 +64,12 @@ static pynn_status bind(writer *w, const pynn_layer *layer, pynn_node *node)
     return draft->status;
 }
 
-static pynn_status infer(pynn_armnn_draft *draft, const pynn_node *node)
+static pynn_status check(pynn_armnn_draft *draft, const pynn_node *node)
 {
-    pynn_shape *shapes = pynn_armnn_alloc(draft, (size_t)node->output_count, sizeof *shapes);
-    PYNN_TRY(draft->status);
-    PYNN_TRY(pynn_node_infer(node, shapes, draft->error));
-    pynn_node_infer_types(node);
-    for (int32_t i = 0; i < node->output_count; i++) {
-        pynn_shape *shape = &node->outputs[i]->shape;
-        if (!pynn_shape_merge(shape, &shapes[i], shape)) {
-            return pynn_node_invalid(node, draft->error,
-                                     "output %d is declared as %s but inferred as %s", i,
-                                     pynn_shape_text(shape).text, pynn_shape_text(&shapes[i]).text);
-        }
-        PYNN_TRY(pynn_shape_check(shape, draft->error));
-    }
     pynn_status status = pynn_node_check(node, draft->error);
     return status == PYNN_ERROR_UNSUPPORTED && pynn_armnn_may_not_run(pynn_armnn_tag_of(node->type))
                ? PYNN_OK
                : status;
-}
-
-static bool can_evaluate(const pynn_node *node)
-{
-    return pynn_can_fold(node, true) && !pynn_armnn_may_not_run(pynn_armnn_tag_of(node->type));
-}
-
-/* Not where it gives one of the network's outputs, or a much larger constant than it takes. */
-static bool is_worth_folding(const pynn_layer *layer, const pynn_node *node)
-{
-    for (int32_t i = 0; i < node->output_count; i++) {
-        if (pynn_slot_is_output(&layer->outputs[i])) {
-            return false;
-        }
-    }
-    return pynn_armnn_growth(node) <= FOLDING_ALLOWANCE;
 }
 
 static void apply_rule(pynn_armnn_draft *draft, const pynn_armnn_rule *rule, const pynn_node *node)
@@ -134,16 +90,14 @@ static void apply_rule(pynn_armnn_draft *draft, const pynn_armnn_rule *rule, con
     }
 }
 
-static void express(writer *w, const pynn_layer *layer, const pynn_node *node)
+static void express(pynn_armnn_draft *draft, const pynn_node *node)
 {
-    pynn_armnn_draft *draft = &w->draft;
-    const pynn_armnn_rule *rule = pynn_armnn_rule_of(node->type);
-    rule = rule != NULL && rule->recent && draft->for_20_08 ? NULL : rule;
-    pynn_status status = infer(draft, node);
-    if (status == PYNN_OK && can_evaluate(node) &&
-        (rule == NULL || is_worth_folding(layer, node))) {
-        pynn_armnn_evaluate(draft, node);
-    } else if (rule == NULL && status != PYNN_ERROR_MEMORY) {
+    const pynn_armnn_rule *rule = pynn_armnn_rule_for(node, draft->for_20_08);
+    pynn_status status = check(draft, node);
+    if (rule == NULL && status == PYNN_OK && pynn_armnn_is_vast_constant(node)) {
+        pynn_armnn_refuse(draft, "it would have to be saved as a constant of over %d MiB",
+                          PYNN_ARMNN_MOST_MEBIBYTES);
+    } else if (rule == NULL) {
         pynn_armnn_refuse(draft, "the format has no such layer");
     } else if (status == PYNN_ERROR_UNSUPPORTED) {
         pynn_armnn_refuse(draft,
@@ -239,12 +193,8 @@ static void add_port(writer *w, const pynn_node *node, int32_t position, int32_t
 {
     pynn_armnn_draft *draft = &w->draft;
     if (node->type == &pynn_type_input) {
-        pynn_shape *shape = &node->outputs[0]->shape;
-        if (w->fixes_batch && !pynn_shape_is_known(shape)) {
-            shape->dims[0] = 1;
-        }
         pynn_armnn_replace(draft, node, TAG_INPUT, NULL, NULL, 0);
-    } else if (pynn_armnn_note(draft, infer(draft, node))) {
+    } else if (pynn_armnn_note(draft, check(draft, node))) {
         const pynn_tensor *value =
             draft->for_20_08 ? fan_out(draft, node->inputs[0], position) : node->inputs[0];
         pynn_armnn_append(draft, TAG_OUTPUT, NULL, &value, 1, NULL);
@@ -284,12 +234,14 @@ static pynn_status draft_layers(writer *w)
         if (type == &pynn_type_constant) {
             pynn_armnn_note(&w->draft, pynn_node_check(&node, w->draft.error));
         } else {
-            express(w, order.layers[i], &node);
+            express(&w->draft, &node);
         }
         PYNN_TRY(settle(w, &node));
     }
     /* An output that shares the fault of the layer before it would only repeat it. */
-    return w->refusal_count == 0 ? add_ports(w, network->outputs) : PYNN_OK;
+    return w->refusal_count == 0
+               ? add_ports(w, (pynn_layers){network->outputs.layers, w->output_count})
+               : PYNN_OK;
 }
 
 static void refuse_signatures(writer *w)
@@ -333,12 +285,16 @@ pynn_status pynn_network_write_armnn(pynn_network *network, const char *release,
     /* Twice what a file can hold bounds the constants that are computed. */
     pynn_budget budget = {.limit = UINT32_MAX};
     pynn_region region = {.budget = &budget};
+    pynn_network *copy;
+    PYNN_TRY(pynn_network_copy(network, &copy, error));
     pynn_error refusals;
-    writer w = {network,
+    writer w = {copy,
                 {.for_20_08 = release != NULL, .region = &region, .error = error},
-                .fixes_batch = only_batch_is_open(network),
+                .output_count = copy->outputs.count,
                 .refusals = &refusals};
-    pynn_status status = write_file(&w, file);
+    pynn_status status = pynn_armnn_simplify(copy, release != NULL, &budget, error);
+    status = status == PYNN_OK ? write_file(&w, file) : status;
+    pynn_network_destroy(copy);
     pynn_region_release(&region);
     return status;
 }

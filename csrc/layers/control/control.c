@@ -6,8 +6,8 @@
 #include "graph/network.h"
 #include "layers/common/deliver.h"
 #include "layers/common/expect.h"
-#include "tensor/elements.h"
 #include "layers/control/calls.h"
+#include "tensor/elements.h"
 
 enum { FLAGS = PYNN_SIDE_EFFECTS | PYNN_PER_AXIS | PYNN_ANY_RANK };
 
@@ -43,8 +43,8 @@ static pynn_status expect_body(const pynn_node *node, int32_t number, int32_t fi
 {
     PYNN_TRY(expect_callable(node, number, first, node->output_count, error));
     for (int32_t i = 0; i < node->output_count; i++) {
-        PYNN_TRY(pynn_expect_output_dtype(node, i, pynn_allowed_dtypes(pynn_subgraph_result(node, number, i)),
-                                          error));
+        PYNN_TRY(pynn_expect_output_dtype(
+            node, i, pynn_allowed_dtypes(pynn_subgraph_result(node, number, i)), error));
     }
     return PYNN_OK;
 }
@@ -281,7 +281,8 @@ static pynn_status check_while(const pynn_node *node, pynn_error *error)
                                  node->input_count, node->output_count);
     }
     PYNN_TRY(expect_callable(node, d->condition_subgraph, 0, 1, error));
-    PYNN_TRY(pynn_expect_condition(node, pynn_subgraph_result(node, d->condition_subgraph, 0), error));
+    PYNN_TRY(
+        pynn_expect_condition(node, pynn_subgraph_result(node, d->condition_subgraph, 0), error));
     PYNN_TRY(expect_body(node, d->body_subgraph, 0, error));
     for (int32_t i = 0; i < node->output_count; i++) {
         PYNN_TRY(pynn_expect_output_dtype(node, i, PYNN_DTYPE(node->inputs[i]->dtype), error));

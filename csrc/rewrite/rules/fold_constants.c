@@ -22,12 +22,12 @@ size_t pynn_fold_cost(const pynn_node *node)
     return pynn_size_add(bytes, node->type->macs != NULL ? node->type->macs(node) : 0);
 }
 
-static pynn_status fold(const pynn_match *match, pynn_error *error)
+pynn_status pynn_fold(const pynn_match *match, pynn_error *error)
 {
     pynn_rewriter *rewriter = match->rewriter;
     pynn_layer *layer = match->root;
     pynn_node node = layer->node;
-    if (!pynn_can_fold(&node, false) || !pynn_afford(rewriter, pynn_fold_cost(&node))) {
+    if (!pynn_afford(rewriter, pynn_fold_cost(&node))) {
         return PYNN_OK;
     }
     node.outputs =
@@ -57,4 +57,9 @@ static pynn_status fold(const pynn_match *match, pynn_error *error)
     return PYNN_OK;
 }
 
-const pynn_rule pynn_fold_constants[] = {{.apply = fold}, {0}};
+static bool has_constant_inputs(const pynn_match *match)
+{
+    return pynn_can_fold(&match->root->node, false);
+}
+
+const pynn_rule pynn_fold_constants[] = {{.when = has_constant_inputs, .apply = pynn_fold}, {0}};

@@ -5,6 +5,7 @@
 #include "layers/elementwise/binary.h"
 #include "layers/matrix/weighted_sum.h"
 #include "layers/normalization/normalization.h"
+#include "rewrite/views.h"
 #include "tensor/elements.h"
 #include "tensor/finite.h"
 
@@ -26,17 +27,18 @@ static int32_t channel_axis(const pynn_node *node)
 {
     pynn_traits traits = pynn_traits_of(node);
     const pynn_clamp_kind *clamp = pynn_clamp_of(node);
-    if (!traits.linear || clamp == NULL || pynn_is_channels_first(node)) {
+    if (!(traits.linear || traits.scales_channels) || pynn_is_channels_first(node) ||
+        node->inputs[PYNN_WEIGHTS] == NULL) {
         return -1;
     }
     const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
     const pynn_shape *result = &node->outputs[0]->shape;
     int32_t axis = traits.weights_channel_axis;
-    bool scalable = *clamp == PYNN_CLAMP_NONE && node->outputs[0]->dtype == PYNN_FLOAT32 &&
-                    is_float_constant(weights) && (bias == NULL || is_float_constant(bias)) &&
-                    axis < weights->shape.rank && result->rank > 0 &&
-                    result->dims[result->rank - 1] == weights->shape.dims[axis];
+    bool scalable = (clamp == NULL || *clamp == PYNN_CLAMP_NONE) &&
+                    node->outputs[0]->dtype == PYNN_FLOAT32 && is_float_constant(weights) &&
+                    (bias == NULL || is_float_constant(bias)) && axis < weights->shape.rank &&
+                    result->rank > 0 && result->dims[result->rank - 1] == weights->shape.dims[axis];
     return scalable ? axis : -1;
 }
 
@@ -129,11 +131,22 @@ static pynn_status fuse(const pynn_match *match, pynn_error *error)
     const pynn_node *node = &layer->node;
     int32_t data = node->inputs[0]->data != NULL ? 1 : 0;
     pynn_layer *producer = pynn_sole_producer(layer, data);
+    if (producer != NULL && pynn_viewed(producer->outputs) != NULL &&
+        pynn_same_size(producer->outputs, -1, pynn_viewed(producer->outputs), -1)) {
+        producer = pynn_sole_producer(producer, 0);
+    }
     int32_t axis = producer != NULL ? channel_axis(&producer->node) : -1;
     const pynn_tensor *weights = axis >= 0 ? producer->node.inputs[PYNN_WEIGHTS] : NULL;
     if (weights == NULL || pynn_elements(weights) == 0 ||
         !is_affine(node, data, weights->shape.dims[axis]) ||
         !pynn_afford(rewriter, pynn_tensor_bytes(weights))) {
+        return PYNN_OK;
+    }
+    pynn_clamp_kind *clamp = pynn_clamp_of(&producer->node);
+    pynn_clamp_kind wanted = node->type != &pynn_type_batch_normalization
+                                 ? ((const pynn_binary *)node->descriptor)->activation
+                                 : PYNN_CLAMP_NONE;
+    if (clamp == NULL && wanted != PYNN_CLAMP_NONE) {
         return PYNN_OK;
     }
     int32_t channels = weights->shape.dims[axis];
@@ -153,10 +166,11 @@ static pynn_status fuse(const pynn_match *match, pynn_error *error)
         return PYNN_OK;
     }
     PYNN_TRY(map_bias(producer, channels, maps, rewriter, error));
-    if (node->type != &pynn_type_batch_normalization) {
-        *pynn_clamp_of(&producer->node) = ((const pynn_binary *)node->descriptor)->activation;
+    if (clamp != NULL) {
+        *clamp = wanted;
     }
-    pynn_absorb(producer, layer);
+    pynn_credit(producer, layer);
+    pynn_replace(layer->outputs, pynn_source(layer, data));
     return PYNN_OK;
 }
 

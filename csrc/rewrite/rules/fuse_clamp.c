@@ -2,6 +2,7 @@
 #include "rewrite/rules.h"
 
 #include "layers/elementwise/activation.h"
+#include "rewrite/views.h"
 
 /* A 1-D convolution ends in a Squeeze, for one. */
 enum { MOST_VIEWS_BETWEEN = 3 };
@@ -23,18 +24,13 @@ static pynn_clamp_kind kind_of(const pynn_node *node)
     return PYNN_CLAMP_NONE;
 }
 
-static bool is_plain_view(const pynn_layer *layer)
-{
-    return layer != NULL && (layer->node.type->flags & PYNN_VIEW) != 0 &&
-           pynn_same_encoding(layer->node.inputs[0], layer->node.outputs[0]);
-}
-
 static pynn_status fuse(const pynn_match *match, pynn_error *error)
 {
     (void)error;
     pynn_layer *activation = match->root;
     pynn_layer *producer = pynn_sole_producer(activation, 0);
-    for (int32_t i = 0; i < MOST_VIEWS_BETWEEN && is_plain_view(producer); i++) {
+    for (int32_t i = 0;
+         i < MOST_VIEWS_BETWEEN && producer != NULL && pynn_viewed(producer->outputs); i++) {
         producer = pynn_sole_producer(producer, 0);
     }
     pynn_clamp_kind *clamp = producer != NULL ? pynn_clamp_of(&producer->node) : NULL;

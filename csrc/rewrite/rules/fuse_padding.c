@@ -3,36 +3,45 @@
 
 #include "layers/matrix/weighted_sum.h"
 #include "layers/movement/pad.h"
+#include "layers/shape/reshape.h"
 #include "layers/spatial/pooling.h"
+#include "rewrite/views.h"
 #include "tensor/elements.h"
 #include "tensor/finite.h"
 
 enum { LARGEST_AMOUNT = 1 << 16 };
 
-/* The amounts of a layer that only surrounds NHWC images with zeros, or NULL. */
-static const int32_t *zero_border(const pynn_node *node)
+/* Whether a layer only surrounds images with zeros, and if so their `amounts` for rows and columns.
+ * The images have one more axis than the layer, unless `added` is PYNN_UNKNOWN. */
+static bool is_zero_border(const pynn_node *node, int32_t added, bool channels_first,
+                           int32_t amounts[4])
 {
     if (node->type != &pynn_type_pad || !pynn_node_ranks_known(node)) {
-        return NULL;
+        return false;
     }
     const pynn_pad *d = node->descriptor;
     const pynn_tensor *value = node->inputs[PYNN_PAD_VALUE];
-    if (d->mode != PYNN_PAD_CONSTANT || d->padding.count != 8 ||
+    if (d->mode != PYNN_PAD_CONSTANT || d->padding.count != (added == PYNN_UNKNOWN ? 8 : 6) ||
         node->inputs[PYNN_PAD_PADDING] != NULL || (value != NULL && value->data == NULL) ||
         !pynn_same_encoding(node->inputs[0], node->outputs[0])) {
-        return NULL;
+        return false;
     }
     int64_t element = 0;
     pynn_tensor filler = *node->outputs[0];
     filler.data = &element;
     pynn_pad_element(node, &element);
-    const int32_t *amounts = d->padding.values;
-    for (int32_t i = 0; i < 8; i++) {
-        if (amounts[i] < 0 || amounts[i] > (i >= 2 && i < 6 ? LARGEST_AMOUNT : 0)) {
-            return NULL;
+    const int32_t *listed = d->padding.values;
+    for (int32_t i = 0, first = channels_first ? 4 : 2; i < 8; i++) {
+        int32_t amount = i / 2 == added && added != PYNN_UNKNOWN ? 0 : *listed++;
+        bool is_spatial = i >= first && i < first + 4;
+        if (amount < 0 || amount > (is_spatial ? LARGEST_AMOUNT : 0)) {
+            return false;
+        }
+        if (is_spatial) {
+            amounts[i - first] = amount;
         }
     }
-    return pynn_load_real(&filler, 0) == 0 ? amounts + 2 : NULL;
+    return pynn_load_real(&filler, 0) == 0;
 }
 
 /* A maximum ignores its own padding, which is the same as zeros only among values of at least 0,
@@ -66,13 +75,18 @@ static pynn_status fuse(const pynn_match *match, pynn_error *error)
     pynn_padding *padding =
         pynn_member_of(node->descriptor, pools ? PYNN_MEMBER(pynn_pooling, padding)
                                                : node->type->traits.zero_padding);
-    if (padding == NULL || padding->same || pynn_is_channels_first(node)) {
+    if (padding == NULL || padding->same) {
         return PYNN_OK;
     }
-    pynn_layer *pad = layer->inputs[0].source->layer;
-    const int32_t *amounts = zero_border(&pad->node);
-    if (amounts == NULL || !(pools ? pooling_can_pad(layer, pad, amounts)
-                                   : convolution_can_pad(layer, match->rewriter))) {
+    /* A 1-D convolution begins by adding an axis. */
+    pynn_slot *image = pynn_source(layer, 0);
+    int32_t added =
+        pynn_viewed(image) != NULL ? pynn_extra_axis(image, pynn_viewed(image)) : PYNN_UNKNOWN;
+    pynn_layer *pad = (added != PYNN_UNKNOWN ? pynn_viewed(image) : image)->layer;
+    int32_t amounts[4] = {0};
+    if (!is_zero_border(&pad->node, added, pynn_is_channels_first(node), amounts) ||
+        !(pools ? pooling_can_pad(layer, pad, amounts)
+                : convolution_can_pad(layer, match->rewriter))) {
         return PYNN_OK;
     }
     pynn_padding total = *padding;
@@ -86,7 +100,12 @@ static pynn_status fuse(const pynn_match *match, pynn_error *error)
     if (pad->outputs->connection_count == 1) {
         pynn_credit(layer, pad);
     }
-    return pynn_reconnect(match->rewriter, layer, 0, pad->inputs[0].source, error);
+    image = pynn_source(pad, 0);
+    if (added != PYNN_UNKNOWN) {
+        PYNN_TRY(pynn_append(image, &pynn_type_expand_dims, &(pynn_expand_dims){added},
+                             &image->tensor, &image, error));
+    }
+    return pynn_reconnect(match->rewriter, layer, 0, image, error);
 }
 
 const pynn_rule pynn_fuse_padding[] = {{.apply = fuse}, {0}};

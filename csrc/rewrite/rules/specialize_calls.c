@@ -4,9 +4,9 @@
  */
 #include "base/limits.h"
 #include "layers/control/control.h"
+#include "layers/control/loop.h"
 #include "rewrite/rules.h"
 #include "tensor/elements.h"
-#include "layers/control/loop.h"
 
 /* With the first shapes; twice without the sizes that changed; without any. */
 enum { LOOP_ATTEMPTS = 4 };
@@ -349,7 +349,7 @@ static pynn_status rewrite_call(const pynn_match *match, pynn_error *error)
     return type == &pynn_type_call    ? inline_call(match, error)
            : type == &pynn_type_if    ? specialize_if(match, error)
            : type == &pynn_type_while ? specialize_while(match, error)
-           : type == &pynn_type_loop ? specialize_loop(match, error)
+           : type == &pynn_type_loop  ? specialize_loop(match, error)
                                       : PYNN_OK;
 }
 
