@@ -90,9 +90,10 @@ typedef struct {
     float sum;   /* of the integers */
 } pynn_rounded_run;
 
-/* For a panel of 4-bit weights as above, with one segment, whose blocks are whole runs. */
+/* For a panel of 4-bit weights with one segment, as pynn_weight_blocks says, whose blocks are whole
+ * runs. */
 typedef struct {
-    const char *name;
+    pynn_matrix_tile tile;
     void (*round)(const float *from, size_t runs, pynn_rounded_run *to);
     void (*multiply)(const pynn_rounded_run *runs, size_t rows, size_t runs_per_row,
                      const pynn_matrix_panel *panel, const pynn_weight_blocks *blocks,
@@ -275,7 +276,9 @@ extern const pynn_small_weights pynn_small_weights_avx2[PYNN_WEIGHT_FORMATS];
 extern const pynn_small_weights pynn_small_weights_avx512[PYNN_WEIGHT_FORMATS];
 extern const pynn_run_kernels pynn_runs_portable;
 extern const pynn_run_kernels pynn_runs_avx2;
+extern const pynn_run_kernels pynn_runs_avx_vnni;
 extern const pynn_run_kernels pynn_runs_avx512;
+extern const pynn_integer_matrix pynn_integer_matrix_avx2;
 pynn_integer_multiply pynn_multiply_words_avx2;
 extern const pynn_winograd_kernels pynn_integer_winograd_avx2[PYNN_WINOGRAD_SIZES];
 extern const pynn_float_product pynn_narrow_float_product_avx512;

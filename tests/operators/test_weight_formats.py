@@ -148,3 +148,46 @@ def test_an_embedding_dequantizes_just_its_picks(dtype, axis, size):
         model = case.network.compile(backend=backend)
         np.testing.assert_array_equal(model(picks), table.dequantize()[picks])
         assert [step.kernel for step in model.profile(picks, runs=1).steps] == ["indexed_copy"]
+
+
+def test_quantize_activations_rounds_runs_for_4_bit_blocks_but_not_for_8_bit_ones():
+    for dtype, kernel in (("int4", "int8_gemm_int4_weights"), ("int8", kernel_for("int8"))):
+        case = Case(0)
+        weights = random_weights(case, (70, 64), dtype, 0, 1, 32)
+        y = case.network.add(layers.FullyConnected(True), case.data((3, 64)), weights)
+        case.check(y, kernel, quantize_activations=True)
+
+
+@pytest.mark.parametrize("backend", FAST_BACKENDS)
+@pytest.mark.parametrize(
+    "layer", [layers.FullyConnected(True), layers.BatchMatMul(transpose_y=True)]
+)
+@pytest.mark.parametrize(
+    ("dtype", "rows_of", "bits"),
+    [
+        ("float32", "float32", 32),
+        ("float16", "float32", 16),
+        ("bfloat16", "float32", 16),
+        ("int8", "float32", 8),
+        ("int8", "int8", 8),
+        ("int4", "float32", 5),  # with a float32 scale for each 32
+    ],
+)
+def test_tied_weights_are_packed_once_at_their_own_size_for_any_rows(
+    backend, layer, dtype, rows_of, bits
+):
+    case, side = Case(0), 512
+    rule = Quantization(1.0) if rows_of == "int8" else None
+    if dtype == "float32" or rule:
+        weights = Tensor(np.ones((side, side), dtype), rule)
+    else:
+        weights = random_weights(case, (side, side), dtype, 0, 1, 32 if dtype == "int4" else None)
+    tied = case.network.constant(weights)
+    y = case.network.input("x", (None, side), rows_of, rule)
+    for _ in range(3):
+        y = case.network.add(layer, y, tied, quantization=rule)
+    case.network.output("y", y)
+    model = case.network.compile(backend=backend)
+    for rows in (1, 64):
+        model(np.zeros((rows, side), rows_of))
+        assert 1 <= model.memory.packed / (side * side * bits / 8) <= 1.15

@@ -4,15 +4,26 @@
 
 #if defined(__x86_64__)
 
+#include <cpuid.h>
+
+/* Leaf 7, sub-leaf 1, bit 4 of EAX. Older compilers have no name for it. */
+static bool has_avx_vnni(void)
+{
+    unsigned a, b, c, d;
+    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && a >= 1 &&
+           __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1) != 0;
+}
+
 uint32_t pynn_cpu_features(void)
 {
     /* These built-ins also ask whether the system saves the wide registers. Every CPU with AVX2
      * and FMA has F16C, which older compilers cannot ask for. */
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-                  __builtin_cpu_supports("avx512vnni");
-    return (avx2 ? PYNN_CPU_AVX2 : 0) | (avx512 ? PYNN_CPU_AVX512 : 0);
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return (avx2 ? PYNN_CPU_AVX2 : 0) | (avx2 && has_avx_vnni() ? PYNN_CPU_AVX_VNNI : 0) |
+           (avx512 ? PYNN_CPU_AVX512 : 0) |
+           (avx512 && __builtin_cpu_supports("avx512vnni") ? PYNN_CPU_AVX512_VNNI : 0);
 }
 
 #elif defined(__aarch64__)

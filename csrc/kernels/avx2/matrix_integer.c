@@ -1,14 +1,17 @@
 /* The 8-bit kernels for AVX2. This product widens the weights as it loads them. */
-#include "kernels/avx2/matrix_integer.h"
+#include "kernels/avx2/vector.h"
 
-#include "kernels/generic/prepare_scales.h"
-
-VECTOR_INLINE vi32 next_weights(const uint8_t **from)
+VECTOR_INLINE vi32 next_bytes(const uint8_t **from)
 {
     __m128i bytes = _mm_loadu_si128((const void *)*from);
     *from += sizeof bytes;
     return (vi32)_mm256_cvtepi8_epi16(bytes);
 }
+
+#define NEXT_WEIGHTS next_bytes
+
+#include "kernels/avx2/matrix_integer.h"
+#include "kernels/generic/prepare_scales.h"
 
 static void convert(const void *from, bool is_unsigned, size_t count, void *to)
 {
@@ -30,22 +33,10 @@ static void convert(const void *from, bool is_unsigned, size_t count, void *to)
 
 static void sum_rows(const pynn_matrix_rows *input, int32_t factor, int32_t *terms)
 {
-    size_t bytes = input->depth * sizeof(int16_t);
-    for (size_t row = 0; row < input->rows; row++) {
-        vi32 sums = vi32_splat(0);
-        for (size_t segment = 0; segment < input->segments; segment++) {
-            const uint8_t *data = (const uint8_t *)input->data + input->row_offsets[row] +
-                                  input->segment_offsets[segment];
-            for (size_t at = 0; at < bytes; at += sizeof sums) {
-                vi32 words = vi32_load_bytes(data + at, (size_t)pynn_min(bytes - at, sizeof sums));
-                sums = add_group_products(sums, words, vi32_splat(0x10001));
-            }
-        }
-        terms[row] = (int32_t)((uint32_t)vi32_sum(sums) * (uint32_t)factor);
-    }
+    sum_rows_by_products(input, input->depth * sizeof(int16_t), vi32_splat(0x10001), factor, terms);
 }
 
-static const pynn_integer_matrix integer = {
+const pynn_integer_matrix pynn_integer_matrix_avx2 = {
     .tile = MATRIX_TILE("int8_gemm_6x16_avx2"),
     .row_form = PYNN_FORM_INT16,
     .scale_bytes = sizeof(channel_scales) / VECTOR_LANES,
@@ -58,4 +49,4 @@ static const pynn_integer_matrix integer = {
     .runs = &pynn_runs_avx2,
 };
 
-const pynn_matrix_kernels pynn_matrix_avx2 = {&pynn_float_matrix_avx2, &integer};
+const pynn_matrix_kernels pynn_matrix_avx2 = {&pynn_float_matrix_avx2, &pynn_integer_matrix_avx2};

@@ -5,8 +5,6 @@
 
 #include "kernels/avx2/requantize.h"
 
-#define MATRIX_VECTORS 2
-#define MATRIX_ROWS(vectors) ((vectors) == 2 ? 6 : 8)
 #define MATRIX_GROUP 2
 
 VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
@@ -19,36 +17,6 @@ VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
     return sums;
 }
 
-/* Defined by the includer. */
-VECTOR_INLINE vi32 next_weights(const uint8_t **from);
-
-#include "kernels/generic/matrix_integer.h"
-
-/* Narrowing takes four vectors, which are two rows of a wide tile or four of a narrow one. */
-VECTOR_INLINE void store_tile(tile_sums halves, int rows, int vectors, const byte_range *range,
-                              uint8_t *output, size_t stride, size_t channels)
-{
-    int together = 4 / vectors;
-    UNROLLED
-    for (int i = 0; i < (rows + together - 1) / together; i++) {
-        vi32 four[4];
-        UNROLLED
-        for (int j = 0; j < 4; j++) {
-            four[j] = halves[(i * together + j / vectors) % rows][j % vectors];
-        }
-        vu64 words = (vu64)narrow_halves(four[0], four[1], four[2], four[3], range);
-        vector_128 parts[] = {(vector_128)_mm256_castsi256_si128((__m256i)words),
-                              (vector_128)_mm256_extracti128_si256((__m256i)words, 1)};
-        UNROLLED
-        for (int j = 0; j < (rows < together ? rows : together); j++) {
-            uint8_t *to = output + (i * together + j) * stride;
-            if (vectors == 2) {
-                vector_store_bytes(to, parts[j], channels);
-            } else {
-                vector_store_word(to, parts[j / 2][j % 2], channels);
-            }
-        }
-    }
-}
+#include "kernels/avx2/matrix_integer_tile.h"
 
 #endif

@@ -6,19 +6,7 @@ VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 values, vi32 weights)
     return vi32_add(sums, (vi32)_mm256_madd_epi16((__m256i)values, (__m256i)weights));
 }
 
-VECTOR_INLINE void store_pixels(const vi32 halves[4], const byte_range *range, uint8_t *to,
-                                size_t step, size_t pixels, size_t channels)
-{
-    vu64 parts = (vu64)narrow_halves(halves[0], halves[1], halves[2], halves[3], range);
-#pragma GCC unroll 4
-    for (size_t p = 0; p < 4; p++) {
-        if (p < pixels) {
-            vector_store_word(to + p * step, parts[p], channels);
-        }
-    }
-}
-
-#include "kernels/generic/spatial_woven.h"
+#include "kernels/avx2/spatial_woven.h"
 
 static void weave(const void *const *rows, bool is_unsigned, size_t count, void *woven)
 {
@@ -41,7 +29,7 @@ static void weave(const void *const *rows, bool is_unsigned, size_t count, void 
     }
 }
 
-static const pynn_woven_kernels woven = {
+const pynn_woven_kernels pynn_woven_avx2 = {
     .lanes = VECTOR_LANES,
     .group = 2,
     .form = PYNN_FORM_INT16,
@@ -51,4 +39,4 @@ static const pynn_woven_kernels woven = {
     .prepare_scales = prepare_scales,
 };
 
-const pynn_spatial_kernels pynn_spatial_avx2 = {&pynn_windows_avx2, &woven};
+const pynn_spatial_kernels pynn_spatial_avx2 = {&pynn_windows_avx2, &pynn_woven_avx2};

@@ -4,13 +4,6 @@
 
 #include "kernels/avx512/matrix_integer.h"
 
-VECTOR_INLINE vi32 next_weights(const uint8_t **from)
-{
-    vi32 weights = vi32_load((const void *)*from);
-    *from += sizeof weights;
-    return weights;
-}
-
 #include "kernels/generic/matrix_integer.h"
 #include "kernels/generic/prepare_scales.h"
 

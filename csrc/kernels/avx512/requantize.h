@@ -126,9 +126,14 @@ VECTOR_INLINE __m512i narrow_halves(vi32 a, vi32 b, vi32 c, vi32 d, const byte_r
 /* Adds the products of each lane's four unsigned bytes and four signed weights. */
 VECTOR_INLINE vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
 {
-    /* With the intrinsic, GCC copies every accumulator at every step. */
+#ifdef PYNN_EMULATED
+    return (vi32)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)row, (__m512i)weights);
+#else
+    /* With the intrinsic, GCC copies every accumulator at every step. It would also need a flag
+     * that lets the compiler use VNNI in the kernels that CPUs without it run. */
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(row), "v"(weights));
     return sums;
+#endif
 }
 
 #endif

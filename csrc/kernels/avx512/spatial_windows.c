@@ -19,7 +19,9 @@ VECTOR_INLINE vi32 scale_words(vi32 a, vi32 b)
 VECTOR_INLINE vi32 reflect_masked(vi32 v, vi32 about)
 {
     __m512i x = (__m512i)v;
+#ifndef PYNN_EMULATED
     __asm__("" : "+v"(x)); /* or GCC loads it again for each use */
+#endif
     return (vi32)_mm512_mask_sub_epi16(x, _mm512_cmplt_epi16_mask(x, _mm512_setzero_si512()),
                                        (__m512i)about, x);
 }

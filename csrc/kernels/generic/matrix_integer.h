@@ -2,11 +2,23 @@
  * lane. Besides the tile sizes that matrix_tiles.h asks for, it needs requantize.h and:
  *
  *     vi32 add_group_products(vi32 sums, vi32 row, vi32 weights)
- *     vi32 next_weights(const uint8_t **from)       loads a vector of groups, and advances */
+ *
+ * Where weights are widened as they are loaded, NEXT_WEIGHTS names what replaces `next_vector`. */
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 #define PYNN_KERNELS_GENERIC_MATRIX_INTEGER_H
 
 #include "kernels/generic/matrix_integer_finish.h"
+
+#ifndef NEXT_WEIGHTS
+#define NEXT_WEIGHTS next_vector
+#endif
+
+VECTOR_INLINE vi32 next_vector(const uint8_t **from)
+{
+    vi32 weights = vi32_load((const void *)*from);
+    *from += sizeof weights;
+    return weights;
+}
 
 VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int vectors)
 {
@@ -23,7 +35,7 @@ VECTOR_INLINE void add_products(tile_walk *walk, tile_sums sums, int rows, int v
             vi32 w[MATRIX_VECTORS];
             UNROLLED
             for (int v = 0; v < vectors; v++) {
-                w[v] = next_weights(&weights);
+                w[v] = NEXT_WEIGHTS(&weights);
             }
             if (vectors > MATRIX_VECTORS / 2) {
                 fetch_ahead(walk);

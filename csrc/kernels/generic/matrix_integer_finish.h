@@ -69,7 +69,9 @@ VECTOR_INLINE void separate_finish(tile_sums sums, int rows, int vectors)
 {
     UNROLLED
     for (int i = 0; i < rows * vectors; i++) {
+#ifndef PYNN_EMULATED
         __asm__ volatile("" : "+v"(sums[i / vectors][i % vectors]));
+#endif
     }
 }
 

@@ -5,7 +5,6 @@
  *     run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
  *                                 four unsigned bytes in each lane, times that word of 16 values
  *     vi32 total_of_run(run_sums sums)
- *     vi32 high_nibbles(vi32 bytes)
  *
  * Eight pairs of products are within 16 bits: 8 * 2 * 15 * 127 = 30480. */
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_RUNS_H
@@ -16,6 +15,12 @@
 #include <math.h>
 
 enum { RUN_VECTORS = PYNN_RUN / VECTOR_LANES, RUN_STEPS = PYNN_RUN / 8 };
+
+VECTOR_INLINE vi32 high_nibbles(vi32 bytes)
+{
+    typedef uint8_t vu8 __attribute__((vector_size(sizeof(vi32))));
+    return (vi32)((vu8)bytes >> 4);
+}
 
 /* The bits of floats of one sign have the order of their magnitudes, with NaN last. */
 VECTOR_INLINE float largest_magnitude(const vf32 values[RUN_VECTORS])
@@ -144,6 +149,9 @@ static void multiply_runs(const pynn_rounded_run *runs, size_t rows, size_t runs
                     rows, panel, finish);
 }
 
-#define RUN_KERNELS(set) {"int8_gemm_int4_weights_" set, round_runs, multiply_runs}
+#define RUN_KERNELS(set)                                                                           \
+    {{"int8_gemm_int4_weights_" set, BLOCK_ROWS, VECTOR_LANES, MATRIX_VECTORS, 8},                 \
+     round_runs,                                                                                   \
+     multiply_runs}
 
 #endif

@@ -5,11 +5,6 @@
 
 typedef vi32 run_sums;
 
-VECTOR_INLINE vi32 high_nibbles(vi32 bytes)
-{
-    return (vi32)vshrq_n_u8((uint8x16_t)bytes, 4);
-}
-
 VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
 {
     __asm__("sdot %0.4s, %1.16b, %2.4b[%3]"

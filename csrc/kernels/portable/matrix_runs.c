@@ -5,11 +5,6 @@
 
 typedef int16_t run_sums __attribute__((vector_size(sizeof(vi32))));
 
-VECTOR_INLINE vi32 high_nibbles(vi32 bytes)
-{
-    return bytes >> 4 & 0x0F0F0F0F;
-}
-
 VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
 {
     int32_t four;

@@ -140,12 +140,12 @@ static void choose_float_kernel(pynn_product *p, size_t channels, size_t depth)
     bool is_small = p->format != PYNN_WEIGHTS_FLOAT32;
     bool fits = narrow != NULL && !is_small && depth >= narrow->tile.group &&
                 channels <= (size_t)narrow->tile.lanes * narrow->tile.vectors;
-    p->tile = fits ? &narrow->tile : &real->tile;
+    p->tile = p->rounds_runs ? &p->kernels->integer->runs->tile
+              : fits         ? &narrow->tile
+                             : &real->tile;
     p->multiply_floats = fits ? narrow->multiply : real->multiply;
     p->group = is_small ? pynn_weight_formats[p->format].float_group : p->tile->group;
-    p->name = p->rounds_runs ? p->kernels->integer->runs->name
-              : is_small     ? real->small_weights[p->format].name
-                             : p->tile->name;
+    p->name = is_small && !p->rounds_runs ? real->small_weights[p->format].name : p->tile->name;
 }
 
 static void choose_integer_kernel(pynn_product *p, size_t channels, size_t segments, size_t depth)

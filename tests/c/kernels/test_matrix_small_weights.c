@@ -171,11 +171,13 @@ static problem random_problem(pynn_weight_format format, bool rounded, size_t ch
 }
 
 static void test_product(const pynn_matrix_kernels *kernels, pynn_weight_format format,
-                         bool rounded, size_t channels)
+                         bool rounded, size_t trial)
 {
     const pynn_small_weights *small = &kernels->real->small_weights[format];
-    problem p = random_problem(format, rounded, channels, kernels->real->tile.lanes);
-    p.name = rounded ? kernels->integer->runs->name : small->name;
+    const pynn_matrix_tile *tile = rounded ? &kernels->integer->runs->tile : &kernels->real->tile;
+    size_t channels = 1 + trial % ((size_t)tile->lanes * tile->vectors);
+    problem p = random_problem(format, rounded, channels, tile->lanes);
+    p.name = rounded ? tile->name : small->name;
     size_t value_bytes = p.rows * p.segments * p.depth * sizeof(float);
     size_t output_bytes = p.rows * channels * sizeof(float);
     uint8_t *weights = make_weights(&p);
@@ -207,14 +209,12 @@ int main(void)
 {
     const pynn_backend *backend = NULL;
     for (size_t index = 0; (backend = pynn_backend_at(index)) != NULL; index++) {
-        const pynn_matrix_tile *tile = &backend->matrix->real->tile;
         for (size_t i = 0; i < 256; i++) {
-            size_t channels = 1 + i % ((size_t)tile->lanes * tile->vectors);
-            test_product(backend->matrix, PYNN_WEIGHTS_FLOAT16, false, channels);
-            test_product(backend->matrix, PYNN_WEIGHTS_BFLOAT16, false, channels);
-            test_product(backend->matrix, PYNN_WEIGHTS_8_BIT, false, channels);
-            test_product(backend->matrix, PYNN_WEIGHTS_4_BIT, false, channels);
-            test_product(backend->matrix, PYNN_WEIGHTS_4_BIT, true, channels);
+            test_product(backend->matrix, PYNN_WEIGHTS_FLOAT16, false, i);
+            test_product(backend->matrix, PYNN_WEIGHTS_BFLOAT16, false, i);
+            test_product(backend->matrix, PYNN_WEIGHTS_8_BIT, false, i);
+            test_product(backend->matrix, PYNN_WEIGHTS_4_BIT, false, i);
+            test_product(backend->matrix, PYNN_WEIGHTS_4_BIT, true, i);
         }
     }
     return 0;
