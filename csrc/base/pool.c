@@ -22,7 +22,8 @@ typedef struct {
 
 static struct {
     _Alignas(CACHE_LINE) atomic_bool claimed;
-    int32_t workers; /* they are members 1 and up */
+    int32_t workers;       /* they are members 1 and up */
+    atomic_int caller_cpu; /* when the pool was last claimed */
 
     _Alignas(CACHE_LINE) _Atomic uint64_t epoch; /* odd while a job is open */
     pynn_task *task;
@@ -120,9 +121,17 @@ static void wake(member *worker)
     }
 }
 
+/* Linux often starts or wakes a thread on the CPU of the one that asked, above all in a virtual
+ * machine, and then takes tens of milliseconds to notice that another CPU is idle. */
+static void step_aside(void)
+{
+    pynn_thread_leave_cpu(atomic_load_explicit(&pool.caller_cpu, memory_order_relaxed));
+}
+
 static void serve(void *argument)
 {
     member *self = argument;
+    step_aside();
     uint64_t seen = 0;
     unsigned spins = 0;
     double idle_since = 0; /* 0 until the clock is next read */
@@ -137,6 +146,7 @@ static void serve(void *argument)
                 idle_since = now;
             } else if (now - idle_since > SPIN_SECONDS) {
                 pynn_thread_sleep(&self->thread);
+                step_aside();
                 idle_since = 0;
             }
         }
@@ -170,6 +180,7 @@ pynn_team pynn_team_acquire(int32_t threads, pynn_watch *watch)
     if (threads <= 1 || atomic_exchange(&pool.claimed, true)) {
         return (pynn_team){1, watch};
     }
+    atomic_store_explicit(&pool.caller_cpu, pynn_thread_cpu(), memory_order_relaxed);
     threads = (int32_t)pynn_min(threads, PYNN_MAX_THREADS);
     while (pool.workers + 1 < threads && start_worker(&pool.members[pool.workers + 1])) {
         pool.workers++;

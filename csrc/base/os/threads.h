@@ -36,6 +36,12 @@ void pynn_thread_wake(pynn_thread *thread);
 /* Offers the core to other threads. */
 void pynn_thread_yield(void);
 
+/* The number of the CPU that this thread is on, or -1 where the system does not tell. */
+int pynn_thread_cpu(void);
+
+/* Moves this thread off a CPU, if it is on that one and may use another. It may come back later. */
+void pynn_thread_leave_cpu(int cpu);
+
 /* Has `function` called in every forked child, where the system has fork(). */
 void pynn_on_fork(void (*function)(void));
 

@@ -1,4 +1,5 @@
 /* The pool runs each task once, gives each thread a number of its own, and stops when asked. */
+#include "base/os/threads.h"
 #include "base/pool.h"
 #include "support/check.h"
 
@@ -140,8 +141,27 @@ static void a_stop_drops_the_remaining_tasks(int32_t threads)
     pynn_team_release(m.team);
 }
 
+static void a_thread_that_leaves_a_cpu_keeps_all_that_it_may_use(void)
+{
+#ifdef __linux__
+    cpu_set_t before;
+    cpu_set_t after;
+    CHECK(sched_getaffinity(0, sizeof before, &before) == 0, "no affinity");
+    bool moved = false;
+    for (int attempt = 0; !moved && attempt < 100; attempt++) { /* the system may move it back */
+        int cpu = pynn_thread_cpu();
+        pynn_thread_leave_cpu(cpu);
+        moved = pynn_thread_cpu() != cpu;
+    }
+    CHECK(moved == (CPU_COUNT(&before) > 1), "it may use %d CPU(s)", CPU_COUNT(&before));
+    CHECK(sched_getaffinity(0, sizeof after, &after) == 0 && CPU_EQUAL(&before, &after),
+          "the affinity has changed");
+#endif
+}
+
 int main(void)
 {
+    a_thread_that_leaves_a_cpu_keeps_all_that_it_may_use();
     each_task_runs_once(NULL);
     callers_compete_for_the_pool();
     a_busy_pool_leaves_the_caller_alone();

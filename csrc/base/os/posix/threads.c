@@ -58,6 +58,31 @@ void pynn_thread_yield(void)
     sched_yield();
 }
 
+int pynn_thread_cpu(void)
+{
+#ifdef __linux__
+    return sched_getcpu();
+#else
+    return -1;
+#endif
+}
+
+void pynn_thread_leave_cpu(int cpu)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (cpu >= 0 && cpu == sched_getcpu() && sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        cpu_set_t others = allowed;
+        CPU_CLR(cpu, &others);
+        if (sched_setaffinity(0, sizeof others, &others) == 0) {
+            sched_setaffinity(0, sizeof allowed, &allowed);
+        }
+    }
+#else
+    (void)cpu;
+#endif
+}
+
 void pynn_on_fork(void (*function)(void))
 {
     pthread_atfork(NULL, NULL, function);

@@ -52,6 +52,16 @@ void pynn_thread_yield(void)
     SwitchToThread();
 }
 
+int pynn_thread_cpu(void)
+{
+    return -1;
+}
+
+void pynn_thread_leave_cpu(int cpu)
+{
+    (void)cpu;
+}
+
 void pynn_on_fork(void (*function)(void))
 {
     (void)function;
