@@ -8,7 +8,8 @@ enum { PLANS_KEPT = 8, SEQUELS_KEPT = 32, LARGEST_KEPT_SCRATCH = 1 << 20 };
 typedef struct pynn_cached_plan {
     struct pynn_cached_plan *next;
     struct pynn_cached_plan *prequel;
-    int32_t references; /* the cache's, and one per borrower and sequel */
+    struct pynn_cached_plan *precedent; /* if the plan follows one, which a sequel never does */
+    int32_t references;                 /* the cache's, and one per borrower, sequel and follower */
     pynn_frame *idle;
     pynn_plan plan;
 } cached_plan;
@@ -59,9 +60,9 @@ static void release(cached_plan *cached, pynn_frame *frame)
         if (!last) {
             return;
         }
-        cached_plan *prequel = cached->prequel;
+        cached_plan *needed = cached->prequel != NULL ? cached->prequel : cached->precedent;
         destroy_plan(cached);
-        cached = prequel;
+        cached = needed;
     }
 }
 
@@ -112,6 +113,15 @@ void *pynn_model_take(pynn_model *model, size_t bytes, pynn_error *error)
     return memory;
 }
 
+/* Under pynn_lock. */
+static void move_to_front(cached_plan **list, cached_plan **link)
+{
+    cached_plan *cached = *link;
+    *link = cached->next;
+    cached->next = *list;
+    *list = cached;
+}
+
 /* Borrows a cached plan and moves it to the front. With `frame`, takes an idle one too. */
 static cached_plan *find(request r, pynn_frame **frame)
 {
@@ -124,9 +134,7 @@ static cached_plan *find(request r, pynn_frame **frame)
     }
     cached_plan *cached = *link;
     if (cached != NULL) {
-        *link = cached->next;
-        cached->next = *list;
-        *list = cached;
+        move_to_front(list, link);
         cached->references++;
         if (frame != NULL && cached->idle != NULL) {
             *frame = cached->idle;
@@ -137,29 +145,63 @@ static cached_plan *find(request r, pynn_frame **frame)
     return cached;
 }
 
-static pynn_status add(request r, cached_plan **added, pynn_error *error)
+/* The latest plan that follows no other, so that followers form no chains; or NULL. */
+static cached_plan *borrow_precedent(request r)
 {
-    cached_plan *cached = pynn_alloc_zeroed(1, sizeof *cached, error);
-    PYNN_TRY_POINTER(cached, error);
-    cached->references = 1;
-    pynn_prepared *prepared = &r.model->prepared;
-    const pynn_program *program =
-        r.prequel != NULL ? &r.prequel->plan.sequel : &prepared->units[r.subgraph].program;
-    if (pynn_plan_build(prepared, r.subgraph, program, r.inputs, &cached->plan, error) != PYNN_OK) {
-        release(cached, NULL);
-        return pynn_failure(error);
+    pynn_lock();
+    cached_plan *cached = r.prequel == NULL ? *list_for(r) : NULL;
+    while (cached != NULL && cached->precedent != NULL) {
+        cached = cached->next;
     }
+    if (cached != NULL) {
+        cached->references++;
+    }
+    pynn_unlock();
+    return cached;
+}
+
+/* To be followed counts as a use, so a precedent stays in the cache while it serves. */
+static void insert(request r, cached_plan *cached)
+{
     cached_plan **list = list_for(r);
     pynn_lock();
     cached->prequel = r.prequel;
     if (r.prequel != NULL) {
         r.prequel->references++;
     }
+    for (cached_plan **link = list; *link != NULL; link = &(*link)->next) {
+        if (*link == cached->precedent) {
+            move_to_front(list, link);
+            break;
+        }
+    }
     cached->references++;
     cached->next = *list;
     *list = cached;
     pynn_unlock();
     truncate_list(list, r.prequel != NULL ? SEQUELS_KEPT : PLANS_KEPT);
+}
+
+static pynn_status add(request r, cached_plan **added, pynn_error *error)
+{
+    cached_plan *cached = pynn_alloc_zeroed(1, sizeof *cached, error);
+    PYNN_TRY_POINTER(cached, error);
+    cached->references = 1;
+    cached->precedent = borrow_precedent(r);
+    pynn_prepared *prepared = &r.model->prepared;
+    const pynn_program *program =
+        r.prequel != NULL ? &r.prequel->plan.sequel : &prepared->units[r.subgraph].program;
+    const pynn_plan *precedent = cached->precedent != NULL ? &cached->precedent->plan : NULL;
+    if (pynn_plan_build(prepared, r.subgraph, program, r.inputs, precedent, &cached->plan, error) !=
+        PYNN_OK) {
+        release(cached, NULL);
+        return pynn_failure(error);
+    }
+    if (!cached->plan.follows) {
+        release(cached->precedent, NULL);
+        cached->precedent = NULL;
+    }
+    insert(r, cached);
     *added = cached;
     return PYNN_OK;
 }

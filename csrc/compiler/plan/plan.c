@@ -2,6 +2,7 @@
 #include "compiler/plan/plan.h"
 
 #include "base/integers.h"
+#include "compiler/plan/precedent.h"
 #include "layers/control/control.h"
 #include "rewrite/rules.h"
 
@@ -40,13 +41,11 @@ static pynn_status fold(const pynn_node *node, pynn_region *region, pynn_region 
     return pynn_node_run(node, &(pynn_context){.scratch = scratch}, error);
 }
 
-typedef enum { STATIC, FOLDED, VAST, LATE } fate;
-
 typedef struct {
     pynn_prepared *prepared;
     int32_t subgraph;
     pynn_plan *plan;
-    fate *fates;        /* by node */
+    pynn_precedent precedent;
     int32_t *last_node; /* by tensor: the last that reads it; past the end for an output */
     size_t spent;       /* on constants, axes and tables, in bytes and indices */
     size_t expanded_bytes;
@@ -107,15 +106,20 @@ static pynn_status specialize(planner *p, pynn_error *error)
     pynn_status status = PYNN_OK;
     for (int32_t n = 0; status == PYNN_OK && n < program->node_count; n++) {
         const pynn_node *node = &program->nodes[n];
+        if (pynn_precedent_covers(&p->precedent, n)) {
+            p->plan->fates[n] = p->precedent.earlier->fates[n];
+            status = pynn_precedent_settle(&p->precedent, node, &p->plan->region, error);
+            continue;
+        }
         status = pynn_settle_node(node, &scratch, error);
         if (!pynn_node_inputs_known(node) || !pynn_node_outputs_known(node)) {
-            p->fates[n] = LATE;
+            p->plan->fates[n] = PYNN_NODE_LATE;
         } else if (status == PYNN_OK && pynn_can_fold(node, true) &&
                    pynn_fold_cost(node) <= LARGEST_FOLD) {
-            p->fates[n] = FOLDED;
+            p->plan->fates[n] = PYNN_NODE_FOLDED;
             status = fold(node, &p->plan->region, &scratch, error);
         } else if (is_vast(node)) {
-            p->fates[n] = VAST;
+            p->plan->fates[n] = PYNN_NODE_VAST;
         }
     }
     pynn_region_release(&scratch);
@@ -251,19 +255,20 @@ static pynn_status choose_step(planner *p, int32_t n, pynn_step *step, pynn_erro
     const pynn_node *node = &program->nodes[n];
     *step = (pynn_step){.kind = PYNN_STEP_LATE, .first_node = n, .operation.node_count = 1};
     PYNN_TRY(check_outputs_fit(node, p->prepared->budget.limit, error));
-    if (p->fates[n] == LATE) {
+    if (p->plan->fates[n] == PYNN_NODE_LATE) {
         return PYNN_OK;
     }
     if (p->prepared->backend != NULL && !has_late_parameters(node) && suits_operators(node) &&
         choose_builtin(node, step)) {
         return PYNN_OK;
     }
-    if (p->prepared->backend != NULL && (p->fates[n] == VAST || !afford_planning(p, node))) {
+    if (p->prepared->backend != NULL &&
+        (p->plan->fates[n] == PYNN_NODE_VAST || !afford_planning(p, node))) {
         return PYNN_OK;
     }
     int32_t count = 1;
     while (count < PYNN_MAX_FUSED && n + count < program->node_count &&
-           p->fates[n + count] == STATIC) {
+           p->plan->fates[n + count] == PYNN_NODE_STATIC) {
         count++;
     }
     pynn_offer offer =
@@ -321,23 +326,28 @@ static pynn_status build(planner *p, const pynn_program *source, const pynn_tens
     pynn_program *program = &plan->program;
     PYNN_TRY(pynn_program_copy(source, &plan->region, program, error));
     PYNN_TRY(adopt_inputs(plan, inputs, error));
-    p->fates = pynn_region_alloc(scratch, program->node_count, sizeof *p->fates, error);
-    PYNN_TRY_POINTER(p->fates, error);
+    plan->fates = pynn_region_alloc(&plan->region, program->node_count, sizeof *plan->fates, error);
+    PYNN_TRY_POINTER(plan->fates, error);
+    p->precedent.covered = pynn_region_alloc(scratch, program->node_count, sizeof(bool), error);
+    PYNN_TRY_POINTER(p->precedent.covered, error);
     p->last_node = pynn_region_alloc(scratch, program->tensor_count, sizeof *p->last_node, error);
     PYNN_TRY_POINTER(p->last_node, error);
     plan->steps = pynn_region_alloc(&plan->region, program->node_count, sizeof *plan->steps, error);
     PYNN_TRY_POINTER(plan->steps, error);
 
     PYNN_TRY(specialize(p, error));
+    plan->follows = pynn_precedent_is_close(&p->precedent);
     find_last_readers(p);
     PYNN_TRY(prepared->backend != NULL ? pynn_plan_sequel(plan, scratch, error) : PYNN_OK);
     for (int32_t n = 0; n < program->node_count;) {
-        if (p->fates[n] == FOLDED) {
+        if (plan->fates[n] == PYNN_NODE_FOLDED) {
             n++;
             continue;
         }
         pynn_step *step = &plan->steps[plan->step_count++];
-        PYNN_TRY(choose_step(p, n, step, error));
+        if (!plan->follows || !pynn_precedent_step(&p->precedent, n, step)) {
+            PYNN_TRY(choose_step(p, n, step, error));
+        }
         n += step->operation.node_count;
     }
     if (prepared->carried.count > 0 && p->subgraph == prepared->entry && program->prequels == 0 &&
@@ -349,12 +359,13 @@ static pynn_status build(planner *p, const pynn_program *source, const pynn_tens
 }
 
 pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program,
-                            const pynn_tensor *inputs, pynn_plan *plan, pynn_error *error)
+                            const pynn_tensor *inputs, const pynn_plan *precedent, pynn_plan *plan,
+                            pynn_error *error)
 {
     *plan = (pynn_plan){.region.budget = &prepared->budget};
     pynn_region scratch = {.budget = &prepared->budget};
-    pynn_status status =
-        build(&(planner){prepared, subgraph, plan}, program, inputs, &scratch, error);
+    pynn_status status = build(&(planner){prepared, subgraph, plan, {precedent, &plan->program}},
+                               program, inputs, &scratch, error);
     pynn_region_release(&scratch);
     return status;
 }

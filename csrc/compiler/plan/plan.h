@@ -53,10 +53,14 @@ typedef struct {
     int32_t axis;
 } pynn_growth;
 
+typedef enum { PYNN_NODE_STATIC, PYNN_NODE_FOLDED, PYNN_NODE_VAST, PYNN_NODE_LATE } pynn_node_fate;
+
 typedef struct {
     pynn_region region;
+    bool follows;         /* it shares operations with its precedent, which must outlive it */
     pynn_program program; /* with this plan's shapes, and data for the values that they decide */
     pynn_program sequel;  /* the nodes that it leaves, if any, and the tensors that it hands them */
+    pynn_node_fate *fates; /* by node */
     pynn_step *steps;
     int32_t step_count;
     pynn_place *places;       /* by tensor */
@@ -68,10 +72,12 @@ typedef struct {
 } pynn_plan;
 
 /* Plans a subgraph's program, or the sequel of a plan that outlives this one. Reads only the
- * inputs' shapes, and the values that a sequel asks for. The caller releases the plan's region,
- * even after a failure. */
+ * inputs' shapes, and the values that a sequel asks for. A `precedent`, unless it is NULL, is a
+ * plan of the same program that saves work. The caller releases the plan's region, even after a
+ * failure. */
 pynn_status pynn_plan_build(pynn_prepared *prepared, int32_t subgraph, const pynn_program *program,
-                            const pynn_tensor *inputs, pynn_plan *plan, pynn_error *error);
+                            const pynn_tensor *inputs, const pynn_plan *precedent, pynn_plan *plan,
+                            pynn_error *error);
 
 /* Whether a plan is the one for these inputs. */
 bool pynn_plan_suits(const pynn_plan *plan, const pynn_tensor *inputs);

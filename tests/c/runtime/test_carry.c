@@ -17,7 +17,12 @@ static pynn_network *growing_network(bool dense)
     pynn_slot *rows;
     CHECK_OK(pynn_network_add_input(
         d.network, "rows", &(pynn_tensor){PYNN_FLOAT32, {2, {ROWS, WIDTH}}}, &rows, &error));
-    add_layer(&d, &pynn_type_concat, &(pynn_concat){.axis = 0}, rows);
+    draft added = {d.network, rows};
+    for (int i = 0; i < 4; i++) { /* whose steps each new plan takes from the first */
+        add_layer(&added, &pynn_type_fully_connected, NULL,
+                  add_random_constant(&d, (pynn_shape){2, {WIDTH, WIDTH}}));
+    }
+    add_layer(&d, &pynn_type_concat, &(pynn_concat){.axis = 0}, added.last);
     if (dense) {
         add_layer(&d, &pynn_type_fully_connected, NULL,
                   add_random_constant(&d, (pynn_shape){2, {WIDTH, WIDTH}}));
