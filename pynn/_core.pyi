@@ -1,5 +1,6 @@
 """The compiled binding, csrc/python/. Names go in as bytes and come out as str."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, final
 
 from numpy.typing import NDArray
@@ -75,6 +76,15 @@ class Network:
     def variable_count(self) -> int: ...
     def variables(self) -> list[tuple[str, _Info, NDArray[Any] | None]]: ...
     def write_armnn(self, release: str | None, /) -> Buffer: ...
+    def write_tflite(
+        self,
+        write: Callable[[memoryview], object],
+        channels_last: bool,
+        input_shapes: tuple[_Shape, ...],
+        largest_flatbuffer: int = 0,
+        /,
+    ) -> None: ...
+    def lower_for_tflite(self, channels_last: bool, /) -> Network: ...
 
 @final
 class Layer:

@@ -15,7 +15,7 @@ from pynn._graph import snapshot
 from pynn._graph.graph import Graph
 from pynn._graph.views import ShapeInference, Shared, validates_only
 from pynn._runtime.model import Model
-from pynn._runtime.options import Options, for_core, resolve
+from pynn._runtime.options import Options, for_core, input_shapes_of, resolve
 
 
 class Network(Graph):
@@ -55,15 +55,34 @@ class Network(Graph):
         _core.compile(Model, handle, passes=found, **settings)
         return {name: Network._whole(copy) for name, copy in found.items()}
 
-    def save(self, path: Path, release: str | None = None) -> None:
-        """Write an .armnn file. A failure leaves any file that is already there whole.
+    def _lowered(self, channels_last: bool = False) -> Network:
+        """A copy in which each layer is one TFLite operator, unless saving would refuse it."""
+        self._require_main("save")
+        return Network._whole(self._handle.lower_for_tflite(bool(channels_last)))
+
+    def save(
+        self,
+        path: Path,
+        release: str | None = None,
+        *,
+        channels_last: bool = False,
+        input_shapes: Any = None,
+    ) -> None:
+        """Write a .tflite or .armnn file. A failure leaves any file that is already there whole.
 
         Parameters
         ----------
         path
-            It must end in ".armnn".
+            Its ending chooses the format.
         release
-            "20.08" writes the form that this release of Arm NN reads. By default, the current one.
+            For .armnn: "20.08" writes the form that this release of Arm NN reads. By default, the
+            current one.
+        channels_last
+            For .tflite: inputs and outputs that are NCHW images become NHWC. By default they keep
+            their layout, at the cost of a transposition each.
+        input_shapes : list or dict
+            For .tflite: fixes sizes that are dynamic, as for `pynn.load`, in the network's own
+            layout. Microcontrollers and NPUs need that.
 
         Raises
         ------
@@ -71,11 +90,23 @@ class Network(Graph):
             Listing the layers that the format cannot express.
         """
         self._require_main("save")
-        if not os.fsdecode(path).lower().endswith(".armnn"):
-            raise InputError(f"pynn writes only .armnn files, so {os.fspath(path)!r} is refused")
-        data = self._handle.write_armnn(release)
-        with replacing(path) as file:
-            file.write(memoryview(data))
+        name = os.fsdecode(path)
+        if name.lower().endswith(".armnn"):
+            if channels_last or input_shapes is not None:
+                raise InputError("channels_last and input_shapes apply only to .tflite files")
+            data = self._handle.write_armnn(release)
+            with replacing(path) as file:
+                file.write(memoryview(data))
+        elif name.lower().endswith(".tflite"):
+            if release is not None:
+                raise InputError("release applies only to .armnn files")
+            shapes = (
+                () if input_shapes is None else input_shapes_of(self._handle, input_shapes, set())
+            )
+            with replacing(path) as file:
+                self._handle.write_tflite(file.write, channels_last, shapes)
+        else:
+            raise InputError(f"pynn writes only .tflite and .armnn files, so {name!r} is refused")
 
     def to_svg(self) -> str:
         """The graph as a notebook shows it: each layer's type, name, and output type and shape.

@@ -4,6 +4,7 @@
 #include "base/os/system.h"
 #include "compiler/prepare.h"
 #include "layers/common/arithmetic.h"
+#include "rewrite/declarations.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,46 +91,6 @@ static pynn_status own_custom_ops(pynn_network *root, const pynn_options *option
     return PYNN_OK;
 }
 
-/* What was declared for the old input shapes says nothing about the new ones. */
-static void forget_declared_shapes(pynn_network *network)
-{
-    for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
-        bool given = pynn_is_source(layer->node.type);
-        for (int32_t i = 0; !given && i < layer->node.output_count; i++) {
-            layer->outputs[i].declared.shape = PYNN_UNKNOWN_SHAPE;
-            pynn_layer_outdate(layer);
-        }
-    }
-}
-
-static pynn_status set_input_shapes(pynn_network *network, const pynn_options *options,
-                                    pynn_error *error)
-{
-    if (options->input_shape_count == 0) {
-        return PYNN_OK;
-    }
-    if (options->input_shape_count != (size_t)network->inputs.count) {
-        return pynn_fail(error, PYNN_ERROR_INPUT, "input_shapes has %zu shape(s), expected %d",
-                         options->input_shape_count, network->inputs.count);
-    }
-    bool resized = false;
-    for (int32_t i = 0; i < network->inputs.count; i++) {
-        pynn_slot *slot = network->inputs.layers[i]->outputs;
-        pynn_tensor info = slot->declared;
-        info.shape = options->input_shapes[i];
-        PYNN_TRY(pynn_shape_check(&info.shape, error));
-        bool fits = pynn_shape_merge(&info.shape, &slot->declared.shape, NULL);
-        if (info.shape.rank != PYNN_UNKNOWN && !(fits && pynn_shape_is_known(&info.shape))) {
-            PYNN_TRY(pynn_slot_declare(slot, &info, error));
-            resized = true;
-        }
-    }
-    if (resized) {
-        forget_declared_shapes(network);
-    }
-    return PYNN_OK;
-}
-
 static pynn_status set_outputs(const pynn_network *original, pynn_network *copy,
                                const pynn_options *options, pynn_region *region, pynn_error *error)
 {
@@ -187,6 +148,7 @@ pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *
             subgraph->method = PYNN_INFER_AND_VALIDATE;
         }
     }
-    PYNN_TRY(set_input_shapes(entry, options, error));
+    PYNN_TRY(
+        pynn_set_input_shapes(entry, options->input_shapes, options->input_shape_count, error));
     return pynn_carry_inputs(entry, options, &prepared->region, &prepared->carried, error);
 }

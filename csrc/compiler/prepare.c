@@ -2,17 +2,7 @@
 #include "compiler/prepare.h"
 
 #include "compiler/passes.h"
-
-/* A pass may change a layer's first input, which must not change the type of its outputs. */
-static void pin_types(pynn_network *network)
-{
-    for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
-        for (int32_t i = 0; i < layer->node.output_count; i++) {
-            layer->outputs[i].declared.dtype = layer->outputs[i].tensor.dtype;
-            layer->outputs[i].declared.quantization = layer->outputs[i].tensor.quantization;
-        }
-    }
-}
+#include "rewrite/declarations.h"
 
 static pynn_status flatten(pynn_prepared *prepared, pynn_network *network, pynn_unit *unit,
                            pynn_error *error)
@@ -31,7 +21,7 @@ pynn_status pynn_prepare(const pynn_network *network, const pynn_options *option
     PYNN_TRY(pynn_apply_options(network, options, prepared, error));
     PYNN_TRY(pynn_check_reachable(prepared, error));
     for (size_t i = 0; i < prepared->network->subgraph_count; i++) {
-        pin_types(prepared->network->subgraphs[i]);
+        pynn_pin_types(prepared->network->subgraphs[i]);
     }
     pynn_network *entry = prepared->network->subgraphs[prepared->entry];
     int32_t carried = prepared->carried.count;

@@ -217,6 +217,18 @@ pynn_status pynn_network_read_path(const char *path, pynn_network **network, pyn
 pynn_status pynn_network_write_armnn(pynn_network *network, const char *release, pynn_buffer **file,
                                      pynn_error *error);
 
+/* Zero is the default of each. */
+typedef struct {
+    bool channels_last; /* inputs and outputs that have their channels first get them last */
+    const pynn_shape *input_shapes; /* as in pynn_options, and before `channels_last` applies */
+    size_t input_shape_count;
+} pynn_tflite_options;
+
+/* Serializes as .tflite. `options` may be NULL. */
+pynn_status pynn_network_write_tflite(const pynn_network *network,
+                                      const pynn_tflite_options *options, pynn_buffer **file,
+                                      pynn_error *error);
+
 /* Adds a layer with unconnected inputs. Fields without a setting keep their defaults.
  * `input_count` matters only to types that take any number of inputs. */
 pynn_status pynn_network_add_layer(pynn_network *network, const pynn_layer_type *type,

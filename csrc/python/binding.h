@@ -83,6 +83,9 @@ void *py_alloc_for(PyObject *tuple, size_t size, pynn_region *region);
 
 /* Converters for PyArg_ParseTuple's "O&". A description points into the Python object. */
 int py_parse_shape(PyObject *object, void *shape);
+
+/* The shapes in a tuple; NULL with an exception. */
+pynn_shape *py_parse_shapes(PyObject *tuple, pynn_region *region);
 int py_parse_info(PyObject *object, void *tensor);
 
 /* The same for what may be a constant, and so be 4-bit or in blocks. */
@@ -123,6 +126,11 @@ PyObject *py_read_file(PyObject *module, PyObject *arguments);
 extern PyType_Spec py_network_spec;
 extern PyType_Spec py_layer_spec;
 extern PyType_Spec py_slot_spec;
+
+/* Methods of a Network, from save.c. */
+PyObject *py_write_armnn(PyObject *self, PyObject *arguments);
+PyObject *py_write_tflite(PyObject *self, PyObject *arguments);
+PyObject *py_lower_for_tflite(PyObject *self, PyObject *channels_last);
 
 /* The handle that owns a newly made network, unless `status` is a failure. */
 PyObject *py_adopt_network(py_state *state, pynn_status status, pynn_network *network,

@@ -3,7 +3,7 @@
 
 #include "runtime/model.h"
 
-static pynn_shape *parse_shapes(PyObject *tuple, pynn_region *region)
+pynn_shape *py_parse_shapes(PyObject *tuple, pynn_region *region)
 {
     pynn_shape *shapes = py_alloc_for(tuple, sizeof *shapes, region);
     for (Py_ssize_t i = 0; shapes != NULL && i < PyTuple_Size(tuple); i++) {
@@ -36,7 +36,7 @@ static bool parse_lists(py_runner *runner, PyObject *outputs, PyObject *shapes,
     if (options->outputs == NULL) {
         return false;
     }
-    options->input_shapes = parse_shapes(shapes, &runner->region);
+    options->input_shapes = py_parse_shapes(shapes, &runner->region);
     if (options->input_shapes == NULL) {
         return false;
     }

@@ -82,20 +82,6 @@ static PyObject *extract(PyObject *self, PyObject *arguments)
     return result;
 }
 
-static PyObject *write_armnn(PyObject *self, PyObject *arguments)
-{
-    const char *release = NULL;
-    if (!PyArg_ParseTuple(arguments, "z", &release)) {
-        return NULL;
-    }
-    pynn_error error;
-    pynn_buffer *file = NULL;
-    if (pynn_network_write_armnn(py_pointer(self), release, &file, &error) != PYNN_OK) {
-        return py_raise(&error);
-    }
-    return py_buffer_new(py_state_of(self), file);
-}
-
 static PyObject *validates_only(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     return PyBool_FromLong(pynn_network_shape_inference(py_pointer(self)) == PYNN_VALIDATE_ONLY);
@@ -327,7 +313,9 @@ static PyMethodDef methods[] = {
     {"validates_only", validates_only, METH_NOARGS},
     {"variable_count", variable_count, METH_NOARGS},
     {"variables", variables, METH_NOARGS},
-    {"write_armnn", write_armnn, METH_VARARGS},
+    {"write_armnn", py_write_armnn, METH_VARARGS},
+    {"write_tflite", py_write_tflite, METH_VARARGS},
+    {"lower_for_tflite", py_lower_for_tflite, METH_O},
     {NULL},
 };
 

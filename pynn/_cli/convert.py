@@ -1,4 +1,4 @@
-"""Save a model as an .armnn file.
+"""Save a model as a .tflite or .armnn file.
 
 What the format cannot express is refused, with the list of layers.
 """
@@ -17,9 +17,12 @@ from pynn._cli._output_files import check_outputs
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    parser.add_argument("destination", metavar="OUT.armnn", help="the file to write")
+    parser.add_argument("destination", metavar="OUT", help="the .tflite or .armnn file to write")
     parser.add_argument(
         "--release", choices=["20.08"], help="write for this Arm NN, not for the current one"
+    )
+    parser.add_argument(
+        "--channels-last", action="store_true", help="give a .tflite file NHWC inputs and outputs"
     )
     parser.add_argument(
         "--input-shapes",
@@ -47,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
     with concerning(arguments.model):
         network = pynn.read(arguments.model)
         _fix_shapes(network, arguments.input_shapes or ())
-        network.save(arguments.destination, arguments.release)
+        network.save(
+            arguments.destination, arguments.release, channels_last=arguments.channels_last
+        )
     emit(f"wrote {printable(arguments.destination)}")
     return 0

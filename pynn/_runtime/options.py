@@ -107,7 +107,7 @@ def _carry(entry: _core.Network, carry: Any) -> tuple[tuple[int, int], ...]:
     return carried_pairs(carry, _ports(entry, "input"), _ports(entry, "output"))
 
 
-def _input_shapes(entry: _core.Network, shapes: Any, carried: set[int]) -> tuple[Shape, ...]:
+def input_shapes_of(entry: _core.Network, shapes: Any, carried: set[int]) -> tuple[Shape, ...]:
     """A shape for each input of the network. A list has none for those that are carried."""
     ports = _ports(entry, "input")
     if isinstance(shapes, Mapping):
@@ -143,7 +143,7 @@ def resolve(network: _core.Network, view: Callable[[], Graph], options: Options)
         "backend": encode_name(backend),
         "signature": signature,
         "outputs": places,
-        "input_shapes": () if shapes is None else _input_shapes(entry, shapes, carried),
+        "input_shapes": () if shapes is None else input_shapes_of(entry, shapes, carried),
         "carry": carry,
         "float_inputs": bool(options.get("float_inputs")),
         "float_outputs": bool(options.get("float_outputs")),

@@ -91,8 +91,8 @@ def test_converted_model_gives_the_same_result(command, options):
 
 
 def test_convert_refuses_other_formats(command):
-    assert "only .armnn" in command("convert", "colours.armnn", "new.tflite").failure()
-    assert not Path("new.tflite").exists()
+    assert "only .tflite and .armnn" in command("convert", "colours.armnn", "new.onnx").failure()
+    assert not Path("new.onnx").exists()
 
 
 def test_help_lists_the_commands(command):

@@ -81,6 +81,12 @@ void pynn_fb_set_int32(pynn_fb_fields *fields, int32_t field, int32_t value)
     set(fields, field, WORD, (uint32_t)value);
 }
 
+void pynn_fb_set_int64(pynn_fb_fields *fields, int32_t field, int64_t value)
+{
+    pynn_fb_set_pair(fields, field, (int32_t)value, (int32_t)(value >> 32));
+    fields->field[field].is_wide = true;
+}
+
 void pynn_fb_set_float(pynn_fb_fields *fields, int32_t field, float value)
 {
     set(fields, field, WORD, pynn_float_bits(value));
@@ -98,31 +104,39 @@ void pynn_fb_set_pair(pynn_fb_fields *fields, int32_t field, int32_t first, int3
     fields->field[field].words[1] = (uint32_t)second;
 }
 
-/* Fills a vtable: its own size, the table's, then each field's place. Single bytes go last, so
- * that nothing needs padding. */
-static void lay_out(const pynn_fb_fields *fields, uint16_t *vtable)
+/* Fills a vtable: its own size, the table's, then each field's place. Wide fields go first and
+ * single bytes last, so that nothing needs padding. Says whether there is a wide one. */
+static bool lay_out(const pynn_fb_fields *fields, uint16_t *vtable)
 {
+    enum { WIDE, WORDS, BYTES, GROUPS };
     int32_t count = 0;
+    bool any_wide = false;
     vtable[1] = WORD;
-    for (int32_t bytes = 0; bytes < 2; bytes++) {
+    for (int32_t group = WIDE; group < GROUPS; group++) {
         for (int32_t i = 0; i < PYNN_FB_MAX_FIELDS; i++) {
             uint8_t size = fields->field[i].size;
-            if (size != 0 && (size == 1) == bytes) {
+            if (size != 0 && group == (fields->field[i].is_wide ? WIDE
+                                       : size > 1               ? WORDS
+                                                                : BYTES)) {
                 vtable[2 + i] = vtable[1];
                 vtable[1] += size;
                 count = (int32_t)pynn_max(count, i + 1);
+                any_wide = any_wide || group == WIDE;
             }
         }
     }
     vtable[0] = (uint16_t)((2 + count) * sizeof(uint16_t));
+    return any_wide;
 }
 
 pynn_fb_ref pynn_fb_write_table(pynn_fb_writer *writer, const pynn_fb_fields *fields)
 {
     uint16_t vtable[2 + PYNN_FB_MAX_FIELDS] = {0};
-    lay_out(fields, vtable);
-    uint32_t vtable_size = (uint32_t)pynn_round_up(vtable[0], WORD);
-    uint8_t *start = prepend(writer, vtable_size + vtable[1], WORD);
+    bool any_wide = lay_out(fields, vtable);
+    /* The fields start a word after the vtable's room. */
+    size_t alignment = any_wide ? 2 * WORD : WORD;
+    uint32_t vtable_size = (uint32_t)pynn_round_up(vtable[0] + WORD, alignment) - WORD;
+    uint8_t *start = prepend(writer, vtable_size + vtable[1], alignment);
     if (start == NULL) {
         return 0;
     }

@@ -25,6 +25,13 @@ typedef struct {
 /* A written object's distance from the end of the file. 0 stands for none. */
 typedef uint32_t pynn_fb_ref;
 
+/* Stands for a vector that the caller appends to the finished file, with its length this far (more
+ * than 0) past the end. That end is aligned to 16 bytes. */
+static inline pynn_fb_ref pynn_fb_ref_after_end(size_t distance)
+{
+    return 0U - (uint32_t)distance;
+}
+
 enum { PYNN_FB_MAX_FIELDS = 24 };
 
 /* A table that has yet to be written. It starts zeroed, with every field absent. */
@@ -32,12 +39,14 @@ typedef struct {
     struct {
         uint8_t size;
         bool is_ref;
+        bool is_wide; /* aligned to 8 bytes */
         uint32_t words[2];
     } field[PYNN_FB_MAX_FIELDS];
 } pynn_fb_fields;
 
 void pynn_fb_set_int8(pynn_fb_fields *fields, int32_t field, int32_t value);
 void pynn_fb_set_int32(pynn_fb_fields *fields, int32_t field, int32_t value);
+void pynn_fb_set_int64(pynn_fb_fields *fields, int32_t field, int64_t value);
 void pynn_fb_set_float(pynn_fb_fields *fields, int32_t field, float value);
 void pynn_fb_set_ref(pynn_fb_fields *fields, int32_t field, pynn_fb_ref ref);
 

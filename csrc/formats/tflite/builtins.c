@@ -15,6 +15,8 @@
 
 #define AS(mapper, layer) pynn_tflite_map_##mapper, &pynn_type_##layer
 #define LACKING NULL
+#define ORDER(...)                                                                                 \
+    .order = {PYNN_COUNT_OF(((int32_t[]){__VA_ARGS__})), (const int32_t[]){__VA_ARGS__}}
 
 enum {
     WIDE_SCALES = PYNN_TFLITE_WIDE_SCALES,
@@ -58,6 +60,16 @@ const pynn_tflite_mapping *pynn_tflite_custom(const char *name)
         }
     }
     return &unknown;
+}
+
+const char *pynn_tflite_custom_name(const pynn_layer_type *type)
+{
+    for (size_t i = 0; i < PYNN_COUNT_OF(customs); i++) {
+        if (customs[i].type == type) {
+            return customs[i].name;
+        }
+    }
+    return NULL;
 }
 
 pynn_tflite_support pynn_tflite_supported(size_t index)

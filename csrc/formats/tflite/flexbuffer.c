@@ -3,6 +3,7 @@
 #include "formats/tflite/flexbuffer.h"
 
 #include "base/half.h"
+#include "base/integers.h"
 #include "formats/flatbuffer/reader.h"
 
 enum { FLEX_INT = 1, FLEX_UINT, FLEX_FLOAT, FLEX_MAP = 9, FLEX_BOOL = 26 };
@@ -71,4 +72,48 @@ double pynn_flexbuffer_number(pynn_bytes bytes, const char *key, double fallback
         }
     }
     return fallback;
+}
+
+/* All that is written has a width of 4 bytes. */
+enum { WORD = 4, LOG_WORD = 2 };
+
+static size_t store(uint8_t *bytes, size_t position, size_t value)
+{
+    uint32_t word = (uint32_t)value;
+    memcpy(bytes + position, &word, WORD);
+    return position + WORD;
+}
+
+size_t pynn_flexbuffer_write(const pynn_flexbuffer_entry *entries, int32_t count, uint8_t *bytes)
+{
+    size_t text = 0;
+    for (int32_t i = 0; i < count; i++) {
+        text += strlen(entries[i].key) + 1;
+    }
+    size_t keys = pynn_round_up(text, WORD) + WORD;
+    size_t values = keys + ((size_t)count + 3) * WORD;
+    size_t types = values + (size_t)count * WORD;
+    size_t root = pynn_round_up(types + count, WORD);
+    if (bytes == NULL) {
+        return root + WORD + 2;
+    }
+    store(bytes, keys - WORD, count);
+    size_t at = values - 3 * WORD;
+    store(bytes, store(bytes, store(bytes, at, at - keys), WORD), count);
+    text = 0;
+    for (size_t i = 0; i < (size_t)count; i++) {
+        const pynn_flexbuffer_entry *entry = &entries[i];
+        bool real = entry->kind == PYNN_FIELD_FLOAT;
+        memcpy(bytes + text, entry->key, strlen(entry->key) + 1);
+        store(bytes, keys + i * WORD, keys + i * WORD - text);
+        store(bytes, values + i * WORD,
+              real ? pynn_float_bits((float)entry->value) : (uint32_t)(int32_t)entry->value);
+        int32_t type = real ? FLEX_FLOAT : entry->kind == PYNN_FIELD_BOOL ? FLEX_BOOL : FLEX_INT;
+        bytes[types + i] = (uint8_t)(type << WIDTH_BITS | LOG_WORD);
+        text += strlen(entry->key) + 1;
+    }
+    at = store(bytes, root, root - values);
+    bytes[at] = FLEX_MAP << WIDTH_BITS | LOG_WORD;
+    bytes[at + 1] = WORD;
+    return at + 2;
 }

@@ -31,6 +31,7 @@ typedef struct {
     int32_t options;  /* the tag of its options; any others count as absent */
     int32_t variant;  /* tells apart the operators that share `map` */
     uint32_t flags;
+    pynn_ints order; /* the operand that feeds each of the layer's inputs, or -1; empty if alike */
 } pynn_tflite_mapping;
 
 struct pynn_tflite_operator {
@@ -51,6 +52,9 @@ struct pynn_tflite_operator {
 
 const pynn_tflite_mapping *pynn_tflite_builtin(int32_t code);
 const pynn_tflite_mapping *pynn_tflite_custom(const char *name);
+
+/* The name of the custom operator that becomes a layer of this type, or NULL. */
+const char *pynn_tflite_custom_name(const pynn_layer_type *type);
 
 /* ---- operator.c ---- */
 

@@ -12,6 +12,19 @@ static const pynn_dtype dtypes[] = {
     [TYPE_UINT4] = PYNN_UINT8,
 };
 
+int32_t pynn_tflite_type_of(pynn_dtype dtype)
+{
+    if (dtype == PYNN_INT4 || dtype == PYNN_UINT4) {
+        return dtype == PYNN_INT4 ? TYPE_INT4 : TYPE_UINT4;
+    }
+    for (size_t type = 0; dtype != PYNN_DTYPE_UNKNOWN && type < PYNN_COUNT_OF(dtypes); type++) {
+        if (dtypes[type] == dtype) {
+            return (int32_t)type;
+        }
+    }
+    return PYNN_UNKNOWN;
+}
+
 static pynn_dtype dtype_of(const pynn_tflite_tensor *tensor)
 {
     size_t type = (size_t)pynn_tflite_type(tensor);

@@ -1,0 +1,270 @@
+/* The order of lowering. The compiler's own rules simplify the graph and put its channels last.
+ * Then each layer that the format lacks is replaced by its formula. */
+#include "formats/tflite/lower/lower.h"
+#include "formats/tflite/write.h"
+#include "rewrite/axes.h"
+#include "rewrite/declarations.h"
+
+/* ---- The rules ---- */
+
+static const pynn_lowering_row *const tables[] = {
+    pynn_elementwise_lowerings,   pynn_indexing_lowerings, pynn_movement_lowerings,
+    pynn_normalization_lowerings, pynn_product_lowerings,  pynn_shape_lowerings,
+    pynn_weight_lowerings,        pynn_window_lowerings,
+};
+
+static pynn_slot *lower_by_type(pynn_formula *f)
+{
+    for (size_t i = 0; i < PYNN_COUNT_OF(tables); i++) {
+        for (const pynn_lowering_row *row = tables[i]; row->type != NULL; row++) {
+            if (pynn_node_is(f->node, row->type)) {
+                return row->any_rank || pynn_node_ranks_known(f->node) ? row->lower(f) : NULL;
+            }
+        }
+    }
+    return NULL;
+}
+
+static pynn_status apply_by_type(const pynn_match *match, pynn_error *error)
+{
+    return pynn_apply_lowering(match, lower_by_type, error);
+}
+
+static pynn_status apply_clamp(const pynn_match *match, pynn_error *error)
+{
+    return pynn_apply_lowering(match, pynn_lower_clamp, error);
+}
+
+static pynn_status apply_types(const pynn_match *match, pynn_error *error)
+{
+    return pynn_apply_lowering(match, pynn_lower_types, error);
+}
+
+static pynn_status apply_product(const pynn_match *match, pynn_error *error)
+{
+    return pynn_apply_lowering(match, pynn_lower_weighted_product, error);
+}
+
+static pynn_status apply_hard_sigmoid(const pynn_match *match, pynn_error *error)
+{
+    return pynn_apply_lowering(match, pynn_lower_hard_sigmoid, error);
+}
+
+/* The compiler turns only the layers for which that pays. */
+static bool must_be_turned(const pynn_match *match)
+{
+    const pynn_node *node = &match->root->node;
+    if (!pynn_is_channels_first(node)) {
+        return false;
+    }
+    int32_t rank = node->inputs[0]->shape.rank;
+    return rank > 3 && node->output_count == 1 && node->outputs[0]->shape.rank == rank &&
+           node->outputs[0]->quantization.count <= 1 && pynn_can_renumber_axes(node, rank);
+}
+
+static pynn_status turn(const pynn_match *match, pynn_error *error)
+{
+    return pynn_channels_last[0].apply(match, error);
+}
+
+/* What no operator computes may still be a constant, however large. */
+static bool has_no_operator(const pynn_match *match)
+{
+    const pynn_node *node = &match->root->node;
+    int32_t code = pynn_tflite_code_of(node);
+    pynn_tflite_cause cause;
+    return code == PYNN_UNKNOWN || pynn_tflite_refuse_settings(node, code, &cause) ||
+           !pynn_tflite_takes_types(node, code, &cause);
+}
+
+static pynn_status fold(const pynn_match *match, pynn_error *error)
+{
+    return pynn_fold_constants[0].apply(match, error);
+}
+
+static const pynn_rule arrange[] = {
+    {PYNN_PATTERN(PYNN_OP(batch_matmul, PYNN_ANYTHING)), .apply = apply_product},
+    {PYNN_PATTERN(PYNN_ACTIVATION(BOUNDED_RELU, PYNN_ACTIVATION(LINEAR, PYNN_ANYTHING))),
+     PYNN_FLOATS, .apply = apply_hard_sigmoid},
+    {.when = must_be_turned, .apply = turn},
+    {0},
+};
+
+static const pynn_rule express[] = {
+    {.apply = apply_by_type, .any_rank = true},
+    {.apply = apply_clamp},
+    {.when = has_no_operator, .apply = fold},
+    {.apply = apply_types, .any_rank = true},
+    {0},
+};
+
+#define RULES(...) ((const pynn_rule *const[]){pynn_fold_small_constants, __VA_ARGS__, NULL})
+#define SINKING pynn_merge_transposes, pynn_merge_duplicates, pynn_sink_transposes
+
+static const pynn_rule_set passes[] = {
+    RULES(pynn_assume_ranks, pynn_canonical_forms, pynn_simplify_shapes, pynn_merge_transposes,
+          pynn_merge_duplicates, pynn_specialize_calls),
+    RULES(pynn_fuse_gelu, arrange, pynn_make_depthwise),
+    RULES(SINKING, pynn_channels_last, pynn_sink_past_reshapes),
+    RULES(pynn_fuse_affine, pynn_fuse_clamp),
+    RULES(pynn_canonical_forms, arrange, express),
+    RULES(SINKING),
+    RULES(pynn_fuse_affine, pynn_fuse_clamp),
+    RULES(pynn_canonical_forms, pynn_merge_duplicates, arrange, express),
+};
+
+/* ---- Layers that pynn cannot run ----
+ *
+ * The rewriter refuses a network that has one. So for the time being it gets a copy of its type
+ * without a kernel or traits, which no rule touches. */
+
+typedef struct {
+    pynn_layer_type inert;
+    const pynn_layer_type *original;
+} disguise;
+
+static pynn_status accept_all(const pynn_node *node, pynn_error *error)
+{
+    (void)node;
+    (void)error;
+    return PYNN_OK;
+}
+
+static pynn_status set_aside(pynn_layer *layer, pynn_region *region, pynn_error *error)
+{
+    disguise *d = pynn_region_alloc(region, 1, sizeof *d, error);
+    PYNN_TRY_POINTER(d, error);
+    *d = (disguise){*layer->node.type, layer->node.type};
+    d->inert.family = NULL;
+    d->inert.run = NULL;
+    d->inert.check = accept_all;
+    d->inert.flags &= ~(uint32_t)PYNN_VIEW;
+    d->inert.traits = (pynn_traits){0};
+    d->inert.adjust_traits = NULL;
+    layer->node.type = &d->inert;
+    return PYNN_OK;
+}
+
+static void bring_back(pynn_network *network)
+{
+    for (size_t i = 0; i < network->subgraph_count; i++) {
+        for (pynn_layer *layer = network->subgraphs[i]->first_layer; layer != NULL;
+             layer = layer->next) {
+            if (layer->node.type->check == accept_all) {
+                layer->node.type = ((const disguise *)layer->node.type)->original;
+            }
+        }
+    }
+}
+
+/* What follows such a layer may lack its types, and is then set aside too. */
+static pynn_status check_layers(pynn_network *network, bool *any_missing, pynn_region *region,
+                                pynn_error *error)
+{
+    pynn_layers order;
+    PYNN_TRY(pynn_network_order(network, region, &order, error));
+    for (int32_t i = 0; i < order.count; i++) {
+        const pynn_node *node = &order.layers[i]->node;
+        bool checked = node->type->run != NULL || node->type == &pynn_type_output;
+        pynn_status status = checked ? pynn_node_check(node, error) : PYNN_OK;
+        *any_missing = *any_missing || status == PYNN_ERROR_UNSUPPORTED;
+        PYNN_TRY(*any_missing ? PYNN_OK : status);
+        if (status != PYNN_OK && node->type->run != NULL) {
+            PYNN_TRY(set_aside(order.layers[i], region, error));
+        }
+    }
+    return PYNN_OK;
+}
+
+/* ---- Running them ---- */
+
+static bool is_entry_point(const pynn_network *network, int32_t number)
+{
+    bool found = number == 0;
+    for (size_t i = 0; !found && i < network->signature_count; i++) {
+        found = network->signatures[i].subgraph == number;
+    }
+    return found;
+}
+
+static pynn_status prepare(pynn_network *network, const pynn_tflite_options *options,
+                           pynn_region *region, pynn_error *error)
+{
+    pynn_ints reached;
+    PYNN_TRY(pynn_tflite_list_subgraphs(network, region, &reached, error));
+    if (network->outputs.count == 0 && network->variable_count == 0) {
+        return pynn_fail(error, PYNN_ERROR_VALIDATION, "the network has no outputs");
+    }
+    for (int32_t i = 0; i < reached.count; i++) {
+        pynn_network *subgraph = network->subgraphs[reached.values[i]];
+        pynn_network_prune(subgraph, PYNN_SIDE_EFFECTS);
+        if (subgraph->method == PYNN_VALIDATE_ONLY) {
+            PYNN_TRY(pynn_network_validate_shapes(subgraph, error));
+            subgraph->method = PYNN_INFER_AND_VALIDATE;
+        }
+        pynn_keep_only_ranks(subgraph, !is_entry_point(network, reached.values[i]));
+    }
+    PYNN_TRY(
+        pynn_set_input_shapes(network, options->input_shapes, options->input_shape_count, error));
+    for (int32_t i = reached.count - 1; i >= 0; i--) {
+        PYNN_TRY(pynn_network_validate_shapes(network->subgraphs[reached.values[i]], error));
+    }
+    bool any_missing = false;
+    for (int32_t i = reached.count - 1; i >= 0; i--) {
+        pynn_network *subgraph = network->subgraphs[reached.values[i]];
+        PYNN_TRY(check_layers(subgraph, &any_missing, region, error));
+        pynn_pin_types(subgraph);
+        if (options->channels_last && is_entry_point(network, reached.values[i])) {
+            PYNN_TRY(pynn_tflite_turn_ports(subgraph, region, error));
+        }
+    }
+    return PYNN_OK;
+}
+
+/* Callers come first. The first pass copies subgraphs as it meets their calls, and rewrites the
+ * copies itself. Those that a formula adds are taken in the next pass. */
+static pynn_status run_pass(pynn_rewriter *rewriter, pynn_network *network, size_t pass,
+                            pynn_region *region, pynn_error *error)
+{
+    for (int32_t stage = 0; stage < 2; stage++) {
+        pynn_ints reached;
+        PYNN_TRY(pynn_tflite_list_subgraphs(network, region, &reached, error));
+        for (int32_t i = 0; i < reached.count; i++) {
+            pynn_network *subgraph = network->subgraphs[reached.values[i]];
+            bool entry = is_entry_point(network, reached.values[i]);
+            rewriter->entry = entry ? subgraph : network;
+            if (entry == (stage == 0) && !(pass == 0 && subgraph->specialized)) {
+                PYNN_TRY(pynn_rewrite(rewriter, subgraph, passes[pass], error));
+            }
+        }
+    }
+    return PYNN_OK;
+}
+
+static pynn_status run_all(pynn_network *network, const pynn_tflite_options *options,
+                           pynn_rewriter *rewriter, pynn_region *region, pynn_error *error)
+{
+    PYNN_TRY(pynn_rewriter_start(rewriter, network, NULL, error));
+    PYNN_TRY(prepare(network, options, region, error));
+    for (size_t pass = 0; pass < PYNN_COUNT_OF(passes); pass++) {
+        PYNN_TRY(run_pass(rewriter, network, pass, region, error));
+    }
+    bring_back(network);
+    return pynn_tflite_initialize_variables(network, region, error);
+}
+
+pynn_status pynn_tflite_lower(const pynn_network *network, const pynn_tflite_options *options,
+                              pynn_network **lowered, pynn_error *error)
+{
+    static const pynn_tflite_options defaults = {0};
+    PYNN_TRY(pynn_network_copy(network, lowered, error));
+    pynn_rewriter rewriter;
+    pynn_status status = run_all(*lowered, options != NULL ? options : &defaults, &rewriter,
+                                 &(*lowered)->region, error);
+    pynn_rewriter_release(&rewriter);
+    if (status != PYNN_OK) {
+        pynn_network_destroy(*lowered);
+        *lowered = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,144 @@
+/* The model's inputs and outputs: their sizes, and where they have their channels. */
+#include "formats/tflite/lower/lower.h"
+#include "layers/movement/transpose.h"
+#include "rewrite/declarations.h"
+
+/* ---- Channels last ---- */
+
+/* Whether a layer's output has the axes of this input, in their order. */
+static bool keeps_axes(const pynn_layer *layer, int32_t input)
+{
+    const pynn_node *node = &layer->node;
+    pynn_traits traits = pynn_traits_of(node);
+    return node->output_count > 0 && node->inputs[input] != NULL &&
+           node->inputs[input]->shape.rank == node->outputs[0]->shape.rank &&
+           (traits.elementwise || traits.any_axis_order) && pynn_tflite_is_data(node, input);
+}
+
+/* Marks, by id, the layers whose outputs reach or come from a layer with its channels first. */
+static void spread_mark(const pynn_layer *layer, bool *marked)
+{
+    bool first = pynn_is_channels_first(&layer->node);
+    for (int32_t i = 0; i < layer->node.input_count; i++) {
+        if (first ? i == 0 : keeps_axes(layer, i)) {
+            bool *source = &marked[layer->inputs[i].source->layer->id];
+            *source = marked[layer->id] = first || *source || marked[layer->id];
+        }
+    }
+}
+
+static pynn_ints channel_order(int32_t rank, bool to_last)
+{
+    static const int32_t orders[2][2][5] = {{{0, 3, 1, 2}, {0, 2, 3, 1}},
+                                            {{0, 4, 1, 2, 3}, {0, 2, 3, 4, 1}}};
+    return (pynn_ints){rank, orders[rank - 4][to_last]};
+}
+
+static bool is_image(const pynn_slot *slot, const bool *marked)
+{
+    return slot != NULL && marked[slot->layer->id] && slot->tensor.quantization.count <= 1 &&
+           (rank_of(slot) == 4 || rank_of(slot) == 5);
+}
+
+pynn_status pynn_tflite_turn_ports(pynn_network *network, pynn_region *region, pynn_error *error)
+{
+    pynn_layers order;
+    PYNN_TRY(pynn_network_order(network, region, &order, error));
+    bool *marked = pynn_region_alloc(region, network->id_count, sizeof *marked, error);
+    PYNN_TRY_POINTER(marked, error);
+    for (int32_t i = 0; i < 2 * order.count; i++) {
+        spread_mark(order.layers[i < order.count ? order.count - 1 - i : i - order.count], marked);
+    }
+    for (int32_t i = 0; i < network->outputs.count; i++) {
+        pynn_slot *result = network->outputs.layers[i]->inputs->source;
+        if (is_image(result, marked)) {
+            pynn_transpose transpose = {channel_order(rank_of(result), true)};
+            PYNN_TRY(pynn_append(result, &pynn_type_transpose, &transpose, &result->tensor, &result,
+                                 error));
+            PYNN_TRY(pynn_layer_connect(network->outputs.layers[i], 0, result, error));
+        }
+    }
+    for (int32_t i = 0; i < network->inputs.count; i++) {
+        pynn_slot *input = network->inputs.layers[i]->outputs;
+        if (is_image(input, marked)) {
+            pynn_tensor info = input->tensor;
+            pynn_ints to_last = channel_order(rank_of(input), true);
+            for (int32_t axis = 0; axis < to_last.count; axis++) {
+                info.shape.dims[axis] = dim_of(input, to_last.values[axis]);
+            }
+            pynn_transpose back = {channel_order(rank_of(input), false)};
+            PYNN_TRY(pynn_interpose(input, &info, &pynn_type_transpose, &back, error));
+        }
+    }
+    return pynn_network_validate_shapes(network, error);
+}
+
+/* ---- Sizes to prepare the model with ----
+ *
+ * LiteRT prepares a model with the sizes in the file before it can be given others, and a network
+ * that halves an image five times fails on one pixel. */
+
+static bool has_empty_output(const pynn_network *network)
+{
+    for (const pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
+        if (layer->node.type->traits.layout != 0 && pynn_elements(&layer->outputs->tensor) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static pynn_status try_shapes(const pynn_network *network, const pynn_shape *shapes,
+                              pynn_error *error)
+{
+    static const pynn_rule *const rules[] = {pynn_fold_small_constants, pynn_simplify_shapes, NULL};
+    pynn_network *copy;
+    PYNN_TRY(pynn_network_copy(network, &copy, error));
+    pynn_rewriter rewriter;
+    pynn_status status = pynn_rewriter_start(&rewriter, copy, NULL, error);
+    status =
+        status == PYNN_OK ? pynn_set_input_shapes(copy, shapes, copy->inputs.count, error) : status;
+    status = status == PYNN_OK ? pynn_rewrite(&rewriter, copy, rules, error) : status;
+    status = status == PYNN_OK && has_empty_output(copy) ? PYNN_ERROR_VALIDATION : status;
+    pynn_rewriter_release(&rewriter);
+    pynn_network_destroy(copy);
+    return status;
+}
+
+/* Says whether any size was unknown. */
+static bool fill_shapes(const pynn_network *network, int32_t first, int32_t others,
+                        pynn_shape *shapes)
+{
+    bool any = false;
+    for (int32_t i = 0; i < network->inputs.count; i++) {
+        shapes[i] = network->inputs.layers[i]->outputs->tensor.shape;
+        for (int32_t axis = 0; axis < shapes[i].rank; axis++) {
+            if (shapes[i].dims[axis] == PYNN_UNKNOWN) {
+                shapes[i].dims[axis] = axis == 0 ? first : others;
+                any = true;
+            }
+        }
+    }
+    return any;
+}
+
+pynn_shape *pynn_tflite_example_shapes(const pynn_network *network, pynn_region *region,
+                                       pynn_error *error)
+{
+    /* The first axis, and the others. */
+    static const int32_t trials[][2] = {{1, 1},   {1, 32},    {1, 224}, {1, 256},  {1, 512},
+                                        {1, 640}, {1, 16000}, {32, 32}, {512, 512}};
+    pynn_shape *shapes = pynn_region_alloc(region, network->inputs.count, sizeof *shapes, error);
+    for (size_t i = 0; shapes != NULL && i < PYNN_COUNT_OF(trials); i++) {
+        pynn_status status = fill_shapes(network, trials[i][0], trials[i][1], shapes)
+                                 ? try_shapes(network, shapes, error)
+                                 : PYNN_OK;
+        if (status == PYNN_OK || status == PYNN_ERROR_MEMORY) {
+            return status == PYNN_OK ? shapes : NULL;
+        }
+    }
+    if (shapes != NULL) {
+        fill_shapes(network, 1, 1, shapes);
+    }
+    return shapes;
+}
