@@ -83,6 +83,8 @@ typedef enum {
     PYNN_MAP_RSQRT,
     PYNN_MAP_EXP,
     PYNN_MAP_LOG,
+    PYNN_MAP_SIN,
+    PYNN_MAP_COS,
     PYNN_MAP_FLOOR,
     PYNN_MAP_CEIL,
     PYNN_MAP_ROUND, /* ties to even */

@@ -226,3 +226,16 @@ def test_extreme_encodings_stay_exact(dtype, seed):
         case.network.add(layers.Dequantize(), a),
         all_fast=False,
     )
+
+
+@pytest.mark.parametrize("backend", pynn.backends())
+@pytest.mark.parametrize("function", ["sin", "cos"])
+def test_sinusoids_are_accurate_near_their_zeros_and_far_out(backend, function):
+    quarters = np.arange(-6000, 6000) * np.pi / 2
+    spread = np.random.default_rng(0).normal(size=(5, 2000)) * [[1e-20], [1], [100], [1e4], [1e30]]
+    x = np.float32([*quarters, *spread.T.ravel(), np.nan, np.inf])
+    net = pynn.Network()
+    net.output("y", net.add(layers.ElementwiseUnary(function), net.input("x", x.shape)))
+    with np.errstate(invalid="ignore"):
+        expected = getattr(np, function)(x.astype(np.float64))
+    np.testing.assert_allclose(net.compile(backend=backend)(x), expected, 4e-7, 1e-12)

@@ -4,6 +4,7 @@
 #define PYNN_KERNELS_GENERIC_ELEMENTWISE_MATH_H
 
 #include "base/integers.h"
+#include "base/math.h"
 
 #include <float.h>
 #include <math.h>
@@ -140,6 +141,32 @@ VECTOR_INLINE vf32 vf32_log(vf32 x)
     y = vf32_fma(n, vf32_splat(LN2_HIGH), vf32_fma(n, vf32_splat(LN2_LOW), y));
     y = vf32_if_less(zero, x, y, vf32_if_less(x, zero, vf32_splat(NAN), vf32_splat(-INFINITY)));
     return vf32_if_less(vf32_abs(x), vf32_splat(INFINITY), y, vf32_sqrt(x));
+}
+
+/* The sine or the cosine. x is split into n pi / 2 + r, with pi / 2 in parts that are short enough
+ * for exact products. The few arguments that are too large for that go one by one. */
+VECTOR_INLINE vf32 vf32_sinusoid(vf32 x, bool cosine)
+{
+    static const float half_pi[] = {0x1.92p+0F, 0x1.fb4p-12F, 0x1.444p-24F, 0x1.68c234p-39F};
+    static const float sine_series[] = {1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1};
+    static const float cosine_series[] = {1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1};
+    const float largest = 8192;
+    vf32 rounded = vf32_fma(x, vf32_splat(0.636619772F), vf32_splat(0x1.8p23F));
+    vf32 r = x;
+    for (size_t i = 0; i < PYNN_COUNT_OF(half_pi); i++) {
+        r = vf32_fma(rounded - 0x1.8p23F, vf32_splat(-half_pi[i]), r);
+    }
+    vi32 quadrant = ((vi32)rounded & 3) + (int32_t)cosine;
+    vf32 odd = r * polynomial(r * r, sine_series, PYNN_COUNT_OF(sine_series));
+    vf32 even = polynomial(r * r, cosine_series, PYNN_COUNT_OF(cosine_series));
+    vi32 bits = vi32_select(-(quadrant & 1), (vi32)even, (vi32)odd);
+    vf32 y = (vf32)(bits ^ vi32_shift_left(quadrant & 2, 30));
+    if (vi32_sum((vi32)(vf32_abs(x) > largest)) != 0) {
+        for (int i = 0; i < VECTOR_LANES; i++) {
+            y[i] = fabsf(x[i]) > largest ? (float)(cosine ? pynn_cos(x[i]) : pynn_sin(x[i])) : y[i];
+        }
+    }
+    return y;
 }
 
 /* To the nearest whole number, with ties to even. */

@@ -11,14 +11,26 @@ enum { SOFTMAX_RUN = 2048 };
 /* The longest row that is done as a column. */
 enum { SHORT_ROW = 12 };
 
-/* Writes the exponents alpha * (x - largest) or their exponentials, and returns the latter. */
+/* Writes the exponents alpha * (x - largest) or their exponentials, and returns the latter. For a
+ * logarithm it adds those below 1 to `lesser`. */
 VECTOR_INLINE vf32 exponentiate(const float *row, float *output, size_t count, vf32 largest,
-                                float alpha, bool logarithm)
+                                float alpha, bool logarithm, vf32 *lesser)
 {
     vf32 exponent = (vf32_load_part(row, count) - largest) * alpha;
     vf32 exponential = vf32_exp_of_negative(exponent);
     vf32_store_part(output, logarithm ? exponent : exponential, count);
-    return (vf32)((vi32)exponential & (vi32)(vi32_lane_numbers() < (int32_t)count));
+    exponential = (vf32)((vi32)exponential & (vi32)(vi32_lane_numbers() < (int32_t)count));
+    if (logarithm) {
+        *lesser += vf32_if_less(exponent, vf32_splat(0), exponential, vf32_splat(0));
+    }
+    return exponential;
+}
+
+/* The logarithm of a sum of exponentials, of which the largest is 1. Near 1 the sum is too coarse
+ * for that, so those below 1 are also summed by themselves, as `lesser`. */
+VECTOR_INLINE vf32 log_of_total(vf32 total, vf32 lesser)
+{
+    return vf32_if_less(total, vf32_splat(1.0625F), log1p_near_zero(lesser), vf32_log(total));
 }
 
 VECTOR_INLINE void normalize(float *output, size_t count, vf32 by, bool logarithm)
@@ -36,19 +48,20 @@ VECTOR_INLINE void softmax_rows(pynn_map_tile tile, float alpha, bool logarithm)
         float *output = row_of_output(&tile, row);
         vf32 largest = (vf32)fold_row(PYNN_LANE_F32, PYNN_FOLD_MAX, a, tile.columns);
         vf32 total = vf32_splat(0);
+        vf32 lesser = vf32_splat(0);
         for (size_t i = 0; i < whole;) {
             vf32 run = vf32_splat(0);
             for (size_t end = (size_t)pynn_min(i + SOFTMAX_RUN, whole); i < end;
                  i += VECTOR_LANES) {
-                run += exponentiate(a + i, output + i, VECTOR_LANES, largest, alpha, logarithm);
+                run += exponentiate(a + i, output + i, VECTOR_LANES, largest, alpha, logarithm, &lesser);
             }
             total += run;
         }
         if (rest != 0) {
-            total += exponentiate(a + whole, output + whole, rest, largest, alpha, logarithm);
+            total += exponentiate(a + whole, output + whole, rest, largest, alpha, logarithm, &lesser);
         }
         float sum = vf32_sum(total);
-        vf32 by = logarithm ? vf32_log(vf32_splat(sum)) : vf32_splat(1 / sum);
+        vf32 by = logarithm ? log_of_total(vf32_splat(sum), vf32_splat(vf32_sum(lesser))) : vf32_splat(1 / sum);
         for (size_t i = 0; i < whole; i += VECTOR_LANES) {
             normalize(output + i, VECTOR_LANES, by, logarithm);
         }
@@ -64,17 +77,17 @@ VECTOR_INLINE void softmax_columns(pynn_map_tile tile, float alpha, bool logarit
         size_t count = lanes_left(i, tile.columns);
         vf32 largest = (vf32)fold_narrow_columns(&tile, PYNN_LANE_F32, PYNN_FOLD_MAX, i, count);
         vf32 total = vf32_splat(0);
+        vf32 lesser = vf32_splat(0);
         for (size_t row = 0; row < tile.rows;) {
             vf32 run = vf32_splat(0);
             for (size_t end = (size_t)pynn_min(row + SOFTMAX_RUN / BLOCK_VECTORS, tile.rows);
                  row < end; row++) {
                 run += exponentiate((const float *)row_of_a(&tile, row) + i,
-                                    (float *)row_of_output(&tile, row) + i, count, largest, alpha,
-                                    logarithm);
+                                    (float *)row_of_output(&tile, row) + i, count, largest, alpha, logarithm, &lesser);
             }
             total += run;
         }
-        vf32 by = logarithm ? vf32_log(total) : 1 / total;
+        vf32 by = logarithm ? log_of_total(total, lesser) : 1 / total;
         for (size_t row = 0; row < tile.rows; row++) {
             normalize((float *)row_of_output(&tile, row) + i, count, by, logarithm);
         }

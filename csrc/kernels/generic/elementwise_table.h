@@ -50,6 +50,8 @@
         [PYNN_MAP_RSQRT] = rsqrt_f32, \
         [PYNN_MAP_EXP] = exp_f32, \
         [PYNN_MAP_LOG] = log_f32, \
+        [PYNN_MAP_SIN] = sin_f32, \
+        [PYNN_MAP_COS] = cos_f32, \
         [PYNN_MAP_FLOOR] = floor_f32, \
         [PYNN_MAP_CEIL] = ceil_f32, \
         [PYNN_MAP_ROUND] = round_f32, \

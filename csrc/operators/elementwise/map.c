@@ -109,6 +109,10 @@ static pynn_unary_map unary_map(const pynn_unary *unary)
         return PYNN_MAP_EXP;
     case PYNN_UNARY_LOG:
         return PYNN_MAP_LOG;
+    case PYNN_UNARY_SIN:
+        return PYNN_MAP_SIN;
+    case PYNN_UNARY_COS:
+        return PYNN_MAP_COS;
     case PYNN_UNARY_FLOOR:
         return PYNN_MAP_FLOOR;
     case PYNN_UNARY_CEIL:

@@ -34,6 +34,8 @@ static double expected_unary(pynn_unary_map map, const pynn_map_parameters *p, d
         [PYNN_MAP_RSQRT] = 1 / sqrt(x),
         [PYNN_MAP_EXP] = exp(x),
         [PYNN_MAP_LOG] = log(x),
+        [PYNN_MAP_SIN] = sin(x),
+        [PYNN_MAP_COS] = cos(x),
         [PYNN_MAP_FLOOR] = floor(x),
         [PYNN_MAP_CEIL] = ceil(x),
         [PYNN_MAP_ROUND] = rint(x),
