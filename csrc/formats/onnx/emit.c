@@ -4,6 +4,14 @@
 
 #include <stdio.h>
 
+/* About what a layer takes in memory. A node of a few bytes may become thousands of them. */
+enum { LAYER_BYTES = 1024 };
+
+static bool afford_layer(pynn_onnx_op *op, size_t data_bytes)
+{
+    return pynn_onnx_ok(op) && pynn_onnx_check(op, pynn_onnx_expand(op->reader, pynn_size_add(LAYER_BYTES, data_bytes)));
+}
+
 /* A node's inner layers are named after it and their types. Those that give its outputs are
  * renamed once it is translated. */
 typedef struct {
@@ -31,7 +39,7 @@ pynn_slot *pynn_onnx_layer(pynn_onnx_op *op, const pynn_layer_type *type, const 
                            pynn_onnx_sources sources)
 {
     pynn_layer *layer;
-    if (!pynn_onnx_ok(op) ||
+    if (!afford_layer(op, 0) ||
         !pynn_onnx_check(op, pynn_network_add(op->network, type, descriptor, sources.slots,
                                               sources.count, name_of(op, type).text, &layer,
                                               op->error))) {
@@ -87,7 +95,7 @@ static pynn_slot *add_constant(pynn_onnx_op *op, const pynn_tensor *value, pynn_
 static bool afford(pynn_onnx_op *op, const pynn_tensor *info)
 {
     return pynn_onnx_ok(op) && pynn_onnx_check(op, pynn_tensor_check(info, op->error)) &&
-           pynn_onnx_check(op, pynn_onnx_expand(op->reader, pynn_tensor_bytes(info)));
+           afford_layer(op, pynn_tensor_bytes(info));
 }
 
 pynn_slot *pynn_onnx_add_constant(pynn_onnx_op *op, const pynn_tensor *value)

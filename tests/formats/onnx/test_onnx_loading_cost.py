@@ -72,7 +72,34 @@ def many_attributes():
     return proto
 
 
+def recursive_function():
+    function = helper.make_function("local", "F", ["x"], ["y"], [node("local.F", "x", "y")], [])
+    return model([node("local.F", "x", "y")], X, "y", functions=[function])
+
+
+def many_groups():
+    inputs = {"x": np.zeros((1, 2048, 1, 1, 1), np.float32)}
+    inputs["w"] = Const(np.ones((2048, 1, 1, 1, 1), np.float32))
+    return chain(2000, lambda x, y: node("Conv", [x, "w"], y, group=2048), **inputs)
+
+
+def many_deformable_convolutions():
+    pixel = np.zeros((1, 1, 1, 1), np.float32)
+    inputs = {"x": pixel, "w": pixel, "o": np.zeros((1, 2, 1, 1), np.float32)}
+    return chain(10_000, lambda x, y: node("DeformConv", [x, "w", "o"], y), **inputs)
+
+
+def many_transforms():
+    nodes = [node("STFT", ["x", "step", "", "length"], f"y{i}") for i in range(1000)]
+    inputs = {"x": np.zeros((1, 1024, 1), np.float32), "step": Const(1), "length": Const(1024)}
+    return model(nodes, inputs, "y0")
+
+
 CASES = {
+    "recursive function": (recursive_function, "or a function"),
+    "many groups": (many_groups, "expands"),
+    "many deformable convolutions": (many_deformable_convolutions, "expands"),
+    "many transforms": (many_transforms, "expands"),
     "reversed chain": (reversed_chain, "loaded"),
     "doubling functions": (doubling_functions, "calls of functions expand"),
     "deep branches": (lambda: nested_branches(30, node("Neg", "x", "y")), "loaded"),

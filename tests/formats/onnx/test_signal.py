@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from support.onnx_models import Const, check, floats, run_reference
+from support.onnx_models import Const, check, floats, model, node, run_reference
+
+import pynn
 
 
 @pytest.mark.parametrize("length", [None, 1, 8, 7, 30])
@@ -44,3 +46,12 @@ def test_a_hamming_window_of_opset_29_has_its_coefficients():
 def test_mel_matrix(bands, points):
     edges = Const(20, np.float32), Const(7600, np.float32)
     check("MelWeightMatrix", Const(bands), Const(points), Const(16000), *edges)
+
+
+def test_a_last_bin_that_cancels_still_has_a_phase():
+    nodes = [node("STFT", ["x", "step", "", "length"], "spectra")]
+    inputs = {"x": np.ones((1, 8, 1), np.float32), "step": Const(4), "length": Const(4)}
+    spectra = pynn.load(model(nodes, inputs, "spectra").SerializeToString())(inputs["x"])
+    real, imaginary = spectra[0, :, -1].T
+    assert not real.any()
+    assert np.all((imaginary != 0) & (np.abs(imaginary) < 1e-12))

@@ -29,7 +29,9 @@ static int32_t positive_constant(pynn_onnx_op *op, int32_t input)
     return number >= 1 && number <= INT32_MAX ? (int32_t)number : 0;
 }
 
-/* One filter for the real and one for the imaginary part of each bin. */
+/* One filter for the real and one for the imaginary part of each bin. sin(pi) keeps its rounding
+ * error, as in ONNX Runtime: exporters spell a phase as atan(imaginary / real), and the real part of
+ * the last bin often cancels to 0. */
 static pynn_slot *transform_filters(pynn_onnx_op *op, int32_t bins, int32_t length,
                                     const pynn_tensor *window)
 {
@@ -41,7 +43,7 @@ static pynn_slot *transform_filters(pynn_onnx_op *op, int32_t bins, int32_t leng
     }
     for (size_t k = 0; k < (size_t)length; k++) {
         roots[2 * k] = pynn_cos(2 * PYNN_PI * (double)k / length);
-        roots[2 * k + 1] = 2 * k % length != 0 ? -pynn_sin(2 * PYNN_PI * (double)k / length) : 0;
+        roots[2 * k + 1] = -pynn_sin(2 * PYNN_PI * (double)k / length);
     }
     float *weights = filters->tensor.data;
     for (int32_t n = 0; n < length; n++) {
