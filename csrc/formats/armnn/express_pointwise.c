@@ -8,6 +8,8 @@
 #include "layers/elementwise/binary.h"
 #include "layers/elementwise/unary.h"
 #include "layers/list.h"
+#include "layers/normalization/normalization.h"
+#include "layers/normalization/standardization.h"
 #include "layers/reduction/arg_min_max.h"
 #include "layers/reduction/reduce.h"
 #include "layers/reduction/softmax.h"
@@ -210,6 +212,89 @@ static void arg_min_max(pynn_armnn_draft *draft, const pynn_node *node)
     pynn_armnn_restate(draft, node, &d);
 }
 
+/* ---- Normalizations by the statistics of a part of the input ---- */
+
+static bool can_standardize(pynn_armnn_draft *draft, const pynn_node *node)
+{
+    for (int32_t i = 0; i < node->input_count + node->output_count; i++) {
+        const pynn_tensor *operand = pynn_node_operand(node, i);
+        if (operand != NULL && operand->dtype != PYNN_FLOAT32) {
+            pynn_armnn_refuse(draft, "the format can express it only in float32");
+        }
+    }
+    if (pynn_elements(node->inputs[PYNN_STANDARDIZE_INPUT]) == 0) {
+        pynn_armnn_refuse(draft, "its input is empty");
+    }
+    return pynn_armnn_need_shape(draft, node->inputs[PYNN_STANDARDIZE_INPUT]);
+}
+
+/* Each of the equal parts that lie end to end in `x` becomes a plane of an image. */
+static const pynn_tensor *standardize(pynn_armnn_draft *draft, const pynn_node *node,
+                                      const pynn_tensor *x, int32_t parts, float epsilon)
+{
+    pynn_shape image = {4, {1, parts, 1, pynn_elements(x) / parts}};
+    const pynn_tensor *y = pynn_armnn_reshape(draft, x, image);
+    if (node->type == &pynn_type_rms_normalization) {
+        pynn_binary product = {PYNN_BINARY_MUL};
+        pynn_reduce mean = {PYNN_REDUCE_MEAN, {1, (const int32_t[]){3}}, .keep_dims = true};
+        const pynn_tensor *factor = broadcast(draft, TAG_MULTIPLICATION, &product, y, y, y);
+        factor = pynn_armnn_move(draft, TAG_MEAN, &mean, factor);
+        factor = pynn_armnn_with_number(draft, TAG_ADDITION, factor, epsilon);
+        factor = pynn_armnn_move(draft, draft->for_20_08 ? TAG_RSQRT : TAG_ELEMENTWISE_UNARY,
+                                 &(pynn_unary){PYNN_UNARY_RSQRT}, factor);
+        y = broadcast(draft, TAG_MULTIPLICATION, &product, y, factor, y);
+    } else {
+        y = pynn_armnn_move(draft, TAG_INSTANCE_NORMALIZATION,
+                            &(pynn_instance_normalization){1, 0, epsilon, PYNN_NCHW}, y);
+    }
+    return pynn_armnn_reshape(draft, y, x->shape);
+}
+
+/* Gamma and beta are given `shape` if that is not NULL. */
+static const pynn_tensor *scale_and_shift(pynn_armnn_draft *draft, const pynn_node *node,
+                                          const pynn_tensor *y, const pynn_shape *shape)
+{
+    for (int32_t i = PYNN_STANDARDIZE_GAMMA; i <= PYNN_STANDARDIZE_BETA; i++) {
+        const pynn_tensor *by = node->inputs[i];
+        bool scales = i == PYNN_STANDARDIZE_GAMMA;
+        if (by != NULL) {
+            y = broadcast(draft, scales ? TAG_MULTIPLICATION : TAG_ADDITION,
+                          &(pynn_binary){scales ? PYNN_BINARY_MUL : PYNN_BINARY_ADD}, y,
+                          shape != NULL ? pynn_armnn_reshape(draft, by, *shape) : by, y);
+        }
+    }
+    return y;
+}
+
+static void layer_normalization(pynn_armnn_draft *draft, const pynn_node *node)
+{
+    const pynn_layer_normalization *d = node->descriptor;
+    const pynn_tensor *x = node->inputs[PYNN_STANDARDIZE_INPUT];
+    if (can_standardize(draft, node)) {
+        int32_t parts = pynn_shape_product(&x->shape, 0, pynn_armnn_axis(d->axis, x->shape.rank));
+        x = standardize(draft, node, x, parts, d->epsilon);
+        pynn_armnn_give(draft, node, 0, scale_and_shift(draft, node, x, NULL));
+    }
+}
+
+static void group_normalization(pynn_armnn_draft *draft, const pynn_node *node)
+{
+    const pynn_group_normalization *d = node->descriptor;
+    const pynn_tensor *x = node->inputs[PYNN_STANDARDIZE_INPUT];
+    if (!can_standardize(draft, node)) {
+        return;
+    }
+    int32_t axis = d->layout == PYNN_NCHW ? 1 : x->shape.rank - 1;
+    int32_t parts = x->shape.dims[0] * (d->groups > 0 ? d->groups : x->shape.dims[axis]);
+    pynn_shape channels = {x->shape.rank};
+    for (int32_t i = 0; i < channels.rank; i++) {
+        channels.dims[i] = i == axis ? x->shape.dims[axis] : 1;
+    }
+    x = standardize(draft, node, pynn_armnn_move_axis(draft, x, axis, 1), parts, d->epsilon);
+    x = pynn_armnn_move_axis(draft, x, 1, axis);
+    pynn_armnn_give(draft, node, 0, scale_and_shift(draft, node, x, &channels));
+}
+
 const pynn_armnn_rule pynn_armnn_pointwise_rules[] = {
     {&pynn_type_activation, activation, .any_rank = true},
     {&pynn_type_prelu, broadcasting},
@@ -235,5 +320,8 @@ const pynn_armnn_rule pynn_armnn_pointwise_rules[] = {
     {&pynn_type_reduce, reduce},
     {&pynn_type_mean, reduce},
     {&pynn_type_arg_min_max, arg_min_max},
+    {&pynn_type_layer_normalization, layer_normalization},
+    {&pynn_type_rms_normalization, layer_normalization},
+    {&pynn_type_group_normalization, group_normalization},
     {0},
 };

@@ -7,7 +7,7 @@ import pytest
 from onnx import helper
 from PIL import Image
 from support.command import run_command
-from support.onnx_models import Const, floats, model, node
+from support.onnx_models import Const, floats, model, node, one_node, run_onnxruntime
 
 import pynn
 from pynn.testing import random_inputs
@@ -125,6 +125,25 @@ def test_converting_can_fix_open_sizes(command):
 
 
 # ---- The rest ----
+
+
+@pytest.mark.parametrize("release", [None, "20.08"])
+@pytest.mark.parametrize(
+    ("operator", "parameters", "attributes"),
+    [
+        ("LayerNormalization", [(5, 3), (3,)], {"axis": 2}),
+        ("RMSNormalization", [(3,)], {}),
+        ("InstanceNormalization", [(4,), (4,)], {}),
+        ("GroupNormalization", [(4,), (4,)], {"num_groups": 2}),
+    ],
+)
+def test_normalizations_are_saved_as_armnn(tmp_path, release, operator, parameters, attributes):
+    x = floats(2, 4, 5, 3)
+    stored = [Const(floats(*shape, seed=i)) for i, shape in enumerate(parameters)]
+    proto = model(*one_node(operator, x, *stored, epsilon=0.1, **attributes), opset=23)
+    pynn.read(proto.SerializeToString()).save(tmp_path / "saved.armnn", release)
+    (expected,) = run_onnxruntime(proto, {"in0": x})
+    np.testing.assert_allclose(pynn.load(tmp_path / "saved.armnn")(x), expected, atol=1e-5)
 
 
 def test_inner_tensors_can_be_outputs_and_survive_pickling():
