@@ -18,13 +18,18 @@ RESULTS = {
     "3-quantization": r"largest error of any layer: 0\.0$",
     "4-pooling-benchmark": r"All 22 results agree",
     "5-resnet18": r"^0\.\d+ .*\bcat\b",
+    "7-sentence-embeddings": r"(?s)^ 0\.5\d  Knead the dough.*agrees: True",
 }
 DOWNLOADS = {
     "5-resnet18": [
         ("timm/resnet18.a1_in1k", "model.safetensors"),
         ("timm/resnet18.a1_in1k", "config.json"),
         ("microsoft/resnet-50", "config.json"),
-    ]
+    ],
+    "7-sentence-embeddings": [
+        ("Xenova/all-MiniLM-L6-v2", "tokenizer.json"),
+        ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    ],
 }
 
 

@@ -6,7 +6,9 @@ import gc
 import sys
 
 import numpy as np
+import onnx
 import pytest
+from support import onnx_models
 from support.api import sum_and_difference
 
 import pynn
@@ -101,6 +103,31 @@ def test_2_000_loads(tmp_path):
     sum_and_difference().save(tmp_path / "model.armnn")
     sources = demo.MODEL.read_bytes(), tmp_path / "model.armnn"
     assert_flat(lambda i: pynn.load(sources[i % 2]), 2_000, *sources)
+
+
+def test_2_000_loads_and_refusals_of_onnx_files(tmp_path):
+    node, graph = onnx_models.node, onnx_models.graph
+    branch = graph([node("Mul", "x w", "product")], {}, "product")
+    inputs = {"x": X, "c": np.True_, "w": onnx_models.Const(X)}
+    nodes = [node("If", "c", "y", then_branch=branch, else_branch=graph([], {}, "x"))]
+    whole = onnx_models.model(nodes, inputs, "y").SerializeToString()
+    lacking = onnx_models.model([*nodes, node("vendor.Odd", "y", "z")], inputs, "z")
+    path = tmp_path / "model.onnx"
+    onnx.save(onnx.load_from_string(whole), path, save_as_external_data=True, size_threshold=0)
+    refusals = [
+        (pynn.UnsupportedError, lacking.SerializeToString()),
+        (pynn.FormatError, whole[:-40]),
+        (pynn.FormatError, path.read_bytes()),
+    ]
+
+    def load(i):
+        pynn.load(path if i % 2 else whole)(X, True)
+        kind, content = refusals[i % 3]
+        with contextlib.suppress(kind):
+            pynn.load(content)
+            pytest.fail(f"load {i} succeeded")
+
+    assert_flat(load, 1_000, path, whole)
 
 
 def test_1_000_compilations_and_profiles():

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import api
+from support.onnx_models import Const, floats, node
+from support.onnx_models import model as onnx_model
 from support.tflite_builder import SAME, ModelBuilder, Scale, options
 
 import pynn
@@ -27,10 +29,17 @@ def pooled_softmax():
     return model.build()
 
 
+def pooled_convolution():
+    nodes = [node("Conv", "x w", "a", pads=[1] * 4), node("MaxPool", "a", "b", kernel_shape=[2, 2])]
+    inputs = {"x": floats(1, 2, 4, 4), "w": Const(floats(2, 2, 1, 1)), "row": Const([1, -1])}
+    return onnx_model([*nodes, node("Reshape", "b row", "y")], inputs, "y").SerializeToString()
+
+
 def test_every_damaged_file_runs_or_raises_an_error_of_ours(tmp_path):
     (tmp_path / "pool.tflite").write_bytes(pooled_softmax())
     for make in (api.chain, api.colour_classifier, api.detector):
         make().save(tmp_path / f"{make.__name__}.armnn")
+    (tmp_path / "convolution.onnx").write_bytes(pooled_convolution())
     result = subprocess.run(
         [sys.executable, TOOL, tmp_path, "--count", "1000"], capture_output=True, text=True
     )

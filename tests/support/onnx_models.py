@@ -15,6 +15,16 @@ import pynn
 OPSET = 21
 IR_VERSION = 10
 
+# The operators whose results the running test has compared. tests/conftest.py gathers them.
+compared = set()
+
+
+def note_compared(graph):
+    for step in graph.node:
+        compared.add(f"{step.domain}.{step.op_type}".removeprefix("."))
+        for attribute in step.attribute:
+            note_compared(attribute.g)
+
 
 class Const:
     """An input that is stored in the model. A list of whole numbers becomes int64."""
@@ -84,6 +94,7 @@ def feeds_of(inputs):
 
 
 def run_onnxruntime(proto, feeds):
+    note_compared(proto.graph)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
@@ -92,6 +103,7 @@ def run_onnxruntime(proto, feeds):
 
 
 def run_reference(proto, feeds):
+    note_compared(proto.graph)
     return ReferenceEvaluator(proto).run(None, feeds)
 
 
@@ -103,6 +115,7 @@ def run_pynn(proto, feeds, backend="auto"):
 
 def assert_runs(proto, feeds, expected, tolerance=1e-5):
     """Both the reference and the fastest back end give the expected types, shapes and values."""
+    note_compared(proto.graph)
     for backend in ("reference", "auto"):
         for got, want in zip(run_pynn(proto, feeds, backend), expected, strict=True):
             if np.asarray(want).dtype.kind == "f":

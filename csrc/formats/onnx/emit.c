@@ -9,7 +9,9 @@ enum { LAYER_BYTES = 1024 };
 
 static bool afford_layer(pynn_onnx_op *op, size_t data_bytes)
 {
-    return pynn_onnx_ok(op) && pynn_onnx_check(op, pynn_onnx_expand(op->reader, pynn_size_add(LAYER_BYTES, data_bytes)));
+    return pynn_onnx_ok(op) &&
+           pynn_onnx_check(op,
+                           pynn_onnx_expand(op->reader, pynn_size_add(LAYER_BYTES, data_bytes)));
 }
 
 /* A node's inner layers are named after it and their types. Those that give its outputs are

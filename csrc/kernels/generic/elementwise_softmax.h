@@ -53,15 +53,18 @@ VECTOR_INLINE void softmax_rows(pynn_map_tile tile, float alpha, bool logarithm)
             vf32 run = vf32_splat(0);
             for (size_t end = (size_t)pynn_min(i + SOFTMAX_RUN, whole); i < end;
                  i += VECTOR_LANES) {
-                run += exponentiate(a + i, output + i, VECTOR_LANES, largest, alpha, logarithm, &lesser);
+                run += exponentiate(a + i, output + i, VECTOR_LANES, largest, alpha, logarithm,
+                                    &lesser);
             }
             total += run;
         }
         if (rest != 0) {
-            total += exponentiate(a + whole, output + whole, rest, largest, alpha, logarithm, &lesser);
+            total +=
+                exponentiate(a + whole, output + whole, rest, largest, alpha, logarithm, &lesser);
         }
         float sum = vf32_sum(total);
-        vf32 by = logarithm ? log_of_total(vf32_splat(sum), vf32_splat(vf32_sum(lesser))) : vf32_splat(1 / sum);
+        vf32 by = logarithm ? log_of_total(vf32_splat(sum), vf32_splat(vf32_sum(lesser)))
+                            : vf32_splat(1 / sum);
         for (size_t i = 0; i < whole; i += VECTOR_LANES) {
             normalize(output + i, VECTOR_LANES, by, logarithm);
         }
@@ -83,7 +86,8 @@ VECTOR_INLINE void softmax_columns(pynn_map_tile tile, float alpha, bool logarit
             for (size_t end = (size_t)pynn_min(row + SOFTMAX_RUN / BLOCK_VECTORS, tile.rows);
                  row < end; row++) {
                 run += exponentiate((const float *)row_of_a(&tile, row) + i,
-                                    (float *)row_of_output(&tile, row) + i, count, largest, alpha, logarithm, &lesser);
+                                    (float *)row_of_output(&tile, row) + i, count, largest, alpha,
+                                    logarithm, &lesser);
             }
             total += run;
         }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.onnx_models import Const, assert_runs, run_onnxruntime, run_reference
+from support.onnx_models import Const, assert_runs, check, run_onnxruntime, run_reference
 from support.onnx_quantized import (
     Builder,
     assert_integer_only,
@@ -190,3 +190,14 @@ def test_embedding_with_normalization(segments):
     )
     proto, feeds = g.build(*outputs)
     assert_runs(proto, feeds, run_onnxruntime(proto, feeds))
+
+
+@pytest.mark.parametrize("keepdims", [0, 1])
+def test_a_quantized_mean(keepdims):
+    """ONNX Runtime defines this operator, but has no kernel for it."""
+    x = np.random.default_rng(0).integers(0, 256, (2, 3, 7), np.uint8)
+    encodings = Const(0.5, np.float32), Const(100, np.uint8), Const(0.25, np.float32)
+    mean = (x - 100.0).mean(2, keepdims=bool(keepdims))
+    expected = np.clip(np.rint(mean * 2) + 120, 0, 255).astype(np.uint8)
+    options = {"axes": [2], "keepdims": keepdims, "oracle": lambda *_: [expected]}
+    check("com.microsoft.QLinearReduceMean", x, *encodings, Const(120, np.uint8), **options)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from onnx import TensorProto
-from support.onnx_models import Const, check, floats, model, one_node, run_reference
+from support.onnx_models import Const, check, compared, floats, model, one_node, run_reference
 
 import pynn
 
@@ -138,6 +138,7 @@ def test_draws_follow_their_distribution_and_their_seed(operator, attributes, me
     first = loaded(*inputs)
     assert (first.shape, first.dtype) == (MANY.shape, "f8" if "dtype" in attributes else "f4")
     np.testing.assert_allclose([first.mean(), first.std()], [mean, deviation], atol=deviation / 25)
+    compared.add(operator)
     assert not np.array_equal(loaded(*inputs), first)
     assert np.array_equal(load(operator, *inputs, seed=5.0, **attributes)(*inputs), first)
     assert not np.array_equal(load(operator, *inputs, seed=6.0, **attributes)(*inputs), first)
@@ -148,6 +149,7 @@ def test_multinomial():
     classes = load("Multinomial", logits, sample_size=10_000)(logits)
     assert (classes.dtype, classes.shape) == (np.int32, (1, 10_000))
     assert classes.mean() == pytest.approx(0.75, abs=0.02)
+    compared.add("Multinomial")
 
 
 def test_dropout_drops_nothing_and_refuses_to_train():

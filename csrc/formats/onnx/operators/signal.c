@@ -30,8 +30,8 @@ static int32_t positive_constant(pynn_onnx_op *op, int32_t input)
 }
 
 /* One filter for the real and one for the imaginary part of each bin. sin(pi) keeps its rounding
- * error, as in ONNX Runtime: exporters spell a phase as atan(imaginary / real), and the real part of
- * the last bin often cancels to 0. */
+ * error, as in ONNX Runtime: exporters spell a phase as atan(imaginary / real), and the real part
+ * of the last bin often cancels to 0. */
 static pynn_slot *transform_filters(pynn_onnx_op *op, int32_t bins, int32_t length,
                                     const pynn_tensor *window)
 {
