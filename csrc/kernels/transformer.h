@@ -17,7 +17,8 @@ typedef struct {
     size_t b_step;
     float *output;
     size_t output_step;
-    const float *kept; /* if not NULL, the product is added to the output times kept[column] */
+    const float *kept;     /* if not NULL, the product is added to the output times kept[column] */
+    const float *upcoming; /* if not NULL, a later b, which is fetched as this one is read */
 } pynn_direct_product;
 
 /* A *block* is a matrix with a column for each of some queries. Its rows lie this far apart, and

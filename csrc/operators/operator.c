@@ -26,6 +26,7 @@ static pynn_operator *const operators[] = {
     pynn_plan_attention,
     pynn_plan_rotary_embedding,
     pynn_plan_cache_update,
+    pynn_plan_update_slice,
     pynn_plan_reduction,
     pynn_plan_softmax,
     pynn_plan_elementwise,

@@ -144,6 +144,7 @@ pynn_operator pynn_plan_group_normalization;
 pynn_operator pynn_plan_attention;
 pynn_operator pynn_plan_rotary_embedding;
 pynn_operator pynn_plan_cache_update;
+pynn_operator pynn_plan_update_slice;
 pynn_operator pynn_plan_reduction;
 pynn_operator pynn_plan_softmax;
 pynn_operator pynn_plan_elementwise;

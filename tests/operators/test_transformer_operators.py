@@ -5,6 +5,7 @@ import pytest
 from support.elementwise import Case, jobs
 from support.transformer import in_layout
 
+import pynn
 from pynn import layers
 
 
@@ -26,6 +27,7 @@ def attend(layer, sizes, *others, case=None):
     [
         (1, 1, 1, 1, 1, 1),
         (3, 1, 1, 300, 64, 64),
+        (1, 1, 1, 2200, 3, 2),
         (2, 2, 2, 129, 19, 83),
         (2, 2, 7, 40, 5, 1),
         (1, 1, 17, 1, 1, 7),
@@ -94,6 +96,33 @@ def test_cache_update(circular, positions):
     case = Case()
     operands = case.input((2, 3, 5, 4)), case.input((2, 3, 2, 4)), np.int64(positions), np.int32(7)
     case.check(case.add(layers.CacheUpdate(2, circular), *operands), tolerance=0)
+
+
+@pytest.mark.parametrize("begin", [(0, 0, 0), (1, 40, 3), (-2, 900, 900)])
+def test_update_slice_leaves_its_input_to_other_readers(begin):
+    case = Case()
+    cache, update = case.input((2, 300, 70)), case.input((1, 3, 64))
+    first = case.add(layers.UpdateSlice(), cache, update, np.int32(begin))
+    second = case.add(layers.UpdateSlice((1, 41, 0)), first, update)
+    third = case.add(layers.UpdateSlice((0, 7, 1)), second, update)
+    assert jobs(case.check(first, third, tolerance=0)) == ["update_slice"] * 3
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+def test_a_carried_cache_is_updated_where_it_lies(axis):
+    net = pynn.Network()
+    past, begin = net.input("past", (2, 6, 6)), net.input("begin", (3,), "int32")
+    shape = tuple(np.where(np.arange(3) == axis, 1, past.shape))
+    present = net.add(layers.UpdateSlice(), past, net.input("update", shape), begin)
+    net.output("present", present)
+    net.output("total", net.add(layers.Reduce("sum", (0,)), present))
+    stream = net.compile(carry={"present": "past"}).stream()
+    expected = np.zeros(past.shape, np.float32)
+    for position in (0, 1, 4, 1):
+        update = np.random.default_rng(position).random(shape, np.float32) + expected.max()
+        expected.swapaxes(0, axis)[position] = update.swapaxes(0, axis)[0]
+        total = stream(np.int32(np.arange(3) == axis) * np.int32(position), update)
+        np.testing.assert_array_equal(total, expected.sum(0))
 
 
 @pytest.mark.parametrize("kind", [layers.LayerNormalization, layers.RmsNormalization])

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support.formulas import floats, kernels_of
 
 from pynn import layers
-from tests.support.formulas import floats, kernels_of
 
 BATCH, HEADS, QUERIES, KEYS, DEPTH = 2, 6, 5, 7, 8
 DYNAMIC = [(), (BATCH, QUERIES, KEYS)]

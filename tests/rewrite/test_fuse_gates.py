@@ -1,10 +1,10 @@
 """The activations of a transformer's feed-forward block cost no pass of their own."""
 
 import pytest
+from support.formulas import Value, floats, kernels_of
 
 import pynn
 from pynn import layers
-from tests.support.formulas import Value, floats, kernels_of
 
 ROOT = 0.7978845608
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from support.formulas import floats, kernels_of
 
 from pynn import layers
-from tests.support.formulas import floats, kernels_of
 
 EPSILON = 1e-2
 GAMMA, BETA = floats(12, seed=1), floats(12, seed=2)

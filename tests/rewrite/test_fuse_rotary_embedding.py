@@ -1,9 +1,9 @@
 """Rotary embedding is found in each spelling, and its look-alikes are left alone."""
 
 import pytest
+from support.formulas import Value, floats, kernels_of
 
 from pynn import layers
-from tests.support.formulas import Value, floats, kernels_of
 
 X = floats(2, 3, 5, 8)
 FOR_ELEMENTS = floats(2, 1, 5, 8, seed=1), floats(2, 1, 5, 8, seed=2)

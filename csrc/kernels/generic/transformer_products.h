@@ -25,11 +25,20 @@
 
 enum { LANE_BITS = VECTOR_LANES == 4 ? 2 : VECTOR_LANES == 8 ? 3 : 4 };
 
+/* Fetches what the upcoming matrix has at an offset. That may lie past its end. */
+VECTOR_INLINE void fetch_upcoming(const pynn_direct_product *p, size_t offset)
+{
+    uintptr_t address = (uintptr_t)p->upcoming + offset * sizeof(float);
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+enum { LINE_FLOATS = 16 };
+
 /* ---- a . b ---- */
 
 /* Each vector has `lanes` columns. */
 VECTOR_INLINE void multiply_tile(const pynn_direct_product *p, size_t row, size_t column, int rows,
-                                 int vectors, size_t lanes)
+                                 int vectors, size_t lanes, bool fetches)
 {
     const size_t row_step = p->a_row_step;
     const size_t output_step = p->output_step;
@@ -47,6 +56,9 @@ VECTOR_INLINE void multiply_tile(const pynn_direct_product *p, size_t row, size_
         UNROLLED
         for (int v = 0; v < vectors; v++) {
             factors[v] = vf32_load_part(b + k * p->b_step + (size_t)v * VECTOR_LANES, lanes);
+            if (fetches && v * VECTOR_LANES % LINE_FLOATS == 0) {
+                fetch_upcoming(p, column + k * p->b_step + (size_t)v * VECTOR_LANES);
+            }
         }
         UNROLLED
         for (int r = 0; r < rows; r++) {
@@ -80,15 +92,19 @@ VECTOR_INLINE void multiply_rows(const pynn_direct_product *p, size_t row, int r
 {
     enum { WIDEST = PRODUCT_VECTORS * VECTOR_LANES, PAIR = 2 * VECTOR_LANES };
     size_t column = 0;
+    for (; row == 0 && p->upcoming != NULL && column + WIDEST <= p->columns; column += WIDEST) {
+        multiply_tile(p, row, column, rows, PRODUCT_VECTORS, VECTOR_LANES, true);
+    }
     for (; column + WIDEST <= p->columns; column += WIDEST) {
-        multiply_tile(p, row, column, rows, PRODUCT_VECTORS, VECTOR_LANES);
+        multiply_tile(p, row, column, rows, PRODUCT_VECTORS, VECTOR_LANES, false);
     }
     if (PRODUCT_VECTORS > 2 && column + PAIR <= p->columns) {
-        multiply_tile(p, row, column, rows, 2, VECTOR_LANES);
+        multiply_tile(p, row, column, rows, 2, VECTOR_LANES, false);
         column += PAIR;
     }
     for (; column < p->columns; column += VECTOR_LANES) {
-        multiply_tile(p, row, column, rows, 1, (size_t)pynn_min(p->columns - column, VECTOR_LANES));
+        multiply_tile(p, row, column, rows, 1, (size_t)pynn_min(p->columns - column, VECTOR_LANES),
+                      false);
     }
 }
 
@@ -160,9 +176,18 @@ VECTOR_INLINE vf32 sum_each(vf32 v[VECTOR_LANES])
 static void multiply_transposed(const pynn_direct_product *p)
 {
     vf32 sums[VECTOR_LANES];
+    const size_t share = pynn_divide_up(VECTOR_LANES, p->rows);
     size_t column = 0;
     for (; column + VECTOR_LANES <= p->columns; column += VECTOR_LANES) {
         for (size_t row = 0; row < p->rows; row++) {
+            /* Each row of a fetches a share of the rows of b. */
+            size_t end =
+                p->upcoming != NULL ? (size_t)pynn_min((row + 1) * share, VECTOR_LANES) : 0;
+            for (size_t i = row * share; i < end; i++) {
+                for (size_t k = 0; k < p->depth; k += LINE_FLOATS) {
+                    fetch_upcoming(p, (column + i) * p->b_step + k);
+                }
+            }
             dots(sums, VECTOR_LANES, p, row, column);
             vf32_store(p->output + row * p->output_step + column, sum_each(sums));
         }

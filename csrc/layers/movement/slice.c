@@ -129,17 +129,25 @@ static pynn_status check_update(const pynn_node *node, pynn_error *error)
     return read_update_begin(node, &begin, error);
 }
 
+pynn_status pynn_update_slice_begin(const pynn_node *node, pynn_parameter *begin, pynn_error *error)
+{
+    const pynn_shape *whole = &node->outputs[0]->shape;
+    const pynn_shape *update = &node->inputs[PYNN_UPDATE_SLICE_UPDATE]->shape;
+    PYNN_TRY(read_update_begin(node, begin, error));
+    for (int32_t axis = 0; axis < whole->rank; axis++) {
+        int32_t last = whole->dims[axis] - update->dims[axis];
+        begin->values[axis] = (int32_t)pynn_clamp(begin->values[axis], 0, last);
+    }
+    return PYNN_OK;
+}
+
 static pynn_status run_update(const pynn_node *node, pynn_context *context, pynn_error *error)
 {
     (void)context;
     const pynn_tensor *update = node->inputs[PYNN_UPDATE_SLICE_UPDATE];
     const pynn_tensor *output = node->outputs[0];
     pynn_parameter begin;
-    PYNN_TRY(read_update_begin(node, &begin, error));
-    for (int32_t axis = 0; axis < output->shape.rank; axis++) {
-        int32_t last = output->shape.dims[axis] - update->shape.dims[axis];
-        begin.values[axis] = (int32_t)pynn_clamp(begin.values[axis], 0, last);
-    }
+    PYNN_TRY(pynn_update_slice_begin(node, &begin, error));
     pynn_copy_run(node->inputs[PYNN_UPDATE_SLICE_DATA], 0, output, 0, pynn_elements(output));
     pynn_move_into(NULL, update, output, begin.values);
     return PYNN_OK;

@@ -3,6 +3,7 @@
 #ifndef PYNN_LAYERS_MOVEMENT_SLICE_H
 #define PYNN_LAYERS_MOVEMENT_SLICE_H
 
+#include "layers/common/parameter.h"
 #include "layers/list.h"
 
 enum { PYNN_SLICE_DATA, PYNN_SLICE_BEGIN, PYNN_SLICE_SIZE };
@@ -37,5 +38,9 @@ enum { PYNN_UPDATE_SLICE_DATA, PYNN_UPDATE_SLICE_UPDATE, PYNN_UPDATE_SLICE_BEGIN
 typedef struct {
     pynn_ints begin; /* moved as far as is needed for the update to fit */
 } pynn_update_slice;
+
+/* Where the update goes, after that move. It needs the shapes and the value of `begin`. */
+pynn_status pynn_update_slice_begin(const pynn_node *node, pynn_parameter *begin,
+                                    pynn_error *error);
 
 #endif

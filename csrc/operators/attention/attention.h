@@ -34,6 +34,7 @@ typedef struct {
     size_t groups;     /* batches times shared heads */
     size_t group_size; /* the heads that share keys */
     size_t rows;       /* of a group */
+    size_t tasks;      /* if the method needs to know */
 
     /* In the scratch memory. */
     pynn_key_span *mask_spans; /* for each row of the mask */

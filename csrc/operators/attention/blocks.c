@@ -17,6 +17,7 @@ enum {
 typedef struct {
     const pynn_attention_job *job;
     size_t group;
+    bool is_first; /* of its group */
     size_t count;
     size_t columns; /* the count in whole vectors */
     pynn_attention_row rows[COLUMNS];
@@ -72,10 +73,29 @@ static void hide_outside_spans(const block *b, int32_t first, int32_t keys)
     }
 }
 
+/* The CPU does not foresee the rows of one head where those of other heads lie between them. A
+ * group's later blocks find them in the cache. */
+static void fetch_rows(const block *b, int32_t input, size_t first, size_t end)
+{
+    const pynn_heads *heads = input == PYNN_ATTENTION_KEYS ? &b->job->keys : &b->job->values;
+    size_t depth = (size_t)heads->sizes[PYNN_DEPTH_AXIS];
+    size_t step = heads->steps[PYNN_SEQUENCE_AXIS];
+    if (!b->is_first || step <= depth || first >= end) {
+        return;
+    }
+    const float *rows = pynn_attention_operand(b->job, input, b->group, first);
+    for (size_t row = 0; row < (size_t)pynn_min(end - first, BLOCK_KEYS); row++) {
+        for (size_t i = 0; i < depth; i += PYNN_ALIGNMENT / sizeof(float)) {
+            __builtin_prefetch(rows + row * step + i, 0, 2);
+        }
+    }
+}
+
 static void add_keys(block *b, pynn_key_span span, size_t first, size_t keys)
 {
     const pynn_attention_job *job = b->job;
     const pynn_transformer_kernels *kernels = job->kernels;
+    fetch_rows(b, PYNN_ATTENTION_VALUES, first, (size_t)span.end);
     kernels->multiply(&(pynn_direct_product){
         keys, b->columns, job->depth,
         pynn_attention_operand(job, PYNN_ATTENTION_KEYS, b->group, first),
@@ -89,6 +109,7 @@ static void add_keys(block *b, pynn_key_span span, size_t first, size_t keys)
     }
     hide_outside_spans(b, (int32_t)first, (int32_t)keys);
     kernels->exponentiate_block(b->scores, keys, b->columns, &b->softmax);
+    fetch_rows(b, PYNN_ATTENTION_KEYS, first + keys, (size_t)span.end);
     kernels->multiply(&(pynn_direct_product){
         job->value_depth, b->columns, keys,
         pynn_attention_operand(job, PYNN_ATTENTION_VALUES, b->group, first),
@@ -114,6 +135,7 @@ static void attend(void *argument, size_t task, int32_t thread)
     block b;
     b.job = job;
     b.group = task / blocks_in_group(job);
+    b.is_first = first_row == 0;
     b.count = (size_t)pynn_min(job->rows - first_row, COLUMNS);
     b.columns = pynn_round_up(b.count, job->kernels->lanes);
     b.queries = job->private + thread * job->private_floats;
@@ -121,6 +143,7 @@ static void attend(void *argument, size_t task, int32_t thread)
     b.scores = b.sums + job->value_depth * COLUMNS;
     b.mask_terms = b.scores + (size_t)BLOCK_KEYS * COLUMNS;
     pynn_key_span span = pynn_attention_rows(job, b.group, first_row, b.count, b.rows);
+    fetch_rows(&b, PYNN_ATTENTION_KEYS, (size_t)span.first, (size_t)span.end);
     start(&b);
     if (span.first == span.end) {
         memset(b.sums, 0, job->value_depth * COLUMNS * sizeof(float));

@@ -9,6 +9,7 @@
 
 enum {
     CHUNK_KEYS = 128,
+    LONGEST_RUN = 32,      /* of chunks in one task, so that a call can be stopped soon */
     SHARED_WORK = 1 << 15, /* elements of the keys from which a second thread pays */
 };
 
@@ -68,20 +69,32 @@ static void adjust(const pynn_attention_job *job, const pynn_attention_row *row,
     }
 }
 
-/* Chunks are counted from the first key that the group's rows see. */
-static void attend_to_chunk(void *argument, size_t task, int32_t thread)
+/* Some keys of one group. */
+typedef struct {
+    size_t group;
+    size_t number; /* counted from the first key that the group's rows see */
+    size_t first;
+    size_t keys;
+} chunk;
+
+/* Also describes the group's rows. A chunk that is past their keys has none. */
+static chunk chunk_at(const pynn_attention_job *job, size_t index, pynn_attention_row *rows)
 {
-    const pynn_attention_job *job = argument;
-    size_t group = task / chunk_count(job);
-    size_t chunk = task % chunk_count(job);
-    pynn_attention_row rows[PYNN_FEW_ROWS];
-    pynn_key_span span = pynn_attention_rows(job, group, 0, job->rows, rows);
-    size_t first = span.first + chunk * CHUNK_KEYS;
-    if (first >= (size_t)span.end) {
-        return;
-    }
-    size_t keys = (size_t)pynn_min(span.end - first, CHUNK_KEYS);
-    float *scores = job->private + thread * job->private_floats;
+    chunk c = {index / chunk_count(job), index % chunk_count(job)};
+    pynn_key_span span = pynn_attention_rows(job, c.group, 0, job->rows, rows);
+    c.first = span.first + c.number * CHUNK_KEYS;
+    c.keys = (size_t)pynn_clamp(span.end - (int64_t)c.first, 0, CHUNK_KEYS);
+    return c;
+}
+
+static const float *operand_of(const pynn_attention_job *job, int32_t input, chunk c)
+{
+    return c.keys > 0 ? pynn_attention_operand(job, input, c.group, c.first) : NULL;
+}
+
+static void attend_to_chunk(const pynn_attention_job *job, const pynn_attention_row *rows, chunk c,
+                            chunk next, float *scores)
+{
     float *queries = scores + job->rows * CHUNK_KEYS;
     const pynn_standardization scaling = {.factor = job->scale};
     for (size_t i = 0; i < job->rows; i++) {
@@ -89,23 +102,47 @@ static void attend_to_chunk(void *argument, size_t task, int32_t thread)
                                       queries + i * job->depth);
     }
     multiply(job,
-             (pynn_direct_product){job->rows, keys, job->depth, queries, job->depth, 1,
-                                   pynn_attention_operand(job, PYNN_ATTENTION_KEYS, group, first),
-                                   .output = scores, .output_step = CHUNK_KEYS},
+             (pynn_direct_product){job->rows, c.keys, job->depth, queries, job->depth, 1,
+                                   operand_of(job, PYNN_ATTENTION_KEYS, c), .output = scores,
+                                   .output_step = CHUNK_KEYS,
+                                   .upcoming = operand_of(job, PYNN_ATTENTION_KEYS, next)},
              job->keys.steps[PYNN_DEPTH_AXIS], job->keys.steps[PYNN_SEQUENCE_AXIS]);
     for (size_t i = 0; i < job->rows; i++) {
-        partial_results results = results_of(job, group, i);
+        partial_results results = results_of(job, c.group, i);
         float *own = scores + i * CHUNK_KEYS;
-        adjust(job, &rows[i], (int64_t)first, (int64_t)keys, own);
-        results.totals[chunk] = job->kernels->exponentiate_row(own, keys, &results.largest[chunk]);
+        adjust(job, &rows[i], (int64_t)c.first, (int64_t)c.keys, own);
+        results.totals[c.number] =
+            job->kernels->exponentiate_row(own, c.keys, &results.largest[c.number]);
     }
-    multiply(
-        job,
-        (pynn_direct_product){job->rows, job->value_depth, keys, scores, CHUNK_KEYS, 1,
-                              pynn_attention_operand(job, PYNN_ATTENTION_VALUES, group, first),
-                              .output = results_of(job, group, 0).sums + chunk * job->value_depth,
-                              .output_step = row_floats(job)},
-        job->values.steps[PYNN_SEQUENCE_AXIS], job->values.steps[PYNN_DEPTH_AXIS]);
+    multiply(job,
+             (pynn_direct_product){job->rows, job->value_depth, c.keys, scores, CHUNK_KEYS, 1,
+                                   operand_of(job, PYNN_ATTENTION_VALUES, c),
+                                   .output = results_of(job, c.group, 0).sums +
+                                             c.number * job->value_depth,
+                                   .output_step = row_floats(job),
+                                   .upcoming = operand_of(job, PYNN_ATTENTION_VALUES, next)},
+             job->values.steps[PYNN_SEQUENCE_AXIS], job->values.steps[PYNN_DEPTH_AXIS]);
+}
+
+/* A task is a run of chunks, each of which fetches the next one from memory meanwhile. */
+static void attend_to_chunks(void *argument, size_t task, int32_t thread)
+{
+    const pynn_attention_job *job = argument;
+    size_t count = job->groups * chunk_count(job);
+    size_t end = count * (task + 1) / job->tasks;
+    pynn_attention_row rows[2][PYNN_FEW_ROWS];
+    chunk c = {0};
+    for (size_t index = count * task / job->tasks, turn = 0; index < end || c.keys > 0; turn ^= 1) {
+        chunk next = {0};
+        while (index < end && next.keys == 0) {
+            next = chunk_at(job, index++, rows[turn]);
+        }
+        if (c.keys > 0) {
+            attend_to_chunk(job, rows[turn ^ 1], c, next,
+                            job->private + thread * job->private_floats);
+        }
+        c = next;
+    }
 }
 
 static void combine_chunks(const pynn_attention_job *job, const pynn_attention_row *row,
@@ -132,8 +169,10 @@ static void combine_chunks(const pynn_attention_job *job, const pynn_attention_r
 static void run(pynn_attention_job *job)
 {
     bool shares = job->groups * job->key_count * job->depth >= SHARED_WORK;
-    pynn_parallel_for(shares ? job->team : pynn_team_alone(job->team),
-                      job->groups * chunk_count(job), attend_to_chunk, job);
+    pynn_team team = shares ? job->team : pynn_team_alone(job->team);
+    job->tasks =
+        team.size * pynn_divide_up(job->groups * chunk_count(job), (size_t)team.size * LONGEST_RUN);
+    pynn_parallel_for(team, job->tasks, attend_to_chunks, job);
     for (size_t group = 0; group < job->groups && !pynn_team_stopped(job->team); group++) {
         pynn_attention_row rows[PYNN_FEW_ROWS];
         pynn_key_span span = pynn_attention_rows(job, group, 0, job->rows, rows);

@@ -54,9 +54,11 @@ static void test_products(size_t columns, size_t depth)
     pynn_direct_product p = {rows, columns, depth, a, 1, rows, b, columns, plain, columns};
     kernels->multiply(&p);
     p.kept = kept;
+    p.upcoming = b + depth * columns - 1; /* fetching past the end must be harmless */
     kernels->multiply(&p);
-    kernels->multiply_transposed(
-        &(pynn_direct_product){rows, columns, depth, a, depth, 1, b, depth, transposed, columns});
+    kernels->multiply_transposed(&(pynn_direct_product){rows, columns, depth, a, depth, 1, b, depth,
+                                                        transposed, columns,
+                                                        .upcoming = rows % 2 ? p.upcoming : NULL});
     for (size_t i = 0; i < rows * columns; i++) {
         size_t row = i / columns;
         size_t column = i % columns;
