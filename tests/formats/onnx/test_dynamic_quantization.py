@@ -126,7 +126,17 @@ def test_a_dynamic_convolution_is_one_layer(x, w):
     proto, feeds = g.build(g("Add", y, bias))
     check_exact(proto, feeds)
     assert ("Convolution2d", "float32") in layers_of(proto)
-    assert "reference" not in kernels_of(proto, feeds)
+    kernels = " ".join(kernels_of(proto, feeds))
+    assert "reference" not in kernels
+    assert ("depthwise" in kernels) == (w[1] == 1)
+
+
+@pytest.mark.parametrize("size", [16, 17])
+def test_depthwise_sums_are_exact_up_to_and_beyond_what_a_float_holds(size):
+    g = Builder()
+    x, w = np.full((1, 3, size, size), 255, np.uint8), np.full((3, 1, size, size), 255, np.uint8)
+    y = g("ConvInteger", x, Const(w), group=3)
+    assert (run_everywhere(*g.build(y))[0] == size * size * 255 * 255).all()
 
 
 def test_sums_that_others_read_and_scales_of_other_shapes_are_honoured():

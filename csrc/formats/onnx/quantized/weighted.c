@@ -62,6 +62,13 @@ static pynn_slot *as_bias(pynn_onnx_op *op, pynn_slot *term)
     return pynn_onnx_is_constant(term) && pynn_onnx_is(op, term, PYNN_FLOATS) ? term : NULL;
 }
 
+static pynn_slot *as_vector(pynn_onnx_op *op, pynn_slot *bias)
+{
+    pynn_tensor vector = bias->tensor;
+    vector.shape = (pynn_shape){1, {pynn_elements(&vector)}};
+    return pynn_onnx_is_constant(bias) && bias->tensor.shape.rank != 1 ? pynn_onnx_view_constant(op, &vector, bias->layer->buffer) : bias;
+}
+
 static bool lacks_bias(pynn_onnx_op *op, const pynn_slot *result)
 {
     const pynn_layer *layer = result->layer;
@@ -88,7 +95,7 @@ void pynn_onnx_take_bias(pynn_onnx_op *op, pynn_layer *sum)
         bool keeps_rank = shape->rank == 1 || shape->rank <= result->tensor.shape.rank;
         if (keeps_rank && c.trailing >= 0 && axis >= 0 && c.count > 0 &&
             shape->dims[axis] == c.count && pynn_elements(&bias->tensor) == c.count) {
-            pynn_onnx_connect(op, result->layer, PYNN_BIAS, bias);
+            pynn_onnx_connect(op, result->layer, PYNN_BIAS, as_vector(op, bias));
             pynn_replace(sum->outputs, result);
             pynn_layer_remove(sum);
             return;
