@@ -75,7 +75,8 @@ static bool has_exact_float_sums(const pynn_match *match)
            pynn_shape_product(&weights->shape, 1, 3) <= MOST_EXACT_TAPS;
 }
 
-static pynn_status new_reals(const pynn_match *match, pynn_shape shape, pynn_slot **slot, pynn_error *error)
+static pynn_status new_reals(const pynn_match *match, pynn_shape shape, pynn_slot **slot,
+                             pynn_error *error)
 {
     return pynn_new_constant(match->rewriter, match->root->network, match->root->node.name,
                              &(pynn_tensor){PYNN_FLOAT32, shape}, slot, error);
@@ -84,11 +85,13 @@ static pynn_status new_reals(const pynn_match *match, pynn_shape shape, pynn_slo
 /* Replaces `*x` by a function of it and `y`. */
 static pynn_status apply(pynn_binary d, pynn_slot **x, pynn_slot *y, pynn_error *error)
 {
-    return pynn_combine((pynn_slot *[]){*x, y}, 2, &pynn_type_elementwise_binary, &d, &real, x, error);
+    return pynn_combine((pynn_slot *[]){*x, y}, 2, &pynn_type_elementwise_binary, &d, &real, x,
+                        error);
 }
 
 /* Replaces the bytes `*x` by their sums. */
-static pynn_status sum_in_floats(const pynn_match *match, pynn_slot **x, pynn_slot *zero_point, pynn_error *error)
+static pynn_status sum_in_floats(const pynn_match *match, pynn_slot **x, pynn_slot *zero_point,
+                                 pynn_error *error)
 {
     const pynn_tensor *weights = match->root->node.inputs[PYNN_WEIGHTS];
     const int32_t *dims = weights->shape.dims;
@@ -103,7 +106,8 @@ static pynn_status sum_in_floats(const pynn_match *match, pynn_slot **x, pynn_sl
     PYNN_TRY(apply((pynn_binary){PYNN_BINARY_SUB}, x, zero_point, error));
     pynn_convolution d = *(const pynn_convolution *)match->root->node.descriptor;
     d.activation = PYNN_CLAMP_NONE;
-    return pynn_combine((pynn_slot *[]){*x, filters}, 2, &pynn_type_depthwise_convolution2d, &d, &real, x, error);
+    return pynn_combine((pynn_slot *[]){*x, filters}, 2, &pynn_type_depthwise_convolution2d, &d,
+                        &real, x, error);
 }
 
 static pynn_status plain_sums(const pynn_match *match, pynn_slot **x, pynn_error *error)
@@ -120,10 +124,12 @@ static pynn_status dynamic_result(const pynn_match *match, pynn_slot **x, pynn_e
 {
     const pynn_layer *layer = match->root;
     const pynn_tensor *weights = layer->node.inputs[PYNN_WEIGHTS];
-    PYNN_TRY(pynn_append(*x, &pynn_type_dynamic_quantize, NULL, &(pynn_tensor){PYNN_UINT8}, x, error));
+    PYNN_TRY(
+        pynn_append(*x, &pynn_type_dynamic_quantize, NULL, &(pynn_tensor){PYNN_UINT8}, x, error));
     pynn_slot *steps = (*x)->layer->outputs;
     pynn_slot *zero_point;
-    PYNN_TRY(pynn_append(&steps[PYNN_DYNAMIC_ZERO_POINT], &pynn_type_cast, NULL, &real, &zero_point, error));
+    PYNN_TRY(pynn_append(&steps[PYNN_DYNAMIC_ZERO_POINT], &pynn_type_cast, NULL, &real, &zero_point,
+                         error));
     pynn_slot *scales;
     int32_t count = (int32_t)pynn_max(weights->quantization.count, 1);
     PYNN_TRY(new_reals(match, (pynn_shape){1, {count}}, &scales, error));
@@ -134,18 +140,21 @@ static pynn_status dynamic_result(const pynn_match *match, pynn_slot **x, pynn_e
     PYNN_TRY(sum_in_floats(match, x, zero_point, error));
     pynn_slot *bias = layer->inputs[PYNN_BIAS].source;
     pynn_clamp_kind clamp = *pynn_clamp_of(&layer->node);
-    PYNN_TRY(apply((pynn_binary){PYNN_BINARY_MUL, bias == NULL ? clamp : PYNN_CLAMP_NONE}, x, scales, error));
+    PYNN_TRY(apply((pynn_binary){PYNN_BINARY_MUL, bias == NULL ? clamp : PYNN_CLAMP_NONE}, x,
+                   scales, error));
     return bias != NULL ? apply((pynn_binary){PYNN_BINARY_ADD, clamp}, x, bias, error) : PYNN_OK;
 }
 
 static pynn_status make_float_depthwise(const pynn_match *match, pynn_error *error)
 {
     pynn_layer *layer = match->root;
-    if (!pynn_afford(match->rewriter, sizeof(float) * pynn_tensor_bytes(layer->node.inputs[PYNN_WEIGHTS]))) {
+    if (!pynn_afford(match->rewriter,
+                     sizeof(float) * pynn_tensor_bytes(layer->node.inputs[PYNN_WEIGHTS]))) {
         return PYNN_OK;
     }
     pynn_slot *x = layer->inputs[PYNN_DATA].source;
-    PYNN_TRY((pynn_weighted_keeps_sums(&layer->node) ? plain_sums : dynamic_result)(match, &x, error));
+    PYNN_TRY(
+        (pynn_weighted_keeps_sums(&layer->node) ? plain_sums : dynamic_result)(match, &x, error));
     pynn_credit(x->layer, layer);
     pynn_replace(layer->outputs, x);
     return PYNN_OK;

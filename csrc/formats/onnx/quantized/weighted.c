@@ -66,7 +66,9 @@ static pynn_slot *as_vector(pynn_onnx_op *op, pynn_slot *bias)
 {
     pynn_tensor vector = bias->tensor;
     vector.shape = (pynn_shape){1, {pynn_elements(&vector)}};
-    return pynn_onnx_is_constant(bias) && bias->tensor.shape.rank != 1 ? pynn_onnx_view_constant(op, &vector, bias->layer->buffer) : bias;
+    return pynn_onnx_is_constant(bias) && bias->tensor.shape.rank != 1
+               ? pynn_onnx_view_constant(op, &vector, bias->layer->buffer)
+               : bias;
 }
 
 static bool lacks_bias(pynn_onnx_op *op, const pynn_slot *result)
