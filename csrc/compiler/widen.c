@@ -13,9 +13,6 @@ static bool applies(const pynn_node *node)
         return false;
     }
     pynn_dtype dtype = node->inputs[0]->dtype;
-    if (node->type == &pynn_type_depthwise_convolution2d && dtype == PYNN_FLOAT16) {
-        return false; /* it has kernels of its own, being bound by memory */
-    }
     pynn_traits traits = pynn_traits_of(node);
     return traits.widens && pynn_dtype_in(dtype, traits.weighted ? PYNN_FLOATS : NARROW_FLOATS);
 }
@@ -27,16 +24,11 @@ static bool has_quantized_weights(const pynn_node *node, int32_t input)
            pynn_is_quantized(tensor) && pynn_dtype_in(tensor->dtype, PYNN_QUANTIZED);
 }
 
-/* The matrix operators take constant weights as they are. Small filters are better off as float32,
- * into which their neighbours can be folded. */
 static bool keeps_weights(const pynn_node *node, int32_t input)
 {
     const pynn_tensor *weights = node->inputs[input];
-    bool is_large_filter = node->type == &pynn_type_convolution2d &&
-                           pynn_elements(weights) > PYNN_MOST_WIDENED_WEIGHTS;
     return input == PYNN_WEIGHTS && weights->data != NULL && weights->dtype != PYNN_INT16 &&
-           (is_large_filter || node->type == &pynn_type_fully_connected ||
-            node->type == &pynn_type_batch_matmul);
+           pynn_traits_of(node).takes_narrow_weights;
 }
 
 static pynn_status widen(const pynn_match *match, pynn_error *error)
@@ -66,4 +58,4 @@ static pynn_status widen(const pynn_match *match, pynn_error *error)
     return PYNN_OK;
 }
 
-const pynn_rule pynn_widen_to_float32[] = {{.apply = widen}, {0}};
+const pynn_rule pynn_widen_to_float32[] = {{.apply = widen, .any_rank = true}, {0}};

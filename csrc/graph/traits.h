@@ -40,12 +40,12 @@ typedef struct {
     bool widens;
     /* The inputs after the first hold weights, unless they stand for a field. */
     bool weighted;
+    /* Its fast operator takes a constant input 1 as it is, if that has 16-bit floats or 8 bits. */
+    bool takes_narrow_weights;
     /* Each output is a sum of input 0 times input 1, plus the optional input 2. The output's
      * channels lie along `weights_channel_axis` of input 1. */
     bool linear;
     int32_t weights_channel_axis;
-    /* It ends by multiplying each channel by input 1, and adding the optional input 2. */
-    bool scales_channels;
 
     pynn_member clamp;        /* pynn_clamp_kind: applied to the result */
     pynn_member zero_padding; /* pynn_padding: zeros around the spatial axes of input 0 */

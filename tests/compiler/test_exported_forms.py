@@ -50,7 +50,7 @@ def test_group_normalization_is_found_between_reshapes_and_takes_its_factors():
     convolution = layers.Convolution2d(layout="NCHW")
     x = net.add(convolution, net.input("x", (None, 2, None, None)), floats(6, 2, 1, 1))
     y = net.add(layers.Reshape((0, 3, -1), copy_zeros=True), x)
-    y = net.add(layers.GroupNormalization(groups=0, layout="NCHW"), y, floats(3), floats(3))
+    y = net.add(layers.GroupNormalization(groups=0, layout="NCHW"), y, np.ones(3), np.zeros(3))
     y = net.add(layers.Reshape(), y, net.add(layers.Shape(), x))
     y = net.add(layers.Multiplication(), y, floats(6, 1, 1))
     y = net.add(convolution, net.add(layers.Addition(), y, floats(6, 1, 1)), floats(2, 6, 1, 1))

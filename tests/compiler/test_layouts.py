@@ -171,3 +171,38 @@ def test_a_squeeze_and_excite_block_has_two_transposes(shape, dense):
     y = net.add(layers.Multiplication(), y, net.add(layers.Activation("sigmoid"), gate))
     steps = fast_steps(net, convolve(net, y, 16, 8, 1), floats(1, 8, 6, 6))
     assert sum("Transpose" in step.types and step.kernel != "view" for step in steps) == 2
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize(
+    ("layer", "shapes"),
+    [
+        (layers.FullyConnected(batch="keep_dims"), [(6, 4), (4,)]),
+        (layers.BatchMatMul(), [(6, 4)]),
+        (layers.Convolution2d(layout="NCHW"), [(8, 1, 3, 3)]),
+        (layers.Pooling2d("max", size=2, layout="NCHW"), []),
+        (layers.BatchNormalization(layout="NCHW"), [(8,)] * 4),
+        (layers.LayerNormalization(), [(6,), (6,)]),
+        (layers.Reduce("mean", (2, 3)), []),
+        (layers.Softmax(), []),
+        (layers.Activation("gelu"), []),
+        (layers.Multiplication(), [(8, 1, 1)]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_layer_gets_the_same_kernels_whether_or_not_its_rank_was_known(layer, shapes, dtype):
+    x = floats(2, 8, 6, 6).astype(dtype)
+    operands = [np.abs(floats(*shape)).astype(dtype) for shape in shapes]
+    kernels = []
+    for declared in (x.shape, None):
+        net = pynn.Network()
+        net.output("y", net.add(layer, net.input("x", declared, dtype), *operands))
+        kernels.append([step.kernel for step in net.compile().profile(x, runs=1).steps])
+    assert kernels[0] == kernels[1]
+
+
+def test_a_row_that_is_gathered_is_not_copied():
+    net = pynn.Network()
+    x = net.add(layers.Activation("tanh"), net.input("x", (3, None)))
+    y = net.add(layers.Activation("abs"), net.add(layers.Gather(), x, np.int32(1)))
+    assert fast_steps(net, y, floats(3, 5))[1].kernel == "view"

@@ -50,7 +50,7 @@ static void follow(pynn_mover *mover, const pynn_tensor *from, const pynn_tensor
     if (f->count == 0) {
         f->first = f->end = walk->from;
     }
-    f->broken = f->broken || f->count >= f->node->output_count ||
+    f->broken = f->broken || f->count >= f->node->output_count || from != f->node->inputs[0] ||
                 to != f->node->outputs[f->count] || !pynn_same_encoding(from, to) ||
                 walk->from != f->end || loop.size != pynn_elements(to) || loop.from_step != 1 ||
                 loop.to_step != 1;
@@ -58,18 +58,22 @@ static void follow(pynn_mover *mover, const pynn_tensor *from, const pynn_tensor
     f->end += loop.size;
 }
 
-/* Those that list one copy for each output, all from the first input. */
-static bool cuts_or_reorders(const pynn_layer_type *type)
+/* Whether a layer takes its outputs from the first input, by parameters that are quick to follow.
+ */
+static bool cuts_or_reorders(const pynn_node *node)
 {
-    return type == &pynn_type_transpose || type == &pynn_type_permute || type == &pynn_type_slice ||
-           type == &pynn_type_strided_slice || type == &pynn_type_split ||
-           type == &pynn_type_splitter || type == &pynn_type_unstack;
+    bool cuts = pynn_traits_of(node).moves_elements && (node->type->flags & PYNN_VARIADIC) == 0;
+    for (int32_t i = 1; cuts && i < node->input_count; i++) {
+        cuts = node->inputs[i] == NULL ||
+               pynn_elements(node->inputs[i]) <= 2 * PYNN_MAX_RANK + node->output_count;
+    }
+    return cuts;
 }
 
 bool pynn_node_views(const pynn_node *node, size_t *start)
 {
     *start = 0;
-    if (!cuts_or_reorders(node->type)) {
+    if ((node->type->flags & PYNN_VIEW) != 0 || !cuts_or_reorders(node)) {
         return (node->type->flags & PYNN_VIEW) != 0;
     }
     follower f = {{follow}, node};

@@ -256,6 +256,6 @@ const pynn_layer_type pynn_type_batch_matmul = {
     .infer_sizes = infer_sizes,
     .check = check,
     .run = run,
-    .traits = {.widens = true, .weighted = true},
+    .traits = {.widens = true, .weighted = true, .takes_narrow_weights = true},
     .macs = macs,
 };

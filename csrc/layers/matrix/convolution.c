@@ -172,6 +172,11 @@ static void adjust_traits(const pynn_node *node, pynn_traits *traits)
     bool depthwise = node->type == &pynn_type_depthwise_convolution2d;
     traits->weights_follow_layout = !depthwise;
     traits->weights_channel_axis = depthwise ? 3 : 0;
+    /* A depthwise one is bound by memory, and so has float16 kernels of its own. */
+    traits->widens = !depthwise || node->inputs[PYNN_DATA]->dtype != PYNN_FLOAT16;
+    /* Small filters are better off as float32, into which their neighbours can be folded. */
+    traits->takes_narrow_weights =
+        !depthwise && pynn_elements(node->inputs[PYNN_WEIGHTS]) > PYNN_MOST_WIDENED_WEIGHTS;
 }
 
 #define CONVOLUTION_TYPE(type_name)                                                                \
@@ -190,7 +195,6 @@ static void adjust_traits(const pynn_node *node, pynn_traits *traits)
         .traits = {.layout = PYNN_MEMBER(pynn_convolution, layout),                                \
                    .needs_channels_last = true,                                                    \
                    .clamp = PYNN_MEMBER(pynn_convolution, activation),                             \
-                   .widens = true,                                                                 \
                    .weighted = true,                                                               \
                    .linear = true,                                                                 \
                    .zero_padding = PYNN_MEMBER(pynn_convolution, padding)},                        \

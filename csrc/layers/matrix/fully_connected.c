@@ -146,6 +146,7 @@ const pynn_layer_type pynn_type_fully_connected = {
     .run = run,
     .traits = {.widens = true,
                .weighted = true,
+               .takes_narrow_weights = true,
                .linear = true,
                .clamp = PYNN_MEMBER(pynn_fully_connected, activation)},
     .adjust_traits = adjust_traits,

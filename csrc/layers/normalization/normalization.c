@@ -86,9 +86,7 @@ const pynn_layer_type pynn_type_batch_normalization = {
     .infer = pynn_infer_same_shape,
     .check = check_batch,
     .run = run_batch,
-    .traits = {.layout = PYNN_MEMBER(pynn_batch_normalization, layout),
-               .needs_channels_last = true,
-               .widens = true},
+    .traits = {.layout = PYNN_MEMBER(pynn_batch_normalization, layout), .widens = true},
 };
 
 /* ---- InstanceNormalization: the same, with the statistics of each channel of each image ---- */

@@ -192,7 +192,5 @@ const pynn_layer_type pynn_type_group_normalization = {
     .infer = pynn_infer_same_shape,
     .check = check_group,
     .run = run_group,
-    .traits = {.layout = PYNN_MEMBER(pynn_group_normalization, layout),
-               .scales_channels = true,
-               .widens = true},
+    .traits = {.layout = PYNN_MEMBER(pynn_group_normalization, layout), .widens = true},
 };

@@ -27,18 +27,17 @@ static int32_t channel_axis(const pynn_node *node)
 {
     pynn_traits traits = pynn_traits_of(node);
     const pynn_clamp_kind *clamp = pynn_clamp_of(node);
-    if (!(traits.linear || traits.scales_channels) || pynn_is_channels_first(node) ||
-        node->inputs[PYNN_WEIGHTS] == NULL) {
+    if (!traits.linear || clamp == NULL || pynn_is_channels_first(node)) {
         return -1;
     }
     const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
     const pynn_tensor *bias = node->inputs[PYNN_BIAS];
     const pynn_shape *result = &node->outputs[0]->shape;
     int32_t axis = traits.weights_channel_axis;
-    bool scalable = (clamp == NULL || *clamp == PYNN_CLAMP_NONE) &&
-                    node->outputs[0]->dtype == PYNN_FLOAT32 && is_float_constant(weights) &&
-                    (bias == NULL || is_float_constant(bias)) && axis < weights->shape.rank &&
-                    result->rank > 0 && result->dims[result->rank - 1] == weights->shape.dims[axis];
+    bool scalable = *clamp == PYNN_CLAMP_NONE && node->outputs[0]->dtype == PYNN_FLOAT32 &&
+                    is_float_constant(weights) && (bias == NULL || is_float_constant(bias)) &&
+                    axis < weights->shape.rank && result->rank > 0 &&
+                    result->dims[result->rank - 1] == weights->shape.dims[axis];
     return scalable ? axis : -1;
 }
 
@@ -142,13 +141,6 @@ static pynn_status fuse(const pynn_match *match, pynn_error *error)
         !pynn_afford(rewriter, pynn_tensor_bytes(weights))) {
         return PYNN_OK;
     }
-    pynn_clamp_kind *clamp = pynn_clamp_of(&producer->node);
-    pynn_clamp_kind wanted = node->type != &pynn_type_batch_normalization
-                                 ? ((const pynn_binary *)node->descriptor)->activation
-                                 : PYNN_CLAMP_NONE;
-    if (clamp == NULL && wanted != PYNN_CLAMP_NONE) {
-        return PYNN_OK;
-    }
     int32_t channels = weights->shape.dims[axis];
     affine *maps = pynn_region_alloc(&rewriter->scratch, channels, sizeof *maps, error);
     PYNN_TRY_POINTER(maps, error);
@@ -166,8 +158,8 @@ static pynn_status fuse(const pynn_match *match, pynn_error *error)
         return PYNN_OK;
     }
     PYNN_TRY(map_bias(producer, channels, maps, rewriter, error));
-    if (clamp != NULL) {
-        *clamp = wanted;
+    if (node->type != &pynn_type_batch_normalization) {
+        *pynn_clamp_of(&producer->node) = ((const pynn_binary *)node->descriptor)->activation;
     }
     pynn_credit(producer, layer);
     pynn_replace(layer->outputs, pynn_source(layer, data));
