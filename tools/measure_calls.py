@@ -1,4 +1,4 @@
-"""Measures the fixed cost of a call beside LiteRT's, and a model's time per sample by batch size.
+"""Measures the fixed cost of a call beside peers', and a model's time per sample by batch size.
 
 Usage: measure_calls.py MODEL.tflite ... Each figure is the median of rounds taken in turn.
 """
@@ -9,14 +9,19 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+import onnxruntime
+from ai_edge_litert import interpreter as litert
 
 import pynn
+import pynn.compat.onnxruntime
+import pynn.compat.tflite
 import pynn.testing
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from support import onnx_models
 from support.tflite_builder import ModelBuilder
 
 BATCHES = (1, 2, 8, 64)
@@ -41,17 +46,37 @@ def measure_one_layer() -> None:
     x, y = graph.input((1, 16)), graph.output((1, 16))
     graph.add("RELU", [x], [y])
     file, array = builder.build(), np.ones((1, 16), np.float32)
-    model = pynn.load(file, threads=1)
-    peer = Interpreter(model_content=file, num_threads=1)
-    peer.allocate_tensors()
+    feed = {"x": array}
+    onnx_file = onnx_models.model(
+        [onnx_models.node("Relu", "x", "y")], feed, "y"
+    ).SerializeToString()
 
-    def call_peer() -> object:
-        peer.set_tensor(x, array)
-        peer.invoke()
-        return peer.get_tensor(y)
+    def interpreting(runtime: ModuleType) -> Callable[[], object]:
+        interpreter = runtime.Interpreter(model_content=file, num_threads=1)
+        interpreter.allocate_tensors()
 
-    ours, theirs = take_turns([(lambda: model(array), 20_000), (call_peer, 20_000)])
-    print(f"One ReLU on 16 values: pynn {ours * 1e6:.2f} us, LiteRT {theirs * 1e6:.2f} us")
+        def call() -> object:
+            interpreter.set_tensor(x, array)
+            interpreter.invoke()
+            return interpreter.get_tensor(y)
+
+        return call
+
+    def running(runtime: ModuleType) -> Callable[[], object]:
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1
+        return partial(runtime.InferenceSession(onnx_file, options).run, ["y"], feed)
+
+    calls = {
+        "pynn": partial(pynn.load(file, threads=1), array),
+        "LiteRT": interpreting(litert),
+        "its drop-in": interpreting(pynn.compat.tflite),
+        "ONNX Runtime": running(onnxruntime),
+        "and its drop-in": running(pynn.compat.onnxruntime),
+    }
+    times = take_turns([(call, 20_000) for call in calls.values()])
+    shown = (f"{name} {time * 1e6:.2f}" for name, time in zip(calls, times, strict=True))
+    print("One ReLU on 16 values, in us:", ", ".join(shown))
 
 
 def measure_batches(path: str, threads: int) -> None:

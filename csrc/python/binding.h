@@ -141,6 +141,13 @@ PyObject *py_read_network(PyObject *module, PyObject *arguments);
 /* The slots behind a tuple of handles, in an array from `region`. */
 pynn_slot **py_parse_slots(const py_state *state, PyObject *tuple, pynn_region *region);
 
+/* ---- tflite_catalog.c and interpreter.c ---- */
+
+PyObject *py_copy_item(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_replace_item(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_call_into(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_tflite_catalog(PyObject *module, PyObject *arguments);
+
 /* ---- descriptors.c ---- */
 
 const pynn_layer_type *py_find_type(const char *name);

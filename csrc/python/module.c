@@ -66,14 +66,18 @@ static void release(void *module)
 
 static PyMethodDef functions[] = {
     {"backends", backends, METH_NOARGS},
+    {"call_into", (PyCFunction)(void (*)(void))py_call_into, METH_FASTCALL},
     {"compile", (PyCFunction)(void (*)(void))py_compile, METH_VARARGS | METH_KEYWORDS},
     {"copy_bytes", py_copy_bytes, METH_O},
+    {"copy_item", (PyCFunction)(void (*)(void))py_copy_item, METH_FASTCALL},
     {"create_network", py_create_network, METH_O},
     {"describe_type", py_describe_type, METH_VARARGS},
     {"layer_types", py_layer_types, METH_NOARGS},
     {"read_file", py_read_file, METH_VARARGS},
     {"read_network", py_read_network, METH_VARARGS},
+    {"replace_item", (PyCFunction)(void (*)(void))py_replace_item, METH_FASTCALL},
     {"set_main_thread", set_main_thread, METH_O},
+    {"tflite_catalog", py_tflite_catalog, METH_VARARGS},
     {NULL},
 };
 

@@ -3,6 +3,7 @@
 #include "python/binding.h"
 
 #include "formats/read.h"
+#include "graph/network.h"
 #include "tensor/elements.h"
 
 PyObject *py_adopt_network(py_state *state, pynn_status status, pynn_network *network,
@@ -222,6 +223,21 @@ static PyObject *layers(PyObject *self, PyObject *Py_UNUSED(unused))
     return list;
 }
 
+/* A cycle is no error here. Its layers, and those that it feeds, are left out. */
+static PyObject *order(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    pynn_error error;
+    pynn_region region = {0};
+    pynn_layers ordered;
+    pynn_status status = pynn_network_order(py_pointer(self), &region, &ordered, &error);
+    PyObject *list = status != PYNN_ERROR_MEMORY ? PyList_New(0) : py_raise(&error);
+    for (int32_t i = 0; list != NULL && i < ordered.count; i++) {
+        py_append(&list, py_part(self, TYPE_LAYER, ordered.layers[i]));
+    }
+    pynn_region_release(&region);
+    return list;
+}
+
 static PyObject *subgraphs(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     const pynn_network *network = py_pointer(self);
@@ -307,6 +323,7 @@ static PyMethodDef methods[] = {
     {"copy", copy, METH_NOARGS},
     {"extract", extract, METH_VARARGS},
     {"layers", layers, METH_NOARGS},
+    {"order", order, METH_NOARGS},
     {"signatures", signatures, METH_NOARGS},
     {"subgraphs", subgraphs, METH_NOARGS},
     {"validate_shapes", validate_shapes, METH_NOARGS},

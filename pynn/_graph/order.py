@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,19 +15,10 @@ def sources_of(layer: Layer) -> list[OutputSlot]:
 
 
 def in_running_order(network: Graph) -> list[Layer]:
-    """Each layer after those that feed it, and otherwise in the order of their adding.
+    """The layers without inputs, and then the rest as they run.
 
     The layers of a cycle, and those that it feeds, come last.
     """
-    layers = network.layers
-    positions = {layer: i for i, layer in enumerate(layers)}
-    waiting = [len(sources_of(layer)) for layer in layers]
-    ready = [i for i, count in enumerate(waiting) if count == 0]
-    ordered = []
-    while ready:
-        ordered.append(layers[heapq.heappop(ready)])
-        for reader in (end.layer for slot in ordered[-1].outputs for end in slot.connections):
-            waiting[positions[reader]] -= 1
-            if waiting[positions[reader]] == 0:
-                heapq.heappush(ready, positions[reader])
-    return ordered + [layer for layer, count in zip(layers, waiting, strict=True) if count]
+    layers = {layer._handle: layer for layer in network.layers}
+    first = (handle for handle in layers if handle.input_count() == 0)
+    return [layers[handle] for handle in dict.fromkeys((*first, *network._handle.order(), *layers))]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import pynn
@@ -20,20 +21,13 @@ _SUBGRAPH_BITS = 8  # a .tflite binding id is the tensor's number above its subg
 class INetwork:
     """A parsed model, for `Optimize`."""
 
+    _compile: Callable[..., pynn.Model]
     _model: pynn.Model
     _input_ids: list[int]
     _output_ids: list[int]
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"INetwork has no {name!r}: {NO_BUILDING}")
-
-
-class TfLiteParserOptions:
-    """Accepted and ignored: shapes are always inferred, and nothing stands in for an operator."""
-
-    m_InferAndValidate = False
-    m_StandInLayerForUnsupported = False
-    m_AllowExpandedDims = False
 
 
 def _binding(ports: Sequence[pynn.Port], ids: list[int], name: str, role: str) -> Binding:
@@ -54,14 +48,15 @@ class _Parser:
         with raising(RuntimeError):
             network = pynn.read(source)
             shapes = [[1 if n is None else n for n in slot.shape or ()] for slot in network.inputs]
-            result._model = model = compile_fixed(network, shapes)
-        # Unlike `Port.number`, the C library's numbers may be negative, as binding ids may.
-        result._input_ids, result._output_ids = (
-            [number << self._id_shift for _, _, number, _ in model._ports(outputs)]
-            for outputs in (False, True)
-        )
+            result._compile = partial(compile_fixed, network, shapes)
+            result._model = model = result._compile()
+        result._input_ids, result._output_ids = self._ids(model, False), self._ids(model, True)
         self._parsed = result
         return result
+
+    def _ids(self, model: pynn.Model, outputs: bool) -> list[int]:
+        """Unlike `Port.number`, the C library's numbers may be negative, as binding ids may."""
+        return [number << self._id_shift for _, _, number, _ in model._ports(outputs)]
 
     def _last(self) -> INetwork:
         if self._parsed is None:
@@ -117,3 +112,22 @@ class ITfLiteParser(_Parser):
     def GetSubgraphOutputTensorNames(self, subgraphId: int) -> tuple[str, ...]:
         """The outputs' names, in order."""
         return tuple(port.tensor_name for port in self._bound_model(subgraphId).outputs)
+
+
+class IOnnxParser(_Parser):
+    """Reads .onnx files. Bindings go by name alone, and their ids are the ports' positions."""
+
+    def CreateNetworkFromBinaryFile(self, graphFile: Source) -> INetwork:
+        """Read a path. Any failure is a RuntimeError."""
+        return self._parse(graphFile)
+
+    def _ids(self, model: pynn.Model, outputs: bool) -> list[int]:
+        return list(range(len(model.outputs if outputs else model.inputs)))
+
+    def GetNetworkInputBindingInfo(self, name: str) -> Binding:  # type: ignore[override]
+        """The binding id and TensorInfo of a named input."""
+        return super().GetNetworkInputBindingInfo(0, name)
+
+    def GetNetworkOutputBindingInfo(self, name: str) -> Binding:  # type: ignore[override]
+        """The binding id and TensorInfo of a named output."""
+        return super().GetNetworkOutputBindingInfo(0, name)

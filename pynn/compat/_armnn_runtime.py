@@ -6,37 +6,19 @@ import copy
 import itertools
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pynn
 from pynn._base.dtypes import Array
 from pynn._display.dot import to_dot
 from pynn._display.report import Table
+from pynn.compat._armnn_options import BackendId, CreationOptions, OptimizerOptions
 from pynn.compat._armnn_parsers import NO_BUILDING, INetwork
 from pynn.compat._armnn_tensors import ConstTensor, Tensor, TensorInfo, describe
 from pynn.compat._translate import raising
 
 _BACKENDS = ("CpuAcc", "CpuRef")
 _MICROSECONDS = 1e6
-
-
-@dataclass(frozen=True)
-class BackendId:
-    """A back end's name. "CpuAcc" and "CpuRef" both run pynn's fastest kernels."""
-
-    _name: str
-
-    def Get(self) -> str:
-        """The name."""
-        return self._name
-
-    def IsCpuRef(self) -> bool:
-        """Whether the name is "CpuRef"."""
-        return self._name == "CpuRef"
-
-    def __str__(self) -> str:
-        return self._name
 
 
 class IDeviceSpec:
@@ -50,27 +32,14 @@ class IDeviceSpec:
         return f"IDeviceSpec {{ supportedBackends: [{', '.join(_BACKENDS)}]}}"
 
 
-class CreationOptions:
-    """Accepted and ignored."""
-
-    m_DynamicBackendsPath = ""
-    m_EnableGpuProfiling = False
-
-
-class OptimizerOptions:
-    """Accepted and ignored: pynn never lowers a model's precision."""
-
-    m_Debug = m_ImportEnabled = m_ReduceFp32ToBf16 = m_ReduceFp32ToFp16 = False
-
-    def __init__(self, *flags: Any) -> None:
-        del flags
-
-
 class IOptimizedNetwork:
     """A model that `IRuntime.LoadNetwork` takes."""
 
-    def __init__(self, network: INetwork, backend: str) -> None:
-        self._network, self._backend = network, backend
+    def __init__(self, network: INetwork, backend: str, threads: Any = None) -> None:
+        self._network, self._backend, self._model = network, backend, network._model
+        if threads is not None:
+            with raising(RuntimeError):
+                self._model = network._compile(threads=threads)
 
     def SerializeToDot(self) -> str:
         """The graph in Graphviz's language."""
@@ -90,7 +59,7 @@ def Optimize(
     backend = next((name for name in names if name in _BACKENDS), None)
     if backend is None:
         raise RuntimeError(f"none of the back ends {names} is supported; add CpuAcc or CpuRef")
-    return IOptimizedNetwork(inNetwork, backend), ()
+    return IOptimizedNetwork(inNetwork, backend, options and options._threads(backend)), ()
 
 
 class ProfilerData(NamedTuple):
@@ -178,7 +147,7 @@ class IRuntime:
     def LoadNetwork(self, network: IOptimizedNetwork, properties: Any = None) -> tuple[int, str]:
         """Gives the network's id and an empty message. Each load has a state of its own."""
         number, parsed = next(self._ids), network._network
-        model = copy.copy(parsed._model)
+        model = copy.copy(network._model)
         self._networks[number] = _Loaded(model, parsed, IProfiler(network._backend))
         return number, ""
 

@@ -1,7 +1,4 @@
-"""A .tflite file's own account of its tensors and signatures.
-
-A network keeps only the tensors that it computes with, while scripts index the file's whole list.
-"""
+"""A .tflite file's tensors, operators and signatures, in the Interpreter's terms."""
 
 from __future__ import annotations
 
@@ -9,16 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pynn import _core
 from pynn._base.dtypes import Array, numpy_dtype
-from pynn._base.flatbuffer import Table
-
-_MODEL_SUBGRAPHS, _MODEL_BUFFERS, _MODEL_SIGNATURES = 2, 4, 7
-_SUBGRAPH_TENSORS, _SUBGRAPH_INPUTS, _SUBGRAPH_OUTPUTS = range(3)
-_SHAPE, _TYPE, _BUFFER, _NAME, _QUANTIZATION, _IS_VARIABLE, _SPARSITY, _SHAPE_SIGNATURE = range(8)
-_SCALES, _ZERO_POINTS, _AXIS = 2, 3, 6
-_SIGNATURE_INPUTS, _SIGNATURE_OUTPUTS, _SIGNATURE_KEY, _SIGNATURE_SUBGRAPH = 0, 1, 2, 4
-_ENTRY_NAME, _ENTRY_TENSOR = range(2)
-_BUFFER_DATA = 0
 
 # By the values of the schema's TensorType. Integers of 2 and 4 bits count as bytes.
 _TYPES = (
@@ -36,8 +25,23 @@ class Signature(NamedTuple):
     outputs: dict[str, int]
 
 
-def _numbers(table: Table | None, field: int, dtype: Any = np.int32) -> Array:
-    data = b"" if table is None else table.vector(field, np.dtype(dtype).itemsize)
+class _Tensor(NamedTuple):
+    """As the binding lists it."""
+
+    name: str
+    type: int
+    shape: bytes
+    shape_signature: bytes
+    is_variable: bool
+    scales: bytes
+    zero_points: bytes
+    axis: int
+    block_size: int
+    block_scales: int  # the number of the tensor that holds them
+    data: tuple[int, int]  # where it starts and ends in the file
+
+
+def _numbers(data: bytes, dtype: Any = np.int32) -> Array:
     return np.frombuffer(data, dtype).copy()
 
 
@@ -51,50 +55,40 @@ def _copied(details: dict[str, Any]) -> dict[str, Any]:
     return copy
 
 
-def _named_tensors(signature: Table, field: int) -> dict[str, int]:
-    entries = (signature.item(field, i) for i in range(signature.count(field)))
-    return dict(sorted((e.text(_ENTRY_NAME), e.integer(_ENTRY_TENSOR)) for e in entries))
-
-
 class File:
-    """The tables of a file that `pynn.read` has accepted."""
+    """The lists of a file that `pynn.read` has accepted."""
 
-    def __init__(self, data: memoryview) -> None:
-        if bytes(data[4:8]) != b"TFL3":
+    def __init__(self, data: _core.Buffer | None) -> None:
+        if data is None or bytes(memoryview(data)[4:8]) != b"TFL3":
             raise ValueError("the model is not a .tflite file; run it with pynn.load")
-        self.root = Table.root(data)
-        self.subgraph_count = self.root.count(_MODEL_SUBGRAPHS)
-        self.signatures: dict[str, Signature] = {}
-        for i in range(self.root.count(_MODEL_SIGNATURES)):
-            table = self.root.item(_MODEL_SIGNATURES, i)
-            self.signatures[table.text(_SIGNATURE_KEY)] = Signature(
-                table.integer(_SIGNATURE_SUBGRAPH),
-                _named_tensors(table, _SIGNATURE_INPUTS),
-                _named_tensors(table, _SIGNATURE_OUTPUTS),
-            )
+        self.data = data
+        self.subgraphs, signatures = _core.tflite_catalog(data)
+        self.signatures = {
+            key: Signature(subgraph, dict(sorted(inputs)), dict(sorted(outputs)))
+            for key, subgraph, inputs, outputs in signatures
+        }
 
 
-class TensorList:
-    """The tensors of one subgraph, by number."""
+class Subgraph:
+    """The operators of one subgraph, and its tensors by number."""
 
-    def __init__(self, file: File, subgraph: int) -> None:
-        if not 0 <= subgraph < file.subgraph_count:
-            raise ValueError(f"there is no subgraph {subgraph}; there are {file.subgraph_count}")
-        self._root = file.root
+    def __init__(self, file: File, number: int) -> None:
+        if not 0 <= number < len(file.subgraphs):
+            raise ValueError(f"there is no subgraph {number}; there are {len(file.subgraphs)}")
+        self._data, self._number = file.data, number
         self._details: dict[int, dict[str, Any]] = {}  # scripts ask again for every frame
-        self._subgraph = file.root.item(_MODEL_SUBGRAPHS, subgraph)
-        self.count = self._subgraph.count(_SUBGRAPH_TENSORS)
-        self.inputs: list[int] = _numbers(self._subgraph, _SUBGRAPH_INPUTS).tolist()
-        self.outputs: list[int] = _numbers(self._subgraph, _SUBGRAPH_OUTPUTS).tolist()
+        self.count, inputs, outputs = file.subgraphs[number]
+        self.inputs: list[int] = _numbers(inputs).tolist()
+        self.outputs: list[int] = _numbers(outputs).tolist()
 
-    def _table(self, number: int) -> Table:
+    def _tensor(self, number: int) -> _Tensor:
         if not 0 <= number < self.count:
             raise ValueError(f"there is no tensor {number}; the model has {self.count}")
-        return self._subgraph.item(_SUBGRAPH_TENSORS, number)
+        return _Tensor(*_core.tflite_catalog(self._data, self._number, number))
 
     def is_variable(self, number: int) -> bool:
         """Whether operators keep their state in the tensor."""
-        return bool(self._table(number).byte(_IS_VARIABLE))
+        return self._tensor(number).is_variable
 
     def details(self, number: int) -> dict[str, Any]:
         """The tensor as the Interpreter describes it, with its stored shape."""
@@ -103,35 +97,57 @@ class TensorList:
         return _copied(self._details[number])
 
     def _read_details(self, number: int) -> dict[str, Any]:
-        table = self._table(number)
-        shape, signature = _numbers(table, _SHAPE), _numbers(table, _SHAPE_SIGNATURE)
-        quantization = table.table(_QUANTIZATION)
-        scales = _numbers(quantization, _SCALES, np.float32)
-        points = np.resize(_numbers(quantization, _ZERO_POINTS, np.int64), scales.shape)
-        kind = table.byte(_TYPE)
+        tensor = self._tensor(number)
+        scales = _numbers(tensor.scales, np.float32)
+        points = np.resize(_numbers(tensor.zero_points, np.int64), scales.shape)
+        whole = (float(scales[0]), int(points[0])) if scales.size == 1 else (0.0, 0)
+        if tensor.block_scales >= 0 and (blocks := self.constant(tensor.block_scales)) is not None:
+            scales = blocks.ravel()
         return {
-            "name": table.text(_NAME),
+            "name": tensor.name,
             "index": number,
-            "shape": shape,
-            "shape_signature": signature if signature.size else shape,
-            "dtype": numpy_dtype(_TYPES[kind] if kind < len(_TYPES) else "object").type,
-            "quantization": (float(scales[0]), int(points[0])) if scales.size == 1 else (0.0, 0),
+            "shape": _numbers(tensor.shape),
+            "shape_signature": _numbers(tensor.shape_signature or tensor.shape),
+            "dtype": _scalar_type(tensor),
+            "quantization": whole,
             "quantization_parameters": {
                 "scales": scales,
                 "zero_points": points.astype(np.int32),
-                "quantized_dimension": quantization.integer(_AXIS) if quantization else 0,
-                "block_size": 0,
+                "quantized_dimension": tensor.axis,
+                "block_size": tensor.block_size,
             },
             "sparsity_parameters": {},
         }
 
     def constant(self, number: int) -> Array | None:
         """A copy of the tensor's data, if the file has it as a plain array."""
-        table, details = self._table(number), self.details(number)
-        buffer = table.integer(_BUFFER)
-        if buffer == 0 or table.table(_SPARSITY) or details["dtype"] in (np.bytes_, np.object_):
+        tensor = self._tensor(number)
+        dtype, shape = np.dtype(_scalar_type(tensor)), _numbers(tensor.shape)
+        data = memoryview(self._data)[slice(*tensor.data)]
+        if not data or dtype.kind in "SO" or len(data) != np.prod(shape) * dtype.itemsize:
             return None
-        data = self._root.item(_MODEL_BUFFERS, buffer).vector(_BUFFER_DATA, 1)
-        if len(data) != np.prod(details["shape"]) * np.dtype(details["dtype"]).itemsize:
-            return None
-        return np.frombuffer(data, details["dtype"]).reshape(details["shape"]).copy()
+        return np.frombuffer(data, dtype).reshape(shape).copy()
+
+    def operators(self) -> list[dict[str, Any]]:
+        """The operators as the Interpreter describes them."""
+
+        def types(numbers: bytes) -> list[type]:
+            return [_scalar_type(self._tensor(n)) for n in _numbers(numbers).tolist() if n != -1]
+
+        return [
+            {
+                "index": index,
+                "op_name": name,
+                "inputs": _numbers(inputs),
+                "outputs": _numbers(outputs),
+                "operand_types": types(inputs),
+                "result_types": types(outputs),
+            }
+            for index, (name, inputs, outputs) in enumerate(
+                _core.tflite_catalog(self._data, self._number)
+            )
+        ]
+
+
+def _scalar_type(tensor: _Tensor) -> type:
+    return numpy_dtype(_TYPES[tensor.type] if tensor.type < len(_TYPES) else "object").type

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import operator
 import weakref
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pynn import Model, Network, OutputSlot
+from pynn import Error, Model, Network, OutputSlot
 from pynn._base.dtypes import Array
 from pynn._base.tensor import Shape, matches
+from pynn._core import call_into
 from pynn._runtime.options import entry_point
 from pynn.compat._shapes import compile_fixed
-from pynn.compat._tflite_file import TensorList
+from pynn.compat._tflite_file import Subgraph
 from pynn.compat._translate import raising
 
 
@@ -51,7 +53,7 @@ class Graph:
     def __init__(
         self,
         network: Network,
-        tensors: TensorList,
+        tensors: Subgraph,
         variables: Variables,
         options: dict[str, Any],
         preserve_all: bool,
@@ -62,18 +64,23 @@ class Graph:
         self._inputs = {slot.number or 0: slot for slot in self._entry.inputs}
         self._declared = {number: slot.shape for number, slot in self._inputs.items()}
         self._shapes = {n: tuple(tensors.details(n)["shape"].tolist()) for n in self._inputs}
-        self._kept = [slot.number or 0 for slot in self._entry.outputs]
+        self._kept = tuple(slot.number or 0 for slot in self._entry.outputs)
         if preserve_all:
-            self._kept += sorted(self._computed - set(self._kept))
+            self._kept += tuple(sorted(self._computed - set(self._kept)))
         self._model: Model | None = None
         self._compiled_for: list[Shape] = []
         self._allocated = False
         self._buffers: dict[int, Array] = {}
         self._lent: set[int] = set()
-        self._loans: weakref.WeakSet[_Loan] = weakref.WeakSet()
-        self._last_inputs: list[Array] | None = None
+        self._loans: set[weakref.ref[_Loan]] = set()
+        self._last_inputs: Sequence[Array] | None = None
         self._results: dict[int, Array] = {}
         self._planned: dict[int, Shape] = {}
+        # For the short paths, while the graph is allocated: the inputs if none has had a view, the
+        # model if it also has no state, and the results if none of them is an input too.
+        self.plain_inputs: dict[int, Array] = {}
+        self._plain_model: Model | None = None
+        self.plain_results: dict[int, Array] = {}
 
     @cached_property
     def _computed(self) -> set[int]:
@@ -98,7 +105,7 @@ class Graph:
                     found.setdefault(slot.number, vars(layer.descriptor)["variable"])
         return found
 
-    def _compile(self, shapes: list[Any], outputs: list[int]) -> Model:
+    def _compile(self, shapes: list[Any], outputs: Sequence[int]) -> Model:
         with raising(RuntimeError):
             return self._network.compile(
                 input_shapes=shapes, outputs=outputs or None, **self._options
@@ -116,6 +123,8 @@ class Graph:
         if shape == self._shapes.get(number):
             return
         signature = self.tensors.details(number)["shape_signature"].tolist()
+        if number in self.tensors.outputs and number not in self._inputs:
+            return  # older scripts resize the outputs too, which follow from the inputs
         if number not in self._inputs:
             raise ValueError(f"tensor {number} is not an input; those are {list(self._inputs)}")
         if any(size < 0 for size in shape):
@@ -123,7 +132,8 @@ class Graph:
         if strict and not matches(shape, [None if size == -1 else size for size in signature]):
             raise RuntimeError(f"a strict resize changes only the -1s of {signature}, not {shape}")
         self._shapes[number] = shape
-        self._allocated = False
+        self._allocated, self._results = False, {}
+        self._find_short_paths()
 
     def allocate(self) -> None:
         """Prepare for the present shapes. New dynamic sizes need no compiling."""
@@ -140,14 +150,23 @@ class Graph:
                 self._buffers[number] = np.zeros(shape, port.dtype)
         self._last_inputs, self._results, self._planned = None, {}, {}
         self._allocated = True
+        self._find_short_paths()
         self.reset_variable_tensors()
+
+    def _find_short_paths(self) -> None:
+        plain = self._allocated and not self._lent
+        self.plain_inputs = self._buffers if plain else {}
+        self._plain_model = (
+            self._model if plain and self._model and not self._model.stateful else None
+        )
+        self.plain_results = self._results if self._buffers.keys().isdisjoint(self._kept) else {}
 
     def _planned_shape(self, number: int) -> Shape:
         """The shape that a call would give a computed tensor."""
         if number not in self._planned:
             model, numbers, shapes = self._ready(), self._kept, list(self._shapes.values())
             if number not in numbers or shapes != self._compiled_for:
-                numbers = numbers if number in numbers else sorted(self._computed)
+                numbers = numbers if number in numbers else tuple(sorted(self._computed))
                 with raising(RuntimeError):
                     model = compile_fixed(self._network, shapes, outputs=numbers, **self._options)
             self._planned |= {n: port.shape for n, port in zip(numbers, model.outputs, strict=True)}
@@ -191,23 +210,23 @@ class Graph:
 
     def invoke(self) -> None:
         """Run on the inputs as they are now."""
-        model = self._ready(RuntimeError)
-        inputs = [a.copy() if n in self._lent else a for n, a in self._buffers.items()]
-        self._results = self._run(model, inputs, self._kept)
-        self._last_inputs = inputs
-
-    @staticmethod
-    def _run(model: Model, inputs: list[Array], numbers: list[int]) -> dict[int, Array]:
-        with raising(RuntimeError):
-            results = model(*inputs)
-        return dict(zip(numbers, (results,) if len(numbers) == 1 else results, strict=True))
+        if self._loans:
+            self.require_no_views()
+        model, inputs = self._plain_model, self._buffers
+        if model is None:
+            model = self._ready(RuntimeError)
+            inputs = {n: a.copy() if n in self._lent else a for n, a in inputs.items()}
+        try:  # `raising` would cost more than a small model's call
+            self._last_inputs = call_into(model, inputs, self._results, self._kept)
+        except Error as error:
+            raise RuntimeError(str(error)) from error
 
     def read(self, number: int) -> Array:
         """A tensor's true value, which may be the interpreter's own array."""
         number = operator.index(number)
-        if self._allocated and number in self._buffers:
+        if number in self._buffers and self._allocated:
             return self._buffers[number]
-        if self._allocated and number in self._results:
+        if number in self._results:
             return self._results[number]
         if number in self._inputs or number in self._computed:
             self._ready()
@@ -235,10 +254,13 @@ class Graph:
                 f"tensor {number} is an intermediate of a model with state; to read it, make the "
                 "Interpreter with experimental_preserve_all_tensors=True"
             )
-        kept = [*self._kept, number]
+        kept = (*self._kept, number)
         model = self._compile(self._compiled_for, kept)
-        self._results[number] = self._run(model, self._last_inputs, kept)[number]
+        with raising(RuntimeError):
+            outputs = model(*self._last_inputs)
+        self._results[number] = outputs[-1] if isinstance(outputs, tuple) else outputs
         self._model, self._kept = model, kept
+        self._find_short_paths()
         return self._results[number]
 
     def lend(self, number: int) -> Array:
@@ -247,8 +269,9 @@ class Graph:
         if number in self._buffers and number not in self._lent:
             array = self._buffers[number] = array.copy()
             self._lent.add(number)
+            self._find_short_paths()
         loan = _Loan(array)
-        self._loans.add(loan)
+        self._loans.add(weakref.ref(loan, self._loans.discard))
         view: Array = np.asarray(loan).view(array.dtype)
         view.flags.writeable = number in self._buffers or number in self._results
         return view

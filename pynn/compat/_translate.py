@@ -1,10 +1,25 @@
-"""pynn's exceptions as the types that other runtimes' callers catch."""
+"""pynn's options and exceptions, for the callers of other runtimes."""
 
-import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from pynn import Error
+
+# Those of `pynn.load` that change no port, and that the other runtimes have no setting for.
+ENGINE_OPTIONS = (
+    "backend",
+    "convolution_method",
+    "custom_ops",
+    "memory_limit",
+    "quantize_activations",
+    "rounding",
+)
+
+
+def engine_options(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `keywords` that are for `pynn.load`."""
+    return {name: value for name, value in keywords.items() if name in ENGINE_OPTIONS}
 
 
 @contextmanager
@@ -14,5 +29,3 @@ def raising(kind: type[Exception]) -> Iterator[None]:
         yield
     except (Error, OSError) as error:
         raise kind(str(error)) from error
-    except struct.error as error:
-        raise kind(f"the model file is damaged: {error}") from error

@@ -3,17 +3,27 @@
 >>> import pynn.compat.pyarmnn as ann
 """
 
-from pynn.compat._armnn_parsers import NO_BUILDING as _NO_BUILDING
-from pynn.compat._armnn_parsers import IDeserializer, INetwork, ITfLiteParser, TfLiteParserOptions
-from pynn.compat._armnn_runtime import (
+from pynn.compat._armnn_options import (
     BackendId,
+    BackendOption,
+    BackendOptions,
     CreationOptions,
+    INetworkProperties,
+    MemorySource_Malloc,
+    MemorySource_Undefined,
+    OptimizerOptions,
+    ShapeInferenceMethod_InferAndValidate,
+    ShapeInferenceMethod_ValidateOnly,
+    TfLiteParserOptions,
+)
+from pynn.compat._armnn_parsers import NO_BUILDING as _NO_BUILDING
+from pynn.compat._armnn_parsers import IDeserializer, INetwork, IOnnxParser, ITfLiteParser
+from pynn.compat._armnn_runtime import (
     IDeviceSpec,
     IOptimizedNetwork,
     IProfiler,
     IRuntime,
     Optimize,
-    OptimizerOptions,
     ProfilerData,
     get_profiling_data,
 )
@@ -38,10 +48,13 @@ from pynn.compat._armnn_tensors import (
     quantize,
     workload_tensors_to_ndarray,
 )
+from pynn.compat._install import VERSIONS as _VERSIONS
 
 __all__ = [
     "ARMNN_VERSION",
     "BackendId",
+    "BackendOption",
+    "BackendOptions",
     "ConstTensor",
     "CreationOptions",
     "DataType_Boolean",
@@ -59,13 +72,19 @@ __all__ = [
     "IDeserializer",
     "IDeviceSpec",
     "INetwork",
+    "INetworkProperties",
+    "IOnnxParser",
     "IOptimizedNetwork",
     "IProfiler",
     "IRuntime",
     "ITfLiteParser",
+    "MemorySource_Malloc",
+    "MemorySource_Undefined",
     "Optimize",
     "OptimizerOptions",
     "ProfilerData",
+    "ShapeInferenceMethod_InferAndValidate",
+    "ShapeInferenceMethod_ValidateOnly",
     "Tensor",
     "TensorInfo",
     "TensorShape",
@@ -79,7 +98,7 @@ __all__ = [
     "workload_tensors_to_ndarray",
 ]
 
-ARMNN_VERSION = __version__ = "22.0.0"
+ARMNN_VERSION = __version__ = _VERSIONS["pyarmnn"]
 """The version of the interface that this module follows: that of Arm NN 20.08."""
 
 

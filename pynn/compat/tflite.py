@@ -12,7 +12,9 @@ import typing as _typing
 import numpy as _np
 
 import pynn as _pynn
-from pynn.compat import _tflite_file, _tflite_graph
+from pynn._core import copy_item as _copy_item
+from pynn._core import replace_item as _replace_item
+from pynn.compat import _tflite_file, _tflite_graph, _translate
 from pynn.compat._translate import raising as _raising
 
 if _typing.TYPE_CHECKING:
@@ -21,7 +23,7 @@ if _typing.TYPE_CHECKING:
 
     from pynn._base.dtypes import Array
 
-__all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
+__all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
 
 
 class OpResolverType(_enum.Enum):
@@ -36,6 +38,13 @@ class OpResolverType(_enum.Enum):
 def load_delegate(library: str, options: dict[str, Any] | None = None) -> NoReturn:
     """Raise the ValueError that makes a script fall back on the CPU."""
     raise ValueError(f"Failed to load delegate from {library}\npynn runs only on the CPU")
+
+
+class Delegate:
+    """A name for annotations. Making one raises as `load_delegate` does."""
+
+    def __init__(self, library: str, options: dict[str, Any] | None = None) -> None:
+        load_delegate(library, options)
 
 
 class SignatureRunner:
@@ -86,7 +95,9 @@ class Interpreter:
     experimental_preserve_all_tensors
         Keep every intermediate. Only a model with state needs this for `get_tensor`.
     **tuning
-        LiteRT's further ``experimental_`` options, which tune its delegates and are ignored.
+        Options of `pynn.load`: `backend`, `convolution_method`, `custom_ops`, `memory_limit`,
+        `quantize_activations` and `rounding`. LiteRT's further ``experimental_`` options tune its
+        delegates, and are ignored.
     """
 
     def __init__(
@@ -99,7 +110,8 @@ class Interpreter:
         experimental_preserve_all_tensors: bool = False,
         **tuning: Any,
     ) -> None:
-        if unknown := [name for name in tuning if not name.startswith("experimental_")]:
+        options = _translate.engine_options(tuning)
+        if unknown := [n for n in tuning if n not in options and not n.startswith("experimental_")]:
             raise TypeError(f"Interpreter() got an unexpected keyword argument {unknown[0]!r}")
         if not isinstance(experimental_op_resolver_type, OpResolverType):
             raise ValueError(f"expected an OpResolverType, not {experimental_op_resolver_type!r}")
@@ -112,12 +124,12 @@ class Interpreter:
         with _raising(ValueError):
             source = _os.fsdecode(model_path) if model_path else model_content
             self._network = _pynn.read(source)  # type: ignore[arg-type]
-            assert self._network._shared.file is not None
-            self._file = _tflite_file.File(memoryview(self._network._shared.file))
+            self._file = _tflite_file.File(self._network._shared.file)
         reference = experimental_op_resolver_type is OpResolverType.BUILTIN_REF
         self._options = {
             "threads": int(num_threads or 1),
             "backend": "reference" if reference else "auto",
+            **options,
         }
         self._preserve_all = experimental_preserve_all_tensors
         self._variables = _tflite_graph.Variables()
@@ -133,7 +145,7 @@ class Interpreter:
             with _raising(ValueError):
                 self._graphs[subgraph] = _tflite_graph.Graph(
                     self._network,
-                    _tflite_file.TensorList(self._file, subgraph),
+                    _tflite_file.Subgraph(self._file, subgraph),
                     self._variables,
                     self._options | {"signature": signature},
                     self._preserve_all,
@@ -148,7 +160,10 @@ class Interpreter:
     def resize_tensor_input(
         self, input_index: int, tensor_size: Sequence[int], strict: bool = False
     ) -> None:
-        """Change an input's shape; with `strict`, only where its shape_signature has -1."""
+        """Change an input's shape; with `strict`, only where its shape_signature has -1.
+
+        An output's shape follows from the inputs', so resizing one has no effect.
+        """
         self._main.require_no_views()
         sizes = _np.array(tensor_size, _np.int32)
         if sizes.ndim != 1:
@@ -170,26 +185,44 @@ class Interpreter:
         quantization_parameters and sparsity_parameters.
         """
         with _raising(ValueError):
-            tensors = _tflite_file.TensorList(self._file, subgraph_index)
+            tensors = _tflite_file.Subgraph(self._file, subgraph_index)
             details = self._graphs.get(subgraph_index, tensors).details
             return [details(number) for number in range(tensors.count)]
 
+    # LiteRT marks these three as private, but tools call them.
+
+    def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
+        with _raising(ValueError):
+            tensors = _tflite_file.Subgraph(self._file, subgraph_index)
+            return self._graphs.get(subgraph_index, tensors).details(int(tensor_index))
+
+    def _get_ops_details(self) -> list[dict[str, Any]]:
+        with _raising(ValueError):
+            return self._main.tensors.operators()
+
+    def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
+        return {
+            key: {"inputs": dict(signature.inputs), "outputs": dict(signature.outputs)}
+            for key, signature in self._file.signatures.items()
+        }
+
     def num_subgraphs(self) -> int:
         """How many subgraphs the file has."""
-        return self._file.subgraph_count
+        return len(self._file.subgraphs)
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
         """Copy a value of exactly its type and shape into an input or a variable tensor."""
-        self._main.write(tensor_index, value)
+        if not _replace_item(self._main.plain_inputs, tensor_index, value):
+            self._main.write(tensor_index, value)
 
     def invoke(self) -> None:
         """Run the model."""
-        self._main.require_no_views()
         self._main.invoke()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
         """A copy of any tensor. An intermediate has its true value from the last call."""
-        return self._graph(subgraph_index).read(tensor_index).copy()
+        result = None if subgraph_index else _copy_item(self._main.plain_results, tensor_index)
+        return self._graph(subgraph_index).read(tensor_index).copy() if result is None else result
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives a view of a tensor. Let go of each view before `invoke`."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import armnn_builder as armnn
+from support import onnx_models
 from support.api import sum_and_difference
 from support.tflite_builder import ModelBuilder, Scale, options
 
@@ -135,3 +136,36 @@ def test_building_a_graph_points_to_pynn():
     for reach in (lambda: ann.INetwork().AddInputLayer(0), lambda: ann.Pooling2dDescriptor()):
         with pytest.raises(AttributeError, match=r"pynn\.Network"):
             reach()
+
+
+def test_onnx_parser_binds_by_name(tmp_path):
+    values = {"a": np.float32([5, 5]), "b": np.float32([1, 2])}
+    proto = onnx_models.model([onnx_models.node("Sub", "a b", "y")], values, "y")
+    (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
+    parser = ann.IOnnxParser()
+    runtime, number = loaded(parser.CreateNetworkFromBinaryFile(str(tmp_path / "model.onnx")))
+    inputs = [parser.GetNetworkInputBindingInfo(name) for name in "ba"]
+    outputs = ann.make_output_tensors([parser.GetNetworkOutputBindingInfo("y")])
+    tensors = ann.make_input_tensors(inputs, [values["b"], values["a"]])
+    runtime.EnqueueWorkload(number, tensors, outputs)
+    assert ann.workload_tensors_to_ndarray(outputs)[0].tolist() == [4, 3]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_chosen_back_ends_number_of_threads_is_honoured(model, threads):
+    chosen, other = (ann.BackendOptions(ann.BackendId(name)) for name in ("CpuAcc", "GpuAcc"))
+    chosen.AddOption(ann.BackendOption("FastMathEnabled", True))
+    chosen.AddOption(ann.BackendOption("NumberOfThreads", threads))
+    other.AddOption(ann.BackendOption("NumberOfThreads", 7))
+    assert [o.GetName() for o in ann.BackendOptions(chosen)] == [
+        "FastMathEnabled",
+        "NumberOfThreads",
+    ]
+    method = ann.ShapeInferenceMethod_InferAndValidate
+    settings = ann.OptimizerOptions(False, False, False, method, False, [chosen, other])
+    runtime = ann.IRuntime(ann.CreationOptions())
+    network = ann.ITfLiteParser().CreateNetworkFromBinaryFile(str(model))
+    backends = [ann.BackendId("GpuAcc"), ann.BackendId("CpuAcc")]
+    optimized, _ = ann.Optimize(network, backends, runtime.GetDeviceSpec(), settings)
+    number, _ = runtime.LoadNetwork(optimized, ann.INetworkProperties(True, True))
+    assert runtime._loaded(number).model.threads == threads

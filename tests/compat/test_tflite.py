@@ -6,7 +6,8 @@ import zipfile
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
-from support.tflite_builder import Fused, ModelBuilder, options
+from ai_edge_litert import schema_py_generated as schema
+from support.tflite_builder import Fused, ModelBuilder, options, table
 
 import pynn
 from pynn import demo
@@ -162,6 +163,42 @@ def signatures(tflite):
     yield [outcome(interpreter.get_signature_runner, key) for key in (None, "absent")]
 
 
+def private_details(tflite):
+    for content in (squares(), store(), demo.MODEL.read_bytes()):
+        interpreter = opened(tflite, content)
+        yield interpreter._get_ops_details(), interpreter._get_full_signature_list()
+        yield (
+            interpreter._get_tensor_details(1, 0),
+            outcome(interpreter._get_tensor_details, 999, 0),
+        )
+
+
+def resized_output(tflite):
+    interpreter = opened(tflite, squares())
+    for details in (*interpreter.get_input_details(), *interpreter.get_output_details()):
+        interpreter.resize_tensor_input(details["index"], [2, 4])
+    interpreter.allocate_tensors()
+    yield call(interpreter, ROWS[:2])
+
+
+def blockwise(tflite):
+    model = ModelBuilder()
+    scales = model.main.constant(np.float16([[0.5, 2], [1, 4]]))
+    quantization = table(
+        "QuantizationParameters",
+        details_type=schema.QuantizationDetails.BlockwiseQuantization,
+        details=table("BlockwiseQuantization", scales=scales, zero_points=-1, block_size=32),
+    )
+    weights = model.main.tensor(
+        (2, 64), "int4", quantization=quantization, buffer=model.buffer(bytes(range(64)))
+    )
+    inputs = [model.main.input((1, 64)), weights, -1]
+    model.main.add(
+        "FULLY_CONNECTED", inputs, [model.main.output((1, 2))], options("FullyConnected")
+    )
+    yield opened(tflite, model.build()).get_tensor_details()[weights]
+
+
 def mistakes(tflite):
     content = squares()
     for keywords in (
@@ -195,7 +232,18 @@ def mistakes(tflite):
 
 @pytest.mark.parametrize(
     "script",
-    [classify, resize, views, preserved_intermediates, recurrent_state, signatures, mistakes],
+    [
+        classify,
+        resize,
+        views,
+        preserved_intermediates,
+        recurrent_state,
+        signatures,
+        private_details,
+        resized_output,
+        blockwise,
+        mistakes,
+    ],
 )
 def test_script_sees_what_it_sees_on_litert(script):
     for step, (found, expected) in enumerate(zip(script(ours), script(litert), strict=True)):
@@ -242,3 +290,13 @@ def test_resizing_dynamic_sizes_or_to_the_same_shape_compiles_nothing(monkeypatc
 def test_loading_a_delegate_raises_what_scripts_catch():
     with pytest.raises(ValueError, match="only on the CPU"):
         ours.load_delegate("libedgetpu.so.1", {"device": "usb"})
+    with pytest.raises(ValueError, match="only on the CPU"):
+        ours.Delegate("libedgetpu.so.1")
+
+
+def test_pynns_options_are_taken():
+    model = ModelBuilder()
+    model.main.add("Twice", [model.main.input((1, 4))], [model.main.output((1, 4))])
+    interpreter = opened(ours, model.build(), custom_ops={"Twice": lambda x: 2 * x})
+    interpreter.allocate_tensors()
+    np.testing.assert_array_equal(call(interpreter, ROWS[:1]), 2 * ROWS[:1])

@@ -42,8 +42,7 @@ pynn_status pynn_tflite_expect_outputs(const pynn_tflite_operator *op, int32_t c
 
 static pynn_status identify(pynn_tflite_operator *op, pynn_fb_table code_table)
 {
-    int32_t code = (int32_t)pynn_max(pynn_fb_int8(code_table, CODE_DEPRECATED_BUILTIN, 0),
-                                     pynn_fb_int32(code_table, CODE_BUILTIN, 0));
+    int32_t code = pynn_tflite_builtin_code(code_table);
     if (code == BUILTIN_CUSTOM) {
         PYNN_TRY(pynn_fb_text(code_table, CODE_CUSTOM, op->region, &op->name, op->error));
         op->mapping = pynn_tflite_custom(op->name);

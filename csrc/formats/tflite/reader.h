@@ -68,6 +68,13 @@ pynn_bytes pynn_tflite_buffer(pynn_tflite_reader *reader, uint32_t index);
 /* Bytes that a table holds in a vector or, in a file beyond 2 GiB, gives the position of. */
 pynn_bytes pynn_tflite_bytes(pynn_fb_table table, int32_t vector, int32_t offset, int32_t size);
 
+/* The operator that one of the file's codes names. Older files have only the field of one byte. */
+static inline int32_t pynn_tflite_builtin_code(pynn_fb_table code)
+{
+    return (int32_t)pynn_max(pynn_fb_int8(code, CODE_DEPRECATED_BUILTIN, 0),
+                             pynn_fb_int32(code, CODE_BUILTIN, 0));
+}
+
 /* ---- attachments.c ---- */
 
 pynn_status pynn_tflite_attach(pynn_tflite_reader *reader, pynn_fb_table model);
