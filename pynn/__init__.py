@@ -47,6 +47,7 @@ __all__ = [
     "layers",
     "load",
     "preprocess",
+    "quantize",
     "read",
     "testing",
     "validate",
@@ -55,7 +56,8 @@ __all__ = [
 # Each module is imported when one of its names is first used.
 _SUBMODULES = ("bench", "layers", "testing", "validate")
 _MODULES = {
-    "pynn._analysis.compare": ("Comparison", "compare"),
+    "pynn._analysis.compare": ("compare",),
+    "pynn._analysis.comparison": ("Comparison",),
     "pynn._runtime.custom": ("CustomOp",),
     "pynn._graph.views": ("InputSlot", "Layer", "OutputSlot"),
     "pynn._data.metadata": ("Metadata",),
@@ -66,12 +68,14 @@ _MODULES = {
     "pynn._data.preprocess": ("preprocess",),
     "pynn._runtime.profile": ("Profile",),
     "pynn._base.quantization": ("Quantization",),
+    "pynn._quantizer.quantize": ("quantize",),
     "pynn._base.tensor": ("Tensor", "TensorInfo"),
 }
 
 if _TYPE_CHECKING:
     from pynn import bench, layers, testing, validate
-    from pynn._analysis.compare import Comparison, compare
+    from pynn._analysis.compare import compare
+    from pynn._analysis.comparison import Comparison
     from pynn._base.quantization import Quantization
     from pynn._base.tensor import Tensor, TensorInfo
     from pynn._data.metadata import Metadata
@@ -79,6 +83,7 @@ if _TYPE_CHECKING:
     from pynn._data.preprocess import preprocess
     from pynn._graph.views import InputSlot, Layer, OutputSlot
     from pynn._network import Network, read
+    from pynn._quantizer.quantize import quantize
     from pynn._runtime.custom import CustomOp
     from pynn._runtime.model import Model, Stream, backends, load
     from pynn._runtime.ports import Port

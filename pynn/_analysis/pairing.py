@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pynn._analysis.probe import activations, is_real
+from pynn._analysis.probe import activations, in_tflite_form, is_real
+from pynn._base.errors import InputError
+from pynn._base.tensor import Shape
 from pynn._graph.order import sources_of
 from pynn._graph.views import OutputSlot
 from pynn._network import Network
+from pynn._runtime.options import entry_point
 
 CONVERSIONS = ("Quantize", "Dequantize")
 
@@ -68,3 +71,55 @@ def pair_tensors(floats: Network, quantized: Network) -> dict[OutputSlot, Partne
             candidates.remove(found)
             known[slot] = Partner(found, "position")
     return {slot: known[slot] for slot in wanted if slot in known}
+
+
+def _agree(ours: Sequence[Shape], theirs: Sequence[Shape]) -> bool:
+    sizes = (zip(a or (), b or (), strict=False) for a, b in zip(ours, theirs, strict=False))
+    return len(ours) == len(theirs) and not any(a and b and a != b for s in sizes for a, b in s)
+
+
+def with_ports_of(
+    floats: Network, converted: Network, signature: str | None
+) -> tuple[Network, list[bool]]:
+    """The float network, with channels last if `converted` has them so; and which inputs turned."""
+
+    def shapes(network: Network) -> list[Shape]:
+        return [slot.shape for slot in entry_point(network, signature).inputs]
+
+    ours, theirs = shapes(floats), [slot.shape for slot in converted.inputs]
+    if any(slot.quantization for slot in entry_point(floats, signature).inputs):
+        raise InputError("the first model has a quantized input; give the float model first")
+    if ours != theirs:
+        turned = in_tflite_form(floats, channels_last=True)
+        if shapes(turned) == theirs or (
+            _agree(shapes(turned), theirs) and not _agree(ours, theirs)
+        ):
+            return turned, [a != b for a, b in zip(ours, shapes(turned), strict=True)]
+    if not _agree(ours, theirs):
+        raise InputError(f"the models must take the same inputs, but take {ours} and {theirs}")
+    return floats, [False] * len(ours)
+
+
+def closest_form(
+    floats: Network, converted: Network, signature: str | None
+) -> tuple[Network, dict[OutputSlot, Partner]]:
+    """The float network, or its form for TFLite if more tensors pair with that, and the pairs."""
+
+    def merit(form: tuple[Network, dict[OutputSlot, Partner]]) -> tuple[int, int]:
+        return len(form[1]), sum(partner.by == "name" for partner in form[1].values())
+
+    forms = floats, in_tflite_form(floats)
+    return max(((f, pair_tensors(entry_point(f, signature), converted)) for f in forms), key=merit)
+
+
+def output_order(
+    original: Network, converted: Network, pairs: Mapping[OutputSlot, Partner]
+) -> dict[int, int]:
+    """The float model's output for each of the quantized one's. Converters may reorder them."""
+    ours, theirs = original.outputs, converted.outputs
+    places = {slot: i for i, slot in enumerate(ours)}
+    known = {
+        i: places[p.slot] for i, s in enumerate(theirs) if (p := pairs.get(s)) and p.slot in places
+    }
+    in_turn = len(ours) == len(theirs) and all(i == j for i, j in known.items())
+    return {i: i for i in range(len(ours))} if in_turn else known

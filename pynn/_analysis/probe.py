@@ -8,6 +8,7 @@ from typing import Any
 from pynn._base.dtypes import FLOATS, Array
 from pynn._base.files import Source
 from pynn._base.tensor import Tensor
+from pynn._base.text import unique_names
 from pynn._graph.order import in_running_order, sources_of
 from pynn._graph.views import OutputSlot
 from pynn._network import Network, read
@@ -26,6 +27,17 @@ def computing_options(options: Mapping[str, Any]) -> dict[str, Any]:
 def as_network(source: Source | Network) -> Network:
     """A network, or the one in a file."""
     return source if isinstance(source, Network) else read(source)
+
+
+def in_tflite_form(network: Network, channels_last: bool = False) -> Network:
+    """A copy of TFLite's operators, in which no two computed tensors have one name."""
+    lowered = network._lowered(channels_last)
+    computed = (s for layer in lowered.layers if layer.type != "Constant" for s in layer.outputs)
+    slots = list(dict.fromkeys((*lowered.inputs, *lowered.outputs, *computed)))
+    for slot, name in zip(slots, unique_names((s.name for s in slots), "tensor"), strict=True):
+        if name != slot.name:
+            slot.name = name
+    return lowered
 
 
 def activations(network: Network) -> list[OutputSlot]:

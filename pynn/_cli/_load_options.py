@@ -38,6 +38,20 @@ def _bytes(text: str) -> int:
     return int(float(match[1]) * _UNITS[match[2]])
 
 
+def add_model_needs(parser: argparse._ActionsContainer) -> None:
+    """The options without which some models cannot run."""
+    add = parser.add_argument
+    add(
+        "--input-shapes",
+        "--shape",
+        type=_named_shape,
+        action="append",
+        metavar="NAME=1,8,3",
+        help="of a dynamic input; repeatable",
+    )
+    add("--custom-ops", metavar="FILE.py", help="a script that defines the dict custom_ops")
+
+
 def add_load_arguments(parser: argparse.ArgumentParser, *, targets: bool = False) -> None:
     """Every option, for `load_options`. With `targets`, the command checks the back end's name."""
     group = parser.add_argument_group("loading", "The options of pynn.load.")
@@ -55,17 +69,9 @@ def add_load_arguments(parser: argparse.ArgumentParser, *, targets: bool = False
         metavar="TENSOR",
         help="give it in place of the model's outputs; repeatable, or all",
     )
-    add(
-        "--input-shapes",
-        "--shape",
-        type=_named_shape,
-        action="append",
-        metavar="NAME=1,8,3",
-        help="of a dynamic input; repeatable",
-    )
+    add_model_needs(group)
     add("--float-inputs", action="store_true", help="quantize float arrays for a quantized model")
     add("--float-outputs", action="store_true", help="dequantize a quantized model's outputs")
-    add("--custom-ops", metavar="FILE.py", help="a script that defines the dict custom_ops")
     add("--memory-limit", type=_bytes, metavar="SIZE", help="such as 500MB; default: the machine's")
     add("--convolution-method", choices=get_args(ConvolutionMethod), help="default: auto")
     add("--quantize-activations", action="store_true", help="of a dynamic-range model, to 8 bits")
@@ -121,7 +127,7 @@ _CONVERSIONS: dict[str, Any] = {
 
 def load_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `pynn.load` that were given."""
-    given = {name: getattr(arguments, name) for name in Options.__annotations__}
+    given = {name: getattr(arguments, name, None) for name in Options.__annotations__}
     return {
         name: _CONVERSIONS[name](value) if name in _CONVERSIONS else value
         for name, value in given.items()

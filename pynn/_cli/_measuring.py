@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 import pynn
-from pynn._cli._common import add_json_argument, note, show
+from pynn._analysis.dataset import Files
+from pynn._cli._common import add_json_argument, show
 from pynn._cli._input_options import preparation
 from pynn._cli._output_files import check_outputs
-from pynn._data.folders import group_files
-from pynn._data.samples import SampleReader
 from pynn._display.plots import PlottedReport, file_format
 
 
@@ -60,9 +59,6 @@ def read_samples(
     model: pynn.Model, arguments: argparse.Namespace, *model_paths: str
 ) -> list[tuple[Any, ...]]:
     """The inputs of each call, from the command's files, none of which --plot may replace."""
-    reader = SampleReader(model, preparation(arguments))
-    groups, skipped = group_files(arguments.inputs, model)
+    groups, reader = Files.find(arguments.inputs, model, preparation(arguments))
     check_outputs([arguments.plot], [*model_paths, *(file for files in groups for file in files)])
-    if skipped:
-        note(f"skipped {skipped}")
-    return [tuple(call) for files in groups if files for call in reader.read(files).calls]
+    return [tuple(call) for files in groups for call in reader.read(files).calls]

@@ -111,3 +111,31 @@ def test_padding_with_minus_infinity_is_not_noise(lowest):
     entry, padded = report.layers
     assert (padded.snr, padded.saturated) == (pytest.approx(entry.snr), 0)
     assert report.worst == entry
+
+
+def test_a_healthy_ratio_does_not_hide_a_changed_top_class():
+    def network(quantization):
+        net = pynn.Network()
+        x = net.input("x", (None, 2), *(("int8", quantization) if quantization else ()))
+        net.output("y", net.add(layers.Activation("relu"), x))
+        return net
+
+    # Steps of 0.1 make a tie of the first row, which goes to class 0.
+    scores = np.float32([[5.01, 5.02], [1, 2], [2, 1], [3, 4]])
+    report = pynn.compare(
+        network(None),
+        network(Quantization(0.1)),
+        iter([scores[:1], scores[1:]]),
+        labels=[1, 1, 0, 0],
+        metric=lambda model: model(scores)[0, 1],
+        speed=True,
+    )
+    assert report.outputs[0].snr == pytest.approx(
+        10 * math.log10((scores**2).sum() / 5e-4), abs=0.01
+    )
+    assert (report.agreement, report.accuracy) == (0.75, (0.75, 0.5))
+    assert report.metric == pytest.approx((5.02, 5))
+    assert min(report.seconds) > 0
+    assert "75.0%" in str(report)
+    assert "50.00%" in report._repr_html_()
+    assert report.to_dict()["accuracy"] == {"original": 0.75, "quantized": 0.5}
