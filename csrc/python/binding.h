@@ -25,7 +25,7 @@ typedef enum { TYPE_BUFFER, TYPE_NETWORK, TYPE_LAYER, TYPE_SLOT, TYPE_RUNNER, TY
 
 typedef struct {
     PyTypeObject *types[TYPE_COUNT];
-    PyArray_Descr *dtypes[PYNN_DTYPE_COUNT]; /* each filled when first needed */
+    _Atomic(PyArray_Descr *) dtypes[PYNN_DTYPE_COUNT]; /* each filled when first needed */
     unsigned long main_thread;
 } py_state;
 
@@ -55,6 +55,13 @@ PyObject *py_handle_new(py_state *state, py_type type, void *pointer, PyObject *
 void py_handle_free(PyObject *handle);
 PyObject *py_handle_compare(PyObject *a, PyObject *b, int operation);
 Py_hash_t py_handle_hash(PyObject *handle);
+
+/* The tp_getattro of a network and its parts, whose methods must run one at a time. */
+#ifdef Py_GIL_DISABLED
+PyObject *py_handle_attribute(PyObject *handle, PyObject *name);
+#else
+#define py_handle_attribute PyObject_GenericGetAttr
+#endif
 
 /* A handle for another part of the network that `relative` is or belongs to. None for NULL. */
 PyObject *py_part(PyObject *relative, py_type type, void *pointer);
@@ -162,8 +169,8 @@ pynn_setting *py_parse_settings(PyObject *tuple, pynn_region *region);
 
 /* Where a model's large outputs come from. Starts zeroed. */
 typedef struct {
-    PyObject *pool;
-    bool called;
+    _Atomic(PyObject *) pool;
+    atomic_bool called;
 } py_outputs;
 
 /* A model, or one of its streams. */

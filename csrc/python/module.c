@@ -54,7 +54,7 @@ static int clear(PyObject *module)
         Py_CLEAR(state->types[i]);
     }
     for (int i = 0; i < PYNN_DTYPE_COUNT; i++) {
-        Py_CLEAR(state->dtypes[i]);
+        Py_XDECREF((PyObject *)atomic_exchange(&state->dtypes[i], NULL));
     }
     return 0;
 }
@@ -81,7 +81,13 @@ static PyMethodDef functions[] = {
     {NULL},
 };
 
-static PyModuleDef_Slot slots[] = {{Py_mod_exec, execute}, {0}};
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, execute},
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0},
+};
 
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,

@@ -1,5 +1,5 @@
-/* Network: a handle on a network or subgraph. Its methods keep the GIL, which is what confines the
- * network to one thread at a time. */
+/* Network: a handle on a network or subgraph. Its methods keep the GIL, or the lock that
+ * py_handle_attribute takes in its place, which confines the network to one thread at a time. */
 #include "python/binding.h"
 
 #include "formats/read.h"
@@ -337,11 +337,9 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_dealloc, destroy},
-    {Py_tp_richcompare, py_handle_compare},
-    {Py_tp_hash, py_handle_hash},
-    {Py_tp_methods, methods},
-    {0},
+    {Py_tp_dealloc, destroy},     {Py_tp_richcompare, py_handle_compare},
+    {Py_tp_hash, py_handle_hash}, {Py_tp_getattro, py_handle_attribute},
+    {Py_tp_methods, methods},     {0},
 };
 
 PyType_Spec py_network_spec = {"pynn._core.Network", sizeof(py_handle), 0, PY_HANDLE_FLAGS, slots};

@@ -32,6 +32,31 @@ Py_hash_t py_handle_hash(PyObject *handle)
     return (Py_hash_t)((uintptr_t)py_pointer(handle) / sizeof(void *));
 }
 
+#ifdef Py_GIL_DISABLED
+
+/* One lock serves all networks, because a method may be given the slots of another. */
+static PyObject *call_alone(PyObject *method, PyObject *arguments)
+{
+    PyObject *module = PyType_GetModule(Py_TYPE(PyCFunction_GetSelf(method)));
+    PyObject *result;
+    Py_BEGIN_CRITICAL_SECTION(module);
+    result = PyObject_Call(method, arguments, NULL);
+    Py_END_CRITICAL_SECTION();
+    return result;
+}
+
+PyObject *py_handle_attribute(PyObject *handle, PyObject *name)
+{
+    static PyMethodDef alone = {"method", call_alone, METH_VARARGS};
+    PyObject *found = PyObject_GenericGetAttr(handle, name);
+    if (found != NULL && PyCFunction_Check(found) && PyCFunction_GetSelf(found) == handle) {
+        Py_SETREF(found, PyCFunction_New(&alone, found));
+    }
+    return found;
+}
+
+#endif
+
 PyObject *py_part(PyObject *relative, py_type type, void *pointer)
 {
     if (pointer == NULL) {

@@ -90,9 +90,16 @@ PyObject *py_output_new(py_runner *runner, const pynn_tensor *tensor)
         return py_array_new(runner->state, tensor);
     }
     if (outputs->pool == NULL) {
-        outputs->pool = create_pool();
+        PyObject *none = NULL;
+        PyObject *created = create_pool();
+        if (created == NULL) {
+            return NULL;
+        }
+        if (!atomic_compare_exchange_strong(&outputs->pool, &none, created)) {
+            Py_DECREF(created); /* another thread was first */
+        }
     }
-    PyObject *usual = outputs->pool != NULL ? PyDataMem_SetHandler(outputs->pool) : NULL;
+    PyObject *usual = PyDataMem_SetHandler(outputs->pool);
     if (usual == NULL) {
         return NULL;
     }
@@ -110,7 +117,7 @@ PyObject *py_output_new(py_runner *runner, const pynn_tensor *tensor)
 void py_outputs_count_call(py_runner *runner)
 {
     py_outputs *outputs = outputs_of(runner);
-    outputs->called = true;
+    atomic_store_explicit(&outputs->called, true, memory_order_relaxed);
     if (outputs->pool != NULL) {
         pynn_spares *spares = &pool_in(outputs->pool)->spares;
         pynn_spares_end_call(spares);
@@ -129,6 +136,6 @@ void py_outputs_release(py_outputs *outputs)
     if (outputs->pool != NULL) {
         atomic_store(&pool_in(outputs->pool)->orphaned, true);
         pynn_spares_clear(&pool_in(outputs->pool)->spares);
-        Py_CLEAR(outputs->pool);
+        Py_DECREF(atomic_exchange(&outputs->pool, NULL));
     }
 }

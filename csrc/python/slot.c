@@ -107,11 +107,9 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot type_slots[] = {
-    {Py_tp_dealloc, py_handle_free},
-    {Py_tp_richcompare, py_handle_compare},
-    {Py_tp_hash, py_handle_hash},
-    {Py_tp_methods, methods},
-    {0},
+    {Py_tp_dealloc, py_handle_free}, {Py_tp_richcompare, py_handle_compare},
+    {Py_tp_hash, py_handle_hash},    {Py_tp_getattro, py_handle_attribute},
+    {Py_tp_methods, methods},        {0},
 };
 
 PyType_Spec py_slot_spec = {"pynn._core.Slot", sizeof(py_handle), 0, PY_HANDLE_FLAGS, type_slots};

@@ -171,8 +171,10 @@ PyArray_Descr *py_dtype(py_state *state, pynn_dtype dtype)
         return NULL;
     }
     /* Another thread may have got here during the import. */
-    Py_XDECREF((PyObject *)state->dtypes[dtype]);
-    state->dtypes[dtype] = (PyArray_Descr *)found;
+    PyArray_Descr *none = NULL;
+    if (!atomic_compare_exchange_strong(&state->dtypes[dtype], &none, (PyArray_Descr *)found)) {
+        Py_DECREF(found);
+    }
     return state->dtypes[dtype];
 }
 

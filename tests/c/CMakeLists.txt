@@ -7,12 +7,18 @@ target_compile_definitions(test_support PUBLIC ROOT_FOLDER="${PROJECT_SOURCE_DIR
 target_link_libraries(test_support PUBLIC pynn)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS test_*.c)
+if(WIN32)
+  list(FILTER test_sources EXCLUDE REGEX "test_cgroup") # Control groups are Linux's.
+endif()
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_executable(digest digest.c)
+target_link_libraries(digest PRIVATE test_support)
 
 add_executable(classify ../../docs/examples/classify.c)
 target_link_libraries(classify PRIVATE pynn)

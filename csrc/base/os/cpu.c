@@ -6,24 +6,43 @@
 
 #include <cpuid.h>
 
-/* Leaf 7, sub-leaf 1, bit 4 of EAX. Older compilers have no name for it. */
-static bool has_avx_vnni(void)
-{
+/* Asked of the CPU itself: __builtin_cpu_supports needs a library that Clang lacks on Windows. */
+typedef struct {
     unsigned a, b, c, d;
-    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && a >= 1 &&
-           __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1) != 0;
+} registers;
+
+/* Bits of XCR0, which says what the system saves, and of leaf 7.1, which older compilers lack. */
+enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6, BIT_AVX_VNNI = 1 << 4 };
+
+/* Zeros for a leaf that the CPU does not have. */
+static registers cpuid(unsigned leaf, unsigned part)
+{
+    registers r = {0};
+    __get_cpuid_count(leaf, part, &r.a, &r.b, &r.c, &r.d);
+    return r;
+}
+
+static bool has_all(unsigned bits, unsigned wanted)
+{
+    return (bits & wanted) == wanted;
 }
 
 uint32_t pynn_cpu_features(void)
 {
-    /* These built-ins also ask whether the system saves the wide registers. Every CPU with AVX2
-     * and FMA has F16C, which older compilers cannot ask for. */
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    return (avx2 ? PYNN_CPU_AVX2 : 0) | (avx2 && has_avx_vnni() ? PYNN_CPU_AVX_VNNI : 0) |
-           (avx512 ? PYNN_CPU_AVX512 : 0) |
-           (avx512 && __builtin_cpu_supports("avx512vnni") ? PYNN_CPU_AVX512_VNNI : 0);
+    if (!has_all(cpuid(1, 0).c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) {
+        return 0;
+    }
+    unsigned saved;
+    __asm__ volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+    registers newer = cpuid(7, 0);
+    if (!has_all(saved, SAVES_YMM) || !has_all(newer.b, bit_AVX2)) {
+        return 0;
+    }
+    bool avx_vnni = newer.a >= 1 && has_all(cpuid(7, 1).a, BIT_AVX_VNNI);
+    bool avx512 = has_all(saved, SAVES_ZMM) &&
+                  has_all(newer.b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+    return PYNN_CPU_AVX2 | (avx_vnni ? PYNN_CPU_AVX_VNNI : 0) | (avx512 ? PYNN_CPU_AVX512 : 0) |
+           (avx512 && has_all(newer.c, bit_AVX512VNNI) ? PYNN_CPU_AVX512_VNNI : 0);
 }
 
 #elif defined(__aarch64__)

@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "formats/onnx/parser.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MOST_ATTRIBUTES = 256, LONGEST_PREFIX = 200 };
@@ -24,7 +25,7 @@ const char *pynn_onnx_join(pynn_onnx_reader *reader, const char *first, const ch
     size_t size = strlen(first) + strlen(second) + strlen(third) + 1;
     char *text = pynn_region_reserve(&reader->region, size, 1, reader->error);
     if (text != NULL) {
-        stpcpy(stpcpy(stpcpy(text, first), second), third);
+        snprintf(text, size, "%s%s%s", first, second, third);
     }
     return text;
 }

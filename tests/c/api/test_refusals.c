@@ -100,9 +100,9 @@ static void bad_edits_and_options(void)
                       cases[i].words);
         CHECK(model == NULL, "a refusal left a model");
     }
-    setenv("PYNN_THREADS", "3x", 1);
+    putenv("PYNN_THREADS=3x");
     CHECK_REFUSED(pynn_model_compile(network, NULL, &model, &error), INPUT, "PYNN_THREADS is '3x'");
-    setenv("PYNN_THREADS", "3", 1);
+    putenv("PYNN_THREADS=3");
     CHECK_OK(pynn_model_compile(network, NULL, &model, &error));
     CHECK(pynn_model_threads(model) == 3, "%d threads", pynn_model_threads(model));
     pynn_model_destroy(model);

@@ -1,5 +1,6 @@
 /* What a model holds, by the allocator's count: each weight once, and one arena. */
 #include "base/buffer.h"
+#include "base/os/pages.h"
 #include "layers/list.h"
 #include "layers/matrix/fully_connected.h"
 #include "support/check.h"
@@ -14,8 +15,8 @@ static size_t held;
 
 static void *allocate(size_t size)
 {
-    void *memory = NULL;
-    if (posix_memalign(&memory, PYNN_ALIGNMENT, PYNN_ALIGNMENT + size) != 0) {
+    void *memory = pynn_heap_allocate(PYNN_ALIGNMENT + size);
+    if (memory == NULL) {
         return NULL;
     }
     held += *(size_t *)memory = size;
@@ -26,7 +27,7 @@ static void release(void *memory)
 {
     size_t *start = (size_t *)((char *)memory - PYNN_ALIGNMENT);
     held -= *start;
-    free(start);
+    pynn_heap_free(start);
 }
 
 static void check_reported(pynn_model *model, size_t grown)

@@ -1,8 +1,8 @@
 #include "support/allocator.h"
 
 #include "base/memory.h"
+#include "base/os/pages.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static atomic_long made;
@@ -11,8 +11,8 @@ static atomic_long failing = -1; /* the number of the allocation to fail */
 
 static void *allocate(size_t size)
 {
-    void *memory = NULL;
-    if (made++ == failing || posix_memalign(&memory, PYNN_ALIGNMENT, size) != 0) {
+    void *memory = made++ != failing ? pynn_heap_allocate(size) : NULL;
+    if (memory == NULL) {
         return NULL;
     }
     alive++;
@@ -22,7 +22,7 @@ static void *allocate(size_t size)
 static void release(void *memory)
 {
     alive--;
-    free(memory);
+    pynn_heap_free(memory);
 }
 
 void count_allocations(void)

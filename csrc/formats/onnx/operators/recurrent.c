@@ -6,7 +6,13 @@
 #include "layers/matrix/fully_connected.h"
 #include "layers/movement/split.h"
 
+#ifdef _WIN32
+#include <string.h>
+#undef strcasecmp
+#define strcasecmp _stricmp
+#else
 #include <strings.h>
+#endif
 
 enum { X, WEIGHTS, RECURRENT_WEIGHTS, BIASES, LENGTHS, STATE, CELL_STATE, PEEPHOLES };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };

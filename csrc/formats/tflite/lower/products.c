@@ -1,4 +1,5 @@
 /* Matrix products, and the transforms that are one. */
+#include "base/math.h"
 #include "formats/tflite/lower/lower.h"
 #include "layers/matrix/batch_matmul.h"
 #include "layers/matrix/fully_connected.h"
@@ -94,7 +95,7 @@ static pynn_slot *fourier_basis(pynn_formula *f, int32_t length, pynn_shape from
             continue;
         }
         int64_t turn = (int64_t)k * (row / to.dims[1]) % length;
-        double angle = (d->inverse ? 2 : -2) * M_PI * (double)turn / length;
+        double angle = (d->inverse ? 2 : -2) * PYNN_PI * (double)turn / length;
         int32_t part = row % to.dims[1] - column % from.dims[1];
         double weight = !d->inverse ? 1 : (halved && k > 0 && 2 * k < length ? 2.0 : 1.0) / length;
         basis[i] = (float)(weight * (part == 0 ? cos(angle) : part * sin(angle)));

@@ -27,8 +27,13 @@ static bool is_from_onnx(const pynn_custom *d)
     const char *type = dot != NULL ? dot + 1 : d->name;
     char field[2 + INT8_MAX + 1];
     int size = snprintf(field, sizeof field, "%c%c%s", TYPE_TAG, (int)strlen(type), type);
-    return d->options.size > 0 && (size_t)size < sizeof field &&
-           memmem(d->options.data, d->options.size, field, (size_t)size) != NULL;
+    const char *options = d->options.data;
+    for (size_t at = 0; (size_t)size < sizeof field && at + (size_t)size <= d->options.size; at++) {
+        if (memcmp(options + at, field, (size_t)size) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A reader also makes a Custom layer of an operator that it cannot map, and then says why. */

@@ -1,0 +1,19 @@
+# Cross-builds with the Clang in PyPI's ziglang, which brings every system's headers and C library.
+# The environment gives ZIG, the program, and ZIG_TARGET, such as x86_64-windows-gnu.
+
+set(CMAKE_C_COMPILER $ENV{ZIG} cc -target $ENV{ZIG_TARGET})
+find_program(CMAKE_AR llvm-ar REQUIRED)
+find_program(CMAKE_RANLIB llvm-ranlib REQUIRED)
+set(CMAKE_C_FLAGS_INIT -g0)
+set(CMAKE_C_LINKER_DEPFILE_SUPPORTED OFF)
+
+if($ENV{ZIG_TARGET} MATCHES windows)
+  set(CMAKE_SYSTEM_NAME Windows)
+elseif($ENV{ZIG_TARGET} MATCHES macos)
+  set(CMAKE_SYSTEM_NAME Darwin)
+else()
+  set(CMAKE_SYSTEM_NAME Linux)
+endif()
+
+# What a 32-bit Raspberry Pi OS reports. It is wrong for most targets, and must not matter.
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
