@@ -107,8 +107,9 @@ static pynn_slot *moved_constant(pynn_onnx_op *op, const pynn_layer *layer, cons
         pynn_node node = layer->node;
         node.inputs = (const pynn_tensor *[]){&from, NULL};
         node.outputs = (pynn_tensor *[]){&to};
-        pynn_context context = {.scratch = &op->reader->region};
-        pynn_onnx_check(op, pynn_node_run(&node, &context, op->error));
+        pynn_region scratch = {0};
+        pynn_onnx_check(op, pynn_node_run(&node, &(pynn_context){.scratch = &scratch}, op->error));
+        pynn_region_release(&scratch);
     }
     return result;
 }
