@@ -98,12 +98,17 @@ def layer_normalization(case, x):
 def test_a_decomposed_layer_normalization_is_one_step(dtype, shape):
     case = Case(dtype)
     kernels = case.check(layer_normalization(case, case.input(shape)), tolerance=1e-5)
-    assert jobs(kernels) == ["rowwise"]
+    assert jobs(kernels) == ["layer_normalization" if dtype == "float32" else "rowwise"]
 
 
-def test_rows_too_long_for_a_chain_take_several_steps():
+@pytest.mark.parametrize("shape", [(2, 33, 100), (3, 2048), (1500, 7), (3, 2049)], ids=str)
+def test_reductions_of_rows_join_a_chain_unless_the_rows_are_too_long(shape):
     case = Case()
-    assert len(case.check(layer_normalization(case, case.input((3, 2049))), tolerance=1e-5)) > 1
+    x = case.input(shape)
+    centred = case.binary("sub", x, case.add(layers.Mean((-1,), keep_dims=True), x))
+    largest = case.add(layers.Reduce("max", (-1,), keep_dims=True), centred)
+    kernels = case.check(case.binary("div", centred, largest), tolerance=1e-5)
+    assert (jobs(kernels) == ["rowwise"]) == (shape[-1] <= 2048)
 
 
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])

@@ -88,10 +88,17 @@ pynn_key_span pynn_attention_rows(const pynn_attention_job *job, size_t group, s
     size_t batch = group / job->shared_heads;
     size_t first_head = group % job->shared_heads * job->group_size;
     pynn_key_span all = {INT32_MAX, 0};
-    for (size_t i = 0; i < count; i++) {
-        size_t head = first_head + (first + i) % job->group_size;
-        size_t position = (first + i) / job->group_size;
-        pynn_key_range visible = pynn_visible_keys(job->node, (int32_t)batch, (int32_t)position);
+    const pynn_attention *d = job->descriptor;
+    bool slides = d->causal || d->left_window >= 0 || d->right_window >= 0;
+    size_t position = first / job->group_size;
+    pynn_key_range visible = pynn_visible_keys(job->node, (int32_t)batch, (int32_t)position);
+    for (size_t i = 0, head = first_head + first % job->group_size; i < count; i++, head++) {
+        if (head == first_head + job->group_size) {
+            head = first_head;
+            position++;
+            visible =
+                slides ? pynn_visible_keys(job->node, (int32_t)batch, (int32_t)position) : visible;
+        }
         pynn_attention_row row = {
             .query =
                 (const float *)in[0]->data + pynn_heads_index(&job->query, batch, head, position),
@@ -101,7 +108,9 @@ pynn_key_span pynn_attention_rows(const pynn_attention_job *job, size_t group, s
             .sink = sinks != NULL ? ((const float *)sinks->data)[head] : -INFINITY,
             .span = {visible.first, visible.end},
         };
-        if (in[PYNN_ATTENTION_MASK] != NULL) {
+        if (i > 0 && !slides && row.mask == rows[i - 1].mask) {
+            row.span = rows[i - 1].span;
+        } else if (in[PYNN_ATTENTION_MASK] != NULL) {
             row.span = narrow_by_mask(visible, job->mask_spans[row.mask / job->mask.sizes[3]]);
         }
         if (row.span.first < row.span.end) {

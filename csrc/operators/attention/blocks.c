@@ -33,6 +33,13 @@ static size_t blocks_in_group(const pynn_attention_job *job)
     return pynn_divide_up(job->rows, COLUMNS);
 }
 
+static inline void fetch(const float *row, size_t count)
+{
+    for (size_t i = 0; i < count; i += PYNN_ALIGNMENT / sizeof(float)) {
+        __builtin_prefetch(row + i, 0, 2);
+    }
+}
+
 static void start(block *b)
 {
     const pynn_attention_job *job = b->job;
@@ -44,6 +51,14 @@ static void start(block *b)
         b->softmax.total[i] = sink == -INFINITY ? 0 : 1;
     }
     job->kernels->rows_to_columns(queries, b->count, job->depth, job->scale, false, b->queries);
+
+    /* Short sequences would otherwise wait for their outputs, and for the next heads' queries. */
+    bool has_next = (b->group + 1) % job->shared_heads != 0;
+    size_t next = job->group_size * job->query.steps[PYNN_HEAD_AXIS];
+    for (size_t i = 0; i < b->count; i++) {
+        fetch(b->rows[i].output, job->value_depth);
+        fetch(b->rows[i].query + (has_next ? next : 0), job->depth);
+    }
 }
 
 static void add_mask(const block *b, size_t first, size_t keys)
@@ -85,9 +100,7 @@ static void fetch_rows(const block *b, int32_t input, size_t first, size_t end)
     }
     const float *rows = pynn_attention_operand(b->job, input, b->group, first);
     for (size_t row = 0; row < (size_t)pynn_min(end - first, BLOCK_KEYS); row++) {
-        for (size_t i = 0; i < depth; i += PYNN_ALIGNMENT / sizeof(float)) {
-            __builtin_prefetch(rows + row * step + i, 0, 2);
-        }
+        fetch(rows + row * step, depth);
     }
 }
 

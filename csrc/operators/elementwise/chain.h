@@ -2,7 +2,8 @@
  * maps, run on one strip of the output at a time, with the values between them in small buffers.
  *
  * Each value either has the output's shape, or is narrow: that shape with a last dimension of 1.
- * Reductions along the last axis give narrow values, so a layer normalization is a chain too. */
+ * Reductions along the last axis give narrow values, so a quantized normalization is a chain too.
+ */
 #ifndef PYNN_OPERATORS_ELEMENTWISE_CHAIN_H
 #define PYNN_OPERATORS_ELEMENTWISE_CHAIN_H
 
