@@ -18,7 +18,7 @@ typedef struct {
     bool b_repeats; /* b has one element for each row */
     void *output;
     size_t output_stride;
-} pynn_map_tile;
+} pynn_map_call;
 
 /* An 8-bit sum as a * weights[0] + b * weights[1] + offset of the stored values, with 16 fractional
  * bits. Its whole part is the exact result, less its zero point, unless the bits of `certain` are
@@ -60,7 +60,7 @@ void pynn_estimate_sum(pynn_map_parameters *parameters);
  * truncated, all in float32, is the result of an 8-bit PYNN_MAP_PRODUCT for every x and y. */
 bool pynn_fit_product(pynn_map_parameters *parameters);
 
-typedef void pynn_map_kernel(const pynn_map_tile *tile, const pynn_map_parameters *parameters);
+typedef void pynn_map_kernel(const pynn_map_call *call, const pynn_map_parameters *parameters);
 
 /* Functions of one float32. */
 typedef enum {
@@ -115,13 +115,13 @@ typedef enum {
  * pass over NaN. */
 typedef enum { PYNN_FOLD_SUM, PYNN_FOLD_MAX, PYNN_FOLD_MIN, PYNN_FOLDS } pynn_fold;
 
-typedef void pynn_fold_kernel(const pynn_map_tile *tile);
+typedef void pynn_fold_kernel(const pynn_map_call *call);
 
 /* The int32 index of the first largest, or smallest, element of `a`. */
-typedef void pynn_search_kernel(const pynn_map_tile *tile, bool smallest);
+typedef void pynn_search_kernel(const pynn_map_call *call, bool smallest);
 
 /* The softmax, or its logarithm, of float32 `a` times a positive `alpha`. It may work in place. */
-typedef void pynn_softmax_kernel(const pynn_map_tile *tile, float alpha, bool logarithm);
+typedef void pynn_softmax_kernel(const pynn_map_call *call, float alpha, bool logarithm);
 
 /* A fold or search writes a dense list of results, one for each row or for each column. Entries for
  * combinations that nothing needs are NULL. */

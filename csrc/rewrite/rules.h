@@ -36,10 +36,8 @@ extern const pynn_rule pynn_fuse_padding[];
 extern const pynn_rule pynn_simplify_normalization[];
 extern const pynn_rule pynn_simplify_attention[];
 
-/* For formats that lack a layer */
-extern const pynn_rule pynn_spell_out_normalization[];
-
-/* The `apply` of a rule whose layer pynn_can_fold. It does nothing beyond the allowance. */
+/* Replaces a layer by its results, if they follow from constants and known shapes, and the
+ * allowance lasts. For rules with their own idea of what is worth folding. */
 pynn_status pynn_fold(const pynn_match *match, pynn_error *error);
 
 /* Roughly the bytes that running a node with known shapes touches. */

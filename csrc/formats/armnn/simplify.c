@@ -104,7 +104,7 @@ pynn_status pynn_armnn_simplify(pynn_network *network, bool for_20_08, pynn_budg
     PYNN_TRY(keep_loose_ends(network, error));
     const pynn_rule fold[] = {
         {.when = for_20_08 ? folds_for_20_08 : folds_for_current, .apply = pynn_fold}, {0}};
-    const pynn_rule *const rules[] = {fold, pynn_specialize_calls, pynn_spell_out_normalization,
+    const pynn_rule *const rules[] = {fold, pynn_specialize_calls,
                                       for_20_08 ? NULL : pynn_fuse_gelu, NULL};
     pynn_rewriter rewriter;
     pynn_status status = pynn_rewriter_start(&rewriter, network, budget, error);

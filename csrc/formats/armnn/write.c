@@ -2,7 +2,7 @@
 #include "formats/armnn/express.h"
 
 #include "formats/armnn/simplify.h"
-#include "layers/control/custom.h"
+#include "formats/refusals.h"
 #include "layers/list.h"
 #include "layers/movement/split.h"
 #include "tensor/blocks.h"
@@ -13,7 +13,6 @@
 
 enum {
     MOST_FANNED_OUTPUTS = 64,
-    LONGEST_LINES = 420, /* of one refusal and the closing count */
 };
 
 typedef struct {
@@ -21,9 +20,7 @@ typedef struct {
     pynn_armnn_draft draft;
     pynn_tensor ***outputs; /* by layer id */
     int32_t output_count;   /* of the original */
-    int32_t refusal_count;
-    int32_t unlisted_count;
-    pynn_error *refusals; /* grows with each refused layer */
+    pynn_refusals refusals;
 } writer;
 
 static const pynn_tensor *value_of_slot(const writer *w, const pynn_slot *slot)
@@ -107,15 +104,6 @@ static void express(pynn_armnn_draft *draft, const pynn_node *node)
     }
 }
 
-/* Counts a refusal, and says whether the message can take its line. */
-static bool has_room(writer *w)
-{
-    bool room = strlen(w->refusals->message) + LONGEST_LINES < sizeof w->refusals->message;
-    w->refusal_count++;
-    w->unlisted_count += !room;
-    return room;
-}
-
 /* Adds the draft's refusal, if it has one, to the list, and readies it for the next layer. What
  * follows a refused layer may lack its types, so its being invalid is then no news. */
 static pynn_status settle(writer *w, const pynn_node *node)
@@ -123,16 +111,9 @@ static pynn_status settle(writer *w, const pynn_node *node)
     pynn_status status = w->draft.status;
     w->draft.status = PYNN_OK;
     if (status != PYNN_ERROR_UNSUPPORTED) {
-        return status == PYNN_ERROR_VALIDATION && w->refusal_count > 0 ? PYNN_OK : status;
+        return status == PYNN_ERROR_VALIDATION && w->refusals.count > 0 ? PYNN_OK : status;
     }
-    const char *type = node->type == &pynn_type_custom
-                           ? ((const pynn_custom *)node->descriptor)->name
-                           : node->type->name;
-    pynn_error_add_operator(w->refusals, type);
-    if (has_room(w)) {
-        pynn_error_append(w->refusals, "\n  %.80s layer '%.80s': %.200s", type, node->name,
-                          w->draft.error->message);
-    }
+    pynn_refuse_layer(&w->refusals, node, w->draft.error->message);
     return PYNN_OK;
 }
 
@@ -239,7 +220,7 @@ static pynn_status draft_layers(writer *w)
         PYNN_TRY(settle(w, &node));
     }
     /* An output that shares the fault of the layer before it would only repeat it. */
-    return w->refusal_count == 0
+    return w->refusals.count == 0
                ? add_ports(w, (pynn_layers){network->outputs.layers, w->output_count})
                : PYNN_OK;
 }
@@ -248,28 +229,19 @@ static void refuse_signatures(writer *w)
 {
     for (size_t i = 0; i < w->network->signature_count; i++) {
         const pynn_signature *signature = &w->network->signatures[i];
-        if (signature->subgraph != 0 && has_room(w)) {
-            pynn_error_append(
-                w->refusals,
-                "\n  signature '%.80s': the format has one entry point; extract the part to save",
-                signature->name);
+        if (signature->subgraph != 0) {
+            pynn_refuse_part(&w->refusals, "signature", signature->name,
+                             "the format has one entry point; extract the part to save");
         }
     }
 }
 
 static pynn_status write_file(writer *w, pynn_buffer **file)
 {
-    pynn_fail(w->refusals, PYNN_ERROR_UNSUPPORTED, "the network cannot be saved as .armnn%s:",
-              w->draft.for_20_08 ? " for release 20.08" : "");
     refuse_signatures(w);
     PYNN_TRY(draft_layers(w));
-    if (w->unlisted_count > 0) {
-        pynn_error_append(w->refusals, "\n  and %d more", w->unlisted_count);
-    }
-    if (w->refusal_count > 0) {
-        *w->draft.error = *w->refusals;
-        return PYNN_ERROR_UNSUPPORTED;
-    }
+    PYNN_TRY(pynn_report_refusals(
+        &w->refusals, w->draft.for_20_08 ? ".armnn for release 20.08" : ".armnn", w->draft.error));
     return pynn_armnn_encode(&w->draft, file);
 }
 
@@ -287,11 +259,9 @@ pynn_status pynn_network_write_armnn(pynn_network *network, const char *release,
     pynn_region region = {.budget = &budget};
     pynn_network *copy;
     PYNN_TRY(pynn_network_copy(network, &copy, error));
-    pynn_error refusals;
     writer w = {copy,
                 {.for_20_08 = release != NULL, .region = &region, .error = error},
-                .output_count = copy->outputs.count,
-                .refusals = &refusals};
+                .output_count = copy->outputs.count};
     pynn_status status = pynn_armnn_simplify(copy, release != NULL, &budget, error);
     status = status == PYNN_OK ? write_file(&w, file) : status;
     pynn_network_destroy(copy);

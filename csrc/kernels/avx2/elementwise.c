@@ -78,7 +78,7 @@ VECTOR_INLINE __m256i look_up(const __m256i differences[SLICES], __m256i bytes)
     return result;
 }
 
-static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+static void lookup_8(const pynn_map_call *call, const pynn_map_parameters *parameters)
 {
     __m256i differences[SLICES];
     __m256i previous = _mm256_setzero_si256();
@@ -89,7 +89,7 @@ static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *param
             _mm256_xor_si256(slice, i == SLICES / 2 ? _mm256_setzero_si256() : previous);
         previous = slice;
     }
-    pynn_map_tile t = *tile;
+    pynn_map_call t = *call;
     size_t whole = t.columns / BLOCK * BLOCK;
     for (size_t row = 0; row < t.rows; row++) {
         const uint8_t *a = row_of_a(&t, row);

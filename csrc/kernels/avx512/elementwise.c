@@ -96,31 +96,31 @@ VECTOR_INLINE __mmask64 first_bytes(size_t count)
     return count >= BLOCK ? UINT64_MAX : ((uint64_t)1 << count) - 1;
 }
 
-static void lookup_by_words(pynn_map_tile tile, const void *entries)
+static void lookup_by_words(pynn_map_call call, const void *entries)
 {
     __m512i table[4];
     memcpy(table, entries, sizeof table);
-    for (size_t row = 0; row < tile.rows; row++) {
-        const uint8_t *a = row_of_a(&tile, row);
-        uint8_t *output = row_of_output(&tile, row);
-        for (size_t i = 0; i < tile.columns; i += BLOCK) {
-            __mmask64 lanes = first_bytes(tile.columns - i);
+    for (size_t row = 0; row < call.rows; row++) {
+        const uint8_t *a = row_of_a(&call, row);
+        uint8_t *output = row_of_output(&call, row);
+        for (size_t i = 0; i < call.columns; i += BLOCK) {
+            __mmask64 lanes = first_bytes(call.columns - i);
             _mm512_mask_storeu_epi8(output + i, lanes,
                                     look_up(table, _mm512_maskz_loadu_epi8(lanes, a + i)));
         }
     }
 }
 
-__attribute__((target("avx512vbmi"))) static void lookup_by_bytes(pynn_map_tile tile,
+__attribute__((target("avx512vbmi"))) static void lookup_by_bytes(pynn_map_call call,
                                                                   const void *entries)
 {
     __m512i table[4];
     memcpy(table, entries, sizeof table);
-    for (size_t row = 0; row < tile.rows; row++) {
-        const uint8_t *a = row_of_a(&tile, row);
-        uint8_t *output = row_of_output(&tile, row);
-        for (size_t i = 0; i < tile.columns; i += BLOCK) {
-            __mmask64 lanes = first_bytes(tile.columns - i);
+    for (size_t row = 0; row < call.rows; row++) {
+        const uint8_t *a = row_of_a(&call, row);
+        uint8_t *output = row_of_output(&call, row);
+        for (size_t i = 0; i < call.columns; i += BLOCK) {
+            __mmask64 lanes = first_bytes(call.columns - i);
             __m512i bytes = _mm512_maskz_loadu_epi8(lanes, a + i);
             __m512i lower = _mm512_permutex2var_epi8(table[0], bytes, table[1]);
             __m512i upper = _mm512_permutex2var_epi8(table[2], bytes, table[3]);
@@ -132,12 +132,12 @@ __attribute__((target("avx512vbmi"))) static void lookup_by_bytes(pynn_map_tile 
 }
 
 /* Either does a few bytes in no time. Giving those to the first keeps it in use on every CPU. */
-static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+static void lookup_8(const pynn_map_call *call, const pynn_map_parameters *parameters)
 {
-    if (tile->rows * tile->columns > 4 * BLOCK && __builtin_cpu_supports("avx512vbmi")) {
-        lookup_by_bytes(*tile, parameters->table);
+    if (call->rows * call->columns > 4 * BLOCK && __builtin_cpu_supports("avx512vbmi")) {
+        lookup_by_bytes(*call, parameters->table);
     } else {
-        lookup_by_words(*tile, parameters->table);
+        lookup_by_words(*call, parameters->table);
     }
 }
 

@@ -100,10 +100,10 @@ FLOAT_BINARY(reverse_minimum, vf32_if_less(y, x, y, x))
 /* clang-format on */
 
 /* Squares in double precision cannot overflow. An infinite part wins over NaN. */
-static void magnitude_c64(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+static void magnitude_c64(const pynn_map_call *call, const pynn_map_parameters *parameters)
 {
     (void)parameters;
-    pynn_map_tile t = *tile;
+    pynn_map_call t = *call;
     for (size_t row = 0; row < t.rows; row++) {
         const float *parts = row_of_a(&t, row);
         float *output = row_of_output(&t, row);

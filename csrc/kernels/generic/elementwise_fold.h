@@ -1,4 +1,4 @@
-/* Sums, extremes and the places of extremes, along the rows or the columns of a tile. */
+/* Sums, extremes and the places of extremes, along the rows or the columns of a matrix. */
 #ifndef PYNN_KERNELS_GENERIC_ELEMENTWISE_FOLD_H
 #define PYNN_KERNELS_GENERIC_ELEMENTWISE_FOLD_H
 
@@ -95,43 +95,43 @@ VECTOR_INLINE vi32 fold_row(pynn_lane_type type, pynn_fold fold, const void *row
     return fold_lanes(type, fold, total);
 }
 
-VECTOR_INLINE void fold_rows(pynn_map_tile tile, pynn_lane_type type, pynn_fold fold)
+VECTOR_INLINE void fold_rows(pynn_map_call call, pynn_lane_type type, pynn_fold fold)
 {
-    for (size_t row = 0; row < tile.rows; row++) {
-        int32_t bits = fold_row(type, fold, row_of_a(&tile, row), tile.columns)[0];
-        memcpy((int32_t *)tile.output + row, &bits, sizeof bits);
+    for (size_t row = 0; row < call.rows; row++) {
+        int32_t bits = fold_row(type, fold, row_of_a(&call, row), call.columns)[0];
+        memcpy((int32_t *)call.output + row, &bits, sizeof bits);
     }
 }
 
 /* One vector of columns, with four rows at a time to hide the latency of floats. */
-VECTOR_INLINE vi32 fold_narrow_columns(const pynn_map_tile *tile, pynn_lane_type type,
+VECTOR_INLINE vi32 fold_narrow_columns(const pynn_map_call *call, pynn_lane_type type,
                                        pynn_fold fold, size_t first, size_t count)
 {
     vi32 total = fold_identity(type, fold);
     size_t row = 0;
-    for (; row + BLOCK_VECTORS <= tile->rows; row += BLOCK_VECTORS) {
+    for (; row + BLOCK_VECTORS <= call->rows; row += BLOCK_VECTORS) {
         vi32 v[BLOCK_VECTORS];
         for (size_t j = 0; j < BLOCK_VECTORS; j++) {
-            v[j] = load_lanes(type, row_of_a(tile, row + j), first, count);
+            v[j] = load_lanes(type, row_of_a(call, row + j), first, count);
         }
         total = fold_pair(type, fold, total, fold_block(type, fold, v));
     }
-    for (; row < tile->rows; row++) {
-        total = fold_pair(type, fold, total, load_lanes(type, row_of_a(tile, row), first, count));
+    for (; row < call->rows; row++) {
+        total = fold_pair(type, fold, total, load_lanes(type, row_of_a(call, row), first, count));
     }
     return total;
 }
 
-VECTOR_INLINE void fold_columns(pynn_map_tile tile, pynn_lane_type type, pynn_fold fold)
+VECTOR_INLINE void fold_columns(pynn_map_call call, pynn_lane_type type, pynn_fold fold)
 {
-    int32_t *output = tile.output;
+    int32_t *output = call.output;
     vi32 identity = fold_identity(type, fold);
     size_t i = 0;
-    for (; i + BLOCK <= tile.columns; i += BLOCK) {
+    for (; i + BLOCK <= call.columns; i += BLOCK) {
         vi32 totals[BLOCK_VECTORS] = {identity, identity, identity, identity};
-        for (size_t row = 0; row < tile.rows; row++) {
+        for (size_t row = 0; row < call.rows; row++) {
             vi32 v[BLOCK_VECTORS];
-            load_block(type, row_of_a(&tile, row), i, v);
+            load_block(type, row_of_a(&call, row), i, v);
             for (size_t j = 0; j < BLOCK_VECTORS; j++) {
                 totals[j] = fold_pair(type, fold, totals[j], v[j]);
             }
@@ -140,12 +140,12 @@ VECTOR_INLINE void fold_columns(pynn_map_tile tile, pynn_lane_type type, pynn_fo
             vi32_store(output + i + j * VECTOR_LANES, totals[j]);
         }
     }
-    for (; i + VECTOR_LANES <= tile.columns; i += VECTOR_LANES) {
-        vi32_store(output + i, fold_narrow_columns(&tile, type, fold, i, VECTOR_LANES));
+    for (; i + VECTOR_LANES <= call.columns; i += VECTOR_LANES) {
+        vi32_store(output + i, fold_narrow_columns(&call, type, fold, i, VECTOR_LANES));
     }
-    if (i < tile.columns) {
-        size_t count = tile.columns - i;
-        vi32_store_part(output + i, fold_narrow_columns(&tile, type, fold, i, count), count);
+    if (i < call.columns) {
+        size_t count = call.columns - i;
+        vi32_store_part(output + i, fold_narrow_columns(&call, type, fold, i, count), count);
     }
 }
 
@@ -177,31 +177,31 @@ VECTOR_INLINE int32_t search_row(pynn_lane_type type, const void *row, size_t co
 
 /* A narrow integer's key has room for its place too, complemented so that the first one wins. This
  * raises `best` to the keys of `count` columns from `first` on, in each of VECTOR_LANES rows. */
-VECTOR_INLINE void raise_keys(const pynn_map_tile *tile, pynn_lane_type type, size_t row,
+VECTOR_INLINE void raise_keys(const pynn_map_call *call, pynn_lane_type type, size_t row,
                               size_t first, size_t count, int32_t flip, vi32 best[VECTOR_LANES])
 {
     vi32 low_bits = (UINT16_MAX - (int32_t)first - vi32_lane_numbers()) ^ (flip & ~UINT16_MAX);
     low_bits = vi32_select(vi32_lane_numbers() < (int32_t)count, low_bits, vi32_splat(INT32_MIN));
 #pragma GCC unroll 16
     for (size_t i = 0; i < VECTOR_LANES; i++) {
-        vi32 v = load_lanes(type, row_of_a(tile, row + i), first, count);
+        vi32 v = load_lanes(type, row_of_a(call, row + i), first, count);
         best[i] = vi32_max(best[i], vi32_shift_left(v, 16) ^ low_bits);
     }
 }
 
 /* The places in VECTOR_LANES rows of at most UINT16_MAX narrow integers. */
-VECTOR_INLINE vi32 search_row_group(const pynn_map_tile *tile, pynn_lane_type type, size_t row,
+VECTOR_INLINE vi32 search_row_group(const pynn_map_call *call, pynn_lane_type type, size_t row,
                                     int32_t flip)
 {
     vi32 best[VECTOR_LANES];
     for (size_t i = 0; i < VECTOR_LANES; i++) {
         best[i] = vi32_splat(INT32_MIN);
     }
-    if (tile->columns < VECTOR_LANES) {
-        raise_keys(tile, type, row, 0, tile->columns, flip, best);
+    if (call->columns < VECTOR_LANES) {
+        raise_keys(call, type, row, 0, call->columns, flip, best);
     } else {
-        for (size_t i = 0; i < tile->columns; i += VECTOR_LANES) {
-            raise_keys(tile, type, row, pynn_min(i, tile->columns - VECTOR_LANES), VECTOR_LANES,
+        for (size_t i = 0; i < call->columns; i += VECTOR_LANES) {
+            raise_keys(call, type, row, pynn_min(i, call->columns - VECTOR_LANES), VECTOR_LANES,
                        flip, best);
         }
     }
@@ -215,49 +215,49 @@ VECTOR_INLINE vi32 search_row_group(const pynn_map_tile *tile, pynn_lane_type ty
     return ~best[0] & UINT16_MAX;
 }
 
-VECTOR_INLINE void search_rows(pynn_map_tile tile, pynn_lane_type type, int32_t flip)
+VECTOR_INLINE void search_rows(pynn_map_call call, pynn_lane_type type, int32_t flip)
 {
-    int32_t *output = tile.output;
+    int32_t *output = call.output;
     size_t row = 0;
-    if (pynn_lane_size(type) <= 2 && tile.columns <= UINT16_MAX) {
-        for (; row + VECTOR_LANES <= tile.rows; row += VECTOR_LANES) {
-            vi32_store(output + row, search_row_group(&tile, type, row, flip));
+    if (pynn_lane_size(type) <= 2 && call.columns <= UINT16_MAX) {
+        for (; row + VECTOR_LANES <= call.rows; row += VECTOR_LANES) {
+            vi32_store(output + row, search_row_group(&call, type, row, flip));
         }
     }
-    for (; row < tile.rows; row++) {
-        output[row] = search_row(type, row_of_a(&tile, row), tile.columns, flip);
+    for (; row < call.rows; row++) {
+        output[row] = search_row(type, row_of_a(&call, row), call.columns, flip);
     }
 }
 
-VECTOR_INLINE void search_columns(pynn_map_tile tile, pynn_lane_type type, int32_t flip)
+VECTOR_INLINE void search_columns(pynn_map_call call, pynn_lane_type type, int32_t flip)
 {
-    for (size_t i = 0; i < tile.columns; i += VECTOR_LANES) {
-        size_t count = lanes_left(i, tile.columns);
-        vi32 best = search_keys(type, load_lanes(type, tile.a, i, count), flip, vi32_splat(-1));
+    for (size_t i = 0; i < call.columns; i += VECTOR_LANES) {
+        size_t count = lanes_left(i, call.columns);
+        vi32 best = search_keys(type, load_lanes(type, call.a, i, count), flip, vi32_splat(-1));
         vi32 places = vi32_splat(0);
-        for (size_t row = 1; row < tile.rows; row++) {
-            vi32 v = load_lanes(type, row_of_a(&tile, row), i, count);
+        for (size_t row = 1; row < call.rows; row++) {
+            vi32 v = load_lanes(type, row_of_a(&call, row), i, count);
             vi32 keys = search_keys(type, v, flip, vi32_splat(0));
             places = vi32_select(keys > best, vi32_splat((int32_t)row), places);
             best = vi32_max(best, keys);
         }
-        vi32_store_part((int32_t *)tile.output + i, places, count);
+        vi32_store_part((int32_t *)call.output + i, places, count);
     }
 }
 
 #define FOLD_KERNEL(name, loop, type, fold)                                                        \
-    static void name(const pynn_map_tile *tile)                                                    \
+    static void name(const pynn_map_call *call)                                                    \
     {                                                                                              \
-        loop(*tile, PYNN_LANE_##type, PYNN_FOLD_##fold);                                           \
+        loop(*call, PYNN_LANE_##type, PYNN_FOLD_##fold);                                           \
     }
 
 #define DIRECTED_KERNELS(direction, name, type)                                                    \
     FOLD_KERNEL(sum_##direction##_##name, fold_##direction, type, SUM)                             \
     FOLD_KERNEL(max_##direction##_##name, fold_##direction, type, MAX)                             \
     FOLD_KERNEL(min_##direction##_##name, fold_##direction, type, MIN)                             \
-    static void search_##direction##_##name(const pynn_map_tile *tile, bool smallest)              \
+    static void search_##direction##_##name(const pynn_map_call *call, bool smallest)              \
     {                                                                                              \
-        search_##direction(*tile, PYNN_LANE_##type, smallest ? -1 : 0);                            \
+        search_##direction(*call, PYNN_LANE_##type, smallest ? -1 : 0);                            \
     }
 
 #define FOLD_KERNELS(name, type)                                                                   \

@@ -161,13 +161,13 @@ UNARY_KERNEL(f16_to_f32, unchanged, F16, F32)
 UNARY_KERNEL(f32_to_f16, unchanged, F32, F16)
 /* clang-format on */
 
-static void lookup_16(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+static void lookup_16(const pynn_map_call *call, const pynn_map_parameters *parameters)
 {
     const uint16_t *table = parameters->table;
-    size_t columns = tile->columns;
-    for (size_t row = 0; row < tile->rows; row++) {
-        const uint16_t *a = row_of_a(tile, row);
-        uint16_t *output = row_of_output(tile, row);
+    size_t columns = call->columns;
+    for (size_t row = 0; row < call->rows; row++) {
+        const uint16_t *a = row_of_a(call, row);
+        uint16_t *output = row_of_output(call, row);
         for (size_t i = 0; i < columns; i++) {
             output[i] = table[a[i]];
         }

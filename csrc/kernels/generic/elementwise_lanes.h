@@ -124,14 +124,14 @@ VECTOR_INLINE void store_block(pynn_lane_type type, void *row, size_t index,
     }
 }
 
-VECTOR_INLINE const void *row_of_a(const pynn_map_tile *tile, size_t row)
+VECTOR_INLINE const void *row_of_a(const pynn_map_call *call, size_t row)
 {
-    return (const char *)tile->a + row * tile->a_stride;
+    return (const char *)call->a + row * call->a_stride;
 }
 
-VECTOR_INLINE void *row_of_output(const pynn_map_tile *tile, size_t row)
+VECTOR_INLINE void *row_of_output(const pynn_map_call *call, size_t row)
 {
-    return (char *)tile->output + row * tile->output_stride;
+    return (char *)call->output + row * call->output_stride;
 }
 
 #endif

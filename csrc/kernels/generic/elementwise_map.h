@@ -1,4 +1,4 @@
-/* The loops that apply a function of vectors to a tile. Each kernel inlines them with its own. */
+/* The loops that apply a function of vectors to a matrix. Each kernel inlines them with its own. */
 #ifndef PYNN_KERNELS_GENERIC_ELEMENTWISE_MAP_H
 #define PYNN_KERNELS_GENERIC_ELEMENTWISE_MAP_H
 
@@ -56,24 +56,24 @@ VECTOR_INLINE void map_block(const map_constants *k, map_function *function, pyn
     store_block(to, output, index, z, &k->p);
 }
 
-VECTOR_INLINE void map_rows(pynn_map_tile tile, const map_constants *k, map_function *function,
+VECTOR_INLINE void map_rows(pynn_map_call call, const map_constants *k, map_function *function,
                             pynn_lane_type from, pynn_lane_type to, map_operands operands)
 {
-    for (size_t row = 0; row < tile.rows; row++) {
-        const void *a = row_of_a(&tile, row);
-        const void *b = operands == NO_B ? NULL : (const char *)tile.b + row * tile.b_stride;
-        void *output = row_of_output(&tile, row);
+    for (size_t row = 0; row < call.rows; row++) {
+        const void *a = row_of_a(&call, row);
+        const void *b = operands == NO_B ? NULL : (const char *)call.b + row * call.b_stride;
+        void *output = row_of_output(&call, row);
         vi32 repeated = vi32_splat(operands == REPEATED_B ? load_lanes(from, b, 0, 1)[0] : 0);
         size_t i = 0;
-        for (; i + BLOCK <= tile.columns; i += BLOCK) {
+        for (; i + BLOCK <= call.columns; i += BLOCK) {
             vi32 y[BLOCK_VECTORS] = {repeated, repeated, repeated, repeated};
             if (operands == WHOLE_B) {
                 load_block(from, b, i, y);
             }
             map_block(k, function, from, to, a, y, output, i);
         }
-        for (; i < tile.columns; i += VECTOR_LANES) {
-            size_t count = lanes_left(i, tile.columns);
+        for (; i < call.columns; i += VECTOR_LANES) {
+            size_t count = lanes_left(i, call.columns);
             vi32 y = operands == WHOLE_B ? load_lanes(from, b, i, count) : repeated;
             vi32 z = function(k, load_lanes(from, a, i, count), y);
             store_lanes(to, output, i, count, z, &k->p);
@@ -83,57 +83,57 @@ VECTOR_INLINE void map_rows(pynn_map_tile tile, const map_constants *k, map_func
 
 /* For a b that all rows share: takes each block of it down a few rows, so that what depends on b
  * alone is computed once for them. Returns the columns that are left, which fill no block. */
-VECTOR_INLINE pynn_map_tile map_shared_blocks(pynn_map_tile tile, const map_constants *k,
+VECTOR_INLINE pynn_map_call map_shared_blocks(pynn_map_call call, const map_constants *k,
                                               map_function *function, pynn_lane_type type)
 {
     enum { ROWS = 16 };
-    size_t whole = tile.columns / BLOCK * BLOCK;
-    for (size_t first = 0; first < tile.rows; first += ROWS) {
-        size_t end = (size_t)pynn_min(first + ROWS, tile.rows);
+    size_t whole = call.columns / BLOCK * BLOCK;
+    for (size_t first = 0; first < call.rows; first += ROWS) {
+        size_t end = (size_t)pynn_min(first + ROWS, call.rows);
         for (size_t i = 0; i < whole; i += BLOCK) {
             vi32 y[BLOCK_VECTORS];
-            load_block(type, tile.b, i, y);
+            load_block(type, call.b, i, y);
             for (size_t row = first; row < end; row++) {
-                map_block(k, function, type, type, row_of_a(&tile, row), y,
-                          row_of_output(&tile, row), i);
+                map_block(k, function, type, type, row_of_a(&call, row), y,
+                          row_of_output(&call, row), i);
             }
         }
     }
-    tile.columns -= whole;
-    tile.a = element_at(type, tile.a, whole);
-    tile.b = element_at(type, tile.b, whole);
-    tile.output = (char *)tile.output + whole * pynn_lane_size(type);
-    return tile;
+    call.columns -= whole;
+    call.a = element_at(type, call.a, whole);
+    call.b = element_at(type, call.b, whole);
+    call.output = (char *)call.output + whole * pynn_lane_size(type);
+    return call;
 }
 
 #define UNARY_KERNEL(name, function, from, to)                                                     \
-    static void name(const pynn_map_tile *tile, const pynn_map_parameters *parameters)             \
+    static void name(const pynn_map_call *call, const pynn_map_parameters *parameters)             \
     {                                                                                              \
         map_constants k = map_constants_of(parameters);                                            \
-        map_rows(*tile, &k, function, PYNN_LANE_##from, PYNN_LANE_##to, NO_B);                     \
+        map_rows(*call, &k, function, PYNN_LANE_##from, PYNN_LANE_##to, NO_B);                     \
     }
 
 /* Only bytes take long enough to load and convert for a shared b to deserve its own loop. */
-VECTOR_INLINE void map_pairs(pynn_map_tile tile, const map_constants *k, map_function *function,
+VECTOR_INLINE void map_pairs(pynn_map_call call, const map_constants *k, map_function *function,
                              pynn_lane_type type)
 {
-    if (tile.b_repeats) {
-        map_rows(tile, k, function, type, type, REPEATED_B);
+    if (call.b_repeats) {
+        map_rows(call, k, function, type, type, REPEATED_B);
         return;
     }
-    if (pynn_lane_size(type) == 1 && tile.b_stride == 0 && tile.rows > 1) {
-        tile = map_shared_blocks(tile, k, function, type);
+    if (pynn_lane_size(type) == 1 && call.b_stride == 0 && call.rows > 1) {
+        call = map_shared_blocks(call, k, function, type);
     }
-    if (tile.columns > 0) {
-        map_rows(tile, k, function, type, type, WHOLE_B);
+    if (call.columns > 0) {
+        map_rows(call, k, function, type, type, WHOLE_B);
     }
 }
 
 #define BINARY_KERNEL(name, function, type)                                                        \
-    static void name(const pynn_map_tile *tile, const pynn_map_parameters *parameters)             \
+    static void name(const pynn_map_call *call, const pynn_map_parameters *parameters)             \
     {                                                                                              \
         map_constants k = map_constants_of(parameters);                                            \
-        map_pairs(*tile, &k, function, PYNN_LANE_##type);                                          \
+        map_pairs(*call, &k, function, PYNN_LANE_##type);                                          \
     }
 
 #endif

@@ -1,4 +1,4 @@
-/* Softmax along the rows or the columns of a tile. */
+/* Softmax along the rows or the columns of a matrix. */
 #ifndef PYNN_KERNELS_GENERIC_ELEMENTWISE_SOFTMAX_H
 #define PYNN_KERNELS_GENERIC_ELEMENTWISE_SOFTMAX_H
 
@@ -39,14 +39,14 @@ VECTOR_INLINE void normalize(float *output, size_t count, vf32 by, bool logarith
     vf32_store_part(output, logarithm ? v - by : v * by, count);
 }
 
-VECTOR_INLINE void softmax_rows(pynn_map_tile tile, float alpha, bool logarithm)
+VECTOR_INLINE void softmax_rows(pynn_map_call call, float alpha, bool logarithm)
 {
-    size_t whole = tile.columns / VECTOR_LANES * VECTOR_LANES;
-    size_t rest = tile.columns - whole;
-    for (size_t row = 0; row < tile.rows; row++) {
-        const float *a = row_of_a(&tile, row);
-        float *output = row_of_output(&tile, row);
-        vf32 largest = (vf32)fold_row(PYNN_LANE_F32, PYNN_FOLD_MAX, a, tile.columns);
+    size_t whole = call.columns / VECTOR_LANES * VECTOR_LANES;
+    size_t rest = call.columns - whole;
+    for (size_t row = 0; row < call.rows; row++) {
+        const float *a = row_of_a(&call, row);
+        float *output = row_of_output(&call, row);
+        vf32 largest = (vf32)fold_row(PYNN_LANE_F32, PYNN_FOLD_MAX, a, call.columns);
         vf32 total = vf32_splat(0);
         vf32 lesser = vf32_splat(0);
         for (size_t i = 0; i < whole;) {
@@ -74,64 +74,64 @@ VECTOR_INLINE void softmax_rows(pynn_map_tile tile, float alpha, bool logarithm)
     }
 }
 
-VECTOR_INLINE void softmax_columns(pynn_map_tile tile, float alpha, bool logarithm)
+VECTOR_INLINE void softmax_columns(pynn_map_call call, float alpha, bool logarithm)
 {
-    for (size_t i = 0; i < tile.columns; i += VECTOR_LANES) {
-        size_t count = lanes_left(i, tile.columns);
-        vf32 largest = (vf32)fold_narrow_columns(&tile, PYNN_LANE_F32, PYNN_FOLD_MAX, i, count);
+    for (size_t i = 0; i < call.columns; i += VECTOR_LANES) {
+        size_t count = lanes_left(i, call.columns);
+        vf32 largest = (vf32)fold_narrow_columns(&call, PYNN_LANE_F32, PYNN_FOLD_MAX, i, count);
         vf32 total = vf32_splat(0);
         vf32 lesser = vf32_splat(0);
-        for (size_t row = 0; row < tile.rows;) {
+        for (size_t row = 0; row < call.rows;) {
             vf32 run = vf32_splat(0);
-            for (size_t end = (size_t)pynn_min(row + SOFTMAX_RUN / BLOCK_VECTORS, tile.rows);
+            for (size_t end = (size_t)pynn_min(row + SOFTMAX_RUN / BLOCK_VECTORS, call.rows);
                  row < end; row++) {
-                run += exponentiate((const float *)row_of_a(&tile, row) + i,
-                                    (float *)row_of_output(&tile, row) + i, count, largest, alpha,
+                run += exponentiate((const float *)row_of_a(&call, row) + i,
+                                    (float *)row_of_output(&call, row) + i, count, largest, alpha,
                                     logarithm, &lesser);
             }
             total += run;
         }
         vf32 by = logarithm ? log_of_total(total, lesser) : 1 / total;
-        for (size_t row = 0; row < tile.rows; row++) {
-            normalize((float *)row_of_output(&tile, row) + i, count, by, logarithm);
+        for (size_t row = 0; row < call.rows; row++) {
+            normalize((float *)row_of_output(&call, row) + i, count, by, logarithm);
         }
     }
 }
 
 /* Short rows would leave most lanes idle, so they are turned into columns and back. */
-VECTOR_INLINE void softmax_short_rows(pynn_map_tile tile, float alpha, bool logarithm)
+VECTOR_INLINE void softmax_short_rows(pynn_map_call call, float alpha, bool logarithm)
 {
     float turned[SHORT_ROW][BLOCK];
-    for (size_t first = 0; first < tile.rows; first += BLOCK) {
-        size_t rows = (size_t)pynn_min(BLOCK, tile.rows - first);
-        for (size_t i = 0; i < tile.columns; i++) {
+    for (size_t first = 0; first < call.rows; first += BLOCK) {
+        size_t rows = (size_t)pynn_min(BLOCK, call.rows - first);
+        for (size_t i = 0; i < call.columns; i++) {
             for (size_t row = 0; row < rows; row++) {
-                turned[i][row] = ((const float *)row_of_a(&tile, first + row))[i];
+                turned[i][row] = ((const float *)row_of_a(&call, first + row))[i];
             }
         }
-        softmax_columns((pynn_map_tile){tile.columns, rows, turned, sizeof turned[0],
+        softmax_columns((pynn_map_call){call.columns, rows, turned, sizeof turned[0],
                                         .output = turned, .output_stride = sizeof turned[0]},
                         alpha, logarithm);
-        for (size_t i = 0; i < tile.columns; i++) {
+        for (size_t i = 0; i < call.columns; i++) {
             for (size_t row = 0; row < rows; row++) {
-                ((float *)row_of_output(&tile, first + row))[i] = turned[i][row];
+                ((float *)row_of_output(&call, first + row))[i] = turned[i][row];
             }
         }
     }
 }
 
-static void softmax_rows_f32(const pynn_map_tile *tile, float alpha, bool logarithm)
+static void softmax_rows_f32(const pynn_map_call *call, float alpha, bool logarithm)
 {
-    if (tile->columns <= SHORT_ROW) {
-        softmax_short_rows(*tile, alpha, logarithm);
+    if (call->columns <= SHORT_ROW) {
+        softmax_short_rows(*call, alpha, logarithm);
     } else {
-        softmax_rows(*tile, alpha, logarithm);
+        softmax_rows(*call, alpha, logarithm);
     }
 }
 
-static void softmax_columns_f32(const pynn_map_tile *tile, float alpha, bool logarithm)
+static void softmax_columns_f32(const pynn_map_call *call, float alpha, bool logarithm)
 {
-    softmax_columns(*tile, alpha, logarithm);
+    softmax_columns(*call, alpha, logarithm);
 }
 
 /* Returns the terms of the sum. */

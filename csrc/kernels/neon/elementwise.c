@@ -71,14 +71,14 @@ VECTOR_INLINE uint8x16_t look_up(uint8x16x4_t first, uint8x16x4_t second, uint8x
     return vqtbx4q_u8(result, fourth, bytes ^ 192);
 }
 
-static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+static void lookup_8(const pynn_map_call *call, const pynn_map_parameters *parameters)
 {
     const uint8_t *table = parameters->table;
     uint8x16x4_t first = vld1q_u8_x4(table);
     uint8x16x4_t second = vld1q_u8_x4(table + 64);
     uint8x16x4_t third = vld1q_u8_x4(table + 128);
     uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
-    pynn_map_tile t = *tile;
+    pynn_map_call t = *call;
     size_t whole = t.columns / BLOCK * BLOCK;
     for (size_t row = 0; row < t.rows; row++) {
         const uint8_t *a = row_of_a(&t, row);

@@ -48,10 +48,10 @@ VECTOR_INLINE vi32 gather(const int32_t *table, vi32 indices)
     return (vi32){table[indices[0]], table[indices[1]], table[indices[2]], table[indices[3]]};
 }
 
-static void lookup_8(const pynn_map_tile *tile, const pynn_map_parameters *parameters)
+static void lookup_8(const pynn_map_call *call, const pynn_map_parameters *parameters)
 {
     const uint8_t *table = parameters->table;
-    pynn_map_tile t = *tile;
+    pynn_map_call t = *call;
     for (size_t row = 0; row < t.rows; row++) {
         const uint8_t *a = row_of_a(&t, row);
         uint8_t *output = row_of_output(&t, row);

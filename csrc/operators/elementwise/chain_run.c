@@ -35,25 +35,25 @@ static inline char *locate(const chain_strip *strip, const pynn_chain_operand *o
 
 static void run_step(const chain_strip *strip, const pynn_chain_step *step)
 {
-    pynn_map_tile tile = {.rows = strip->rows, .columns = strip->columns};
+    pynn_map_call call = {.rows = strip->rows, .columns = strip->columns};
     size_t input_size = step->a.size;
-    tile.a = locate(strip, &step->a, &tile.a_stride);
+    call.a = locate(strip, &step->a, &call.a_stride);
     if (step->fold != NULL) {
         input_size = sizeof(int32_t);
-        tile.output = strip->buffers + (size_t)PYNN_CHAIN_BUFFERS * PYNN_CHAIN_BUFFER_BYTES;
-        step->fold(&tile);
-        tile.a = tile.output;
-        tile.a_stride = input_size;
+        call.output = strip->buffers + (size_t)PYNN_CHAIN_BUFFERS * PYNN_CHAIN_BUFFER_BYTES;
+        step->fold(&call);
+        call.a = call.output;
+        call.a_stride = input_size;
     }
     if (step->output.narrow) {
-        tile.columns = 1;
+        call.columns = 1;
     }
     if (step->b.place != PYNN_IN_NOTHING) {
-        tile.b = locate(strip, &step->b, &tile.b_stride);
-        tile.b_repeats = step->output.narrow ? tile.b_stride == 0 : step->b.narrow;
+        call.b = locate(strip, &step->b, &call.b_stride);
+        call.b_repeats = step->output.narrow ? call.b_stride == 0 : step->b.narrow;
     }
-    tile.output = locate(strip, &step->output, &tile.output_stride);
-    pynn_map_apply(&step->map, &tile, input_size, step->output.size);
+    call.output = locate(strip, &step->output, &call.output_stride);
+    pynn_map_apply(&step->map, &call, input_size, step->output.size);
 }
 
 static void find_row(const pynn_chain_layout *layout, size_t row, size_t index[PYNN_MAX_RANK])

@@ -30,28 +30,28 @@ typedef struct {
 } response_plan;
 
 /* `squares` is 0 between the pixels. */
-static void normalize_strip(const response_plan *plan, pynn_map_tile tile, float *squares,
+static void normalize_strip(const response_plan *plan, pynn_map_call call, float *squares,
                             float *factors)
 {
     const pynn_elementwise_kernels *k = plan->kernels;
     size_t pitch = plan->channels + plan->radius;
-    pynn_map_tile spread = tile;
+    pynn_map_call spread = call;
     spread.output = squares + plan->radius;
     spread.output_stride = pitch * sizeof(float);
     k->unary[PYNN_MAP_SQUARE](&spread, &plan->plain);
 
-    size_t count = tile.rows * pitch - plan->radius;
+    size_t count = call.rows * pitch - plan->radius;
     k->fold_columns[PYNN_LANE_F32][PYNN_FOLD_SUM](
-        &(pynn_map_tile){2 * plan->radius + 1, count, squares, sizeof(float), .output = factors});
-    pynn_map_tile all = {1, count, factors, .output = factors};
+        &(pynn_map_call){2 * plan->radius + 1, count, squares, sizeof(float), .output = factors});
+    pynn_map_call all = {1, count, factors, .output = factors};
     k->unary[PYNN_MAP_LINEAR](&all, &plan->base);
     k->unary[PYNN_MAP_LOG](&all, &plan->plain);
     k->unary[PYNN_MAP_LINEAR](&all, &plan->exponent);
     k->unary[PYNN_MAP_EXP](&all, &plan->plain);
 
-    tile.b = factors;
-    tile.b_stride = spread.output_stride;
-    k->binary[PYNN_LANE_F32][PYNN_MAP_PRODUCT](&tile, &plan->plain);
+    call.b = factors;
+    call.b_stride = spread.output_stride;
+    k->binary[PYNN_LANE_F32][PYNN_MAP_PRODUCT](&call, &plan->plain);
 }
 
 /* An item is a strip, so that no sum depends on how the items are shared. */
@@ -64,9 +64,9 @@ static void normalize_strips(const void *argument, const pynn_execution *executi
     for (size_t strip = first; strip < end; strip++) {
         size_t pixel = strip * plan->strip_pixels;
         size_t rows = pynn_min(plan->strip_pixels, plan->pixels - pixel);
-        pynn_map_tile tile = pynn_float_tile(execution->nodes, pixel * plan->channels,
+        pynn_map_call call = pynn_float_call(execution->nodes, pixel * plan->channels,
                                              plan->channels, rows, plan->channels);
-        normalize_strip(plan, tile, squares, squares + plan->buffer_floats);
+        normalize_strip(plan, call, squares, squares + plan->buffer_floats);
     }
 }
 

@@ -19,7 +19,7 @@ typedef struct normalization_plan normalization_plan;
 
 typedef struct {
     const normalization_plan *plan;
-    pynn_map_tile tile; /* from the input to the output; `b_repeats` if lines are rows */
+    pynn_map_call call; /* from the input to the output; `b_repeats` if lines are rows */
     size_t lines;
 } part;
 
@@ -44,25 +44,25 @@ struct normalization_plan {
 static void combine(const part *p, pynn_binary_map function, bool from_input, const float *values)
 {
     pynn_map map = {p->plan->kernels->binary[PYNN_LANE_F32][function], p->plan->parameters};
-    pynn_map_tile tile = p->tile;
-    tile.a = from_input ? tile.a : tile.output;
-    tile.b = values;
-    tile.b_stride = tile.b_repeats ? sizeof(float) : 0;
-    pynn_map_apply(&map, &tile, sizeof(float), sizeof(float));
+    pynn_map_call call = p->call;
+    call.a = from_input ? call.a : call.output;
+    call.b = values;
+    call.b_stride = call.b_repeats ? sizeof(float) : 0;
+    pynn_map_apply(&map, &call, sizeof(float), sizeof(float));
 }
 
 /* Each line's sum, of the input or of the output so far, divided by `divisor`. */
 static void sum_lines(const part *p, bool from_input, size_t divisor, float sums[PART_LINES])
 {
     const pynn_elementwise_kernels *kernels = p->plan->kernels;
-    pynn_fold_kernel *fold = p->tile.b_repeats
+    pynn_fold_kernel *fold = p->call.b_repeats
                                  ? kernels->fold_rows[PYNN_LANE_F32][PYNN_FOLD_SUM]
                                  : kernels->fold_columns[PYNN_LANE_F32][PYNN_FOLD_SUM];
-    const char *data = from_input ? p->tile.a : p->tile.output;
+    const char *data = from_input ? p->call.a : p->call.output;
     double totals[PART_LINES] = {0};
-    for (size_t row = 0; row < p->tile.rows; row += RUN) {
-        fold(&(pynn_map_tile){pynn_min(RUN, p->tile.rows - row), p->tile.columns,
-                              data + row * p->tile.a_stride, p->tile.a_stride, .output = sums});
+    for (size_t row = 0; row < p->call.rows; row += RUN) {
+        fold(&(pynn_map_call){pynn_min(RUN, p->call.rows - row), p->call.columns,
+                              data + row * p->call.a_stride, p->call.a_stride, .output = sums});
         for (size_t i = 0; i < p->lines; i++) {
             totals[i] += sums[i];
         }
@@ -114,9 +114,9 @@ static void normalize_lengths(const part *p, const void *descriptor)
 static part part_at(const normalization_plan *plan, const pynn_node *node, size_t first,
                     size_t width, size_t rows, size_t columns, bool lines_are_rows)
 {
-    pynn_map_tile tile = pynn_float_tile(node, first, width, rows, columns);
-    tile.b_repeats = lines_are_rows;
-    return (part){plan, tile, lines_are_rows ? rows : columns};
+    pynn_map_call call = pynn_float_call(node, first, width, rows, columns);
+    call.b_repeats = lines_are_rows;
+    return (part){plan, call, lines_are_rows ? rows : columns};
 }
 
 /* An item is a part, so that no sum depends on how the items are shared. */

@@ -25,23 +25,23 @@ typedef struct {
     bool smallest;
 } reduction_plan;
 
-/* Computes output elements from `first` on, which fold or search `tile`. */
-static void reduce_tile(const reduction_plan *plan, const pynn_execution *execution,
-                        pynn_fold_kernel *fold, pynn_map_tile tile, size_t first, size_t count)
+/* Computes output elements from `first` on, which fold or search the matrix of `call`. */
+static void reduce_part(const reduction_plan *plan, const pynn_execution *execution,
+                        pynn_fold_kernel *fold, pynn_map_call call, size_t first, size_t count)
 {
     const pynn_tensor *output = execution->nodes->outputs[0];
     int32_t results[BATCH];
-    tile.output = results;
+    call.output = results;
     if (plan->search == NULL) {
-        fold(&tile);
-        pynn_map_tile row = {1, count, results,
+        fold(&call);
+        pynn_map_call row = {1, count, results,
                              .output = (char *)output->data + first * plan->size};
         plan->finish.kernel(&row, &plan->finish.parameters);
     } else if (output->dtype == PYNN_INT32) {
-        tile.output = (int32_t *)output->data + first;
-        plan->search(&tile, plan->smallest);
+        call.output = (int32_t *)output->data + first;
+        plan->search(&call, plan->smallest);
     } else {
-        plan->search(&tile, plan->smallest);
+        plan->search(&call, plan->smallest);
         for (size_t i = 0; i < count; i++) {
             ((int64_t *)output->data)[first + i] = results[i];
         }
@@ -56,9 +56,9 @@ static void reduce_rows(const void *argument, const pynn_execution *execution, s
     const char *input = execution->nodes->inputs[0]->data;
     size_t stride = plan->view.count * plan->size;
     for (size_t row = first; row < end; row += BATCH) {
-        pynn_map_tile tile = {pynn_min(BATCH, end - row), plan->view.count, input + row * stride,
+        pynn_map_call call = {pynn_min(BATCH, end - row), plan->view.count, input + row * stride,
                               stride};
-        reduce_tile(plan, execution, plan->fold, tile, row, tile.rows);
+        reduce_part(plan, execution, plan->fold, call, row, call.rows);
     }
 }
 
@@ -72,7 +72,7 @@ static void fold_slabs(const void *argument, const pynn_execution *execution, si
     size_t stride = view->inner * plan->size;
     for (size_t slab = first; slab < end; slab++) {
         size_t row = slab % plan->slabs * plan->slab_rows;
-        plan->fold(&(pynn_map_tile){
+        plan->fold(&(pynn_map_call){
             .rows = pynn_min(plan->slab_rows, view->count - row),
             .columns = view->inner,
             .a = input + (slab / plan->slabs * view->count + row) * stride,
@@ -96,10 +96,10 @@ static void reduce_columns(const void *argument, const pynn_execution *execution
     for (size_t batch = first; batch < end; batch++) {
         size_t outer = batch / plan->batches;
         size_t column = batch % plan->batches * BATCH;
-        pynn_map_tile tile = {rows, pynn_min(BATCH, inner - column),
+        pynn_map_call call = {rows, pynn_min(BATCH, inner - column),
                               input + (outer * rows * inner + column) * size, inner * size};
-        reduce_tile(plan, execution, in_slabs ? plan->fold_slabs : plan->fold, tile,
-                    outer * inner + column, tile.columns);
+        reduce_part(plan, execution, in_slabs ? plan->fold_slabs : plan->fold, call,
+                    outer * inner + column, call.columns);
     }
 }
 

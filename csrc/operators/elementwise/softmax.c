@@ -35,11 +35,11 @@ typedef struct {
 } softmax_plan;
 
 /* Does the part that starts at element `first`, of a matrix whose rows are `width` long. */
-static void run_float_tile(const softmax_plan *plan, const pynn_node *node, size_t first,
-                           size_t width, size_t rows, size_t columns)
+static void run_float_lines(const softmax_plan *plan, const pynn_node *node, size_t first,
+                            size_t width, size_t rows, size_t columns)
 {
-    pynn_map_tile tile = pynn_float_tile(node, first, width, rows, columns);
-    plan->kernel(&tile, plan->beta, plan->logarithm);
+    pynn_map_call call = pynn_float_call(node, first, width, rows, columns);
+    plan->kernel(&call, plan->beta, plan->logarithm);
 }
 
 static void run_float_rows(const void *argument, const pynn_execution *execution, size_t first,
@@ -48,7 +48,7 @@ static void run_float_rows(const void *argument, const pynn_execution *execution
     (void)thread;
     const softmax_plan *plan = argument;
     size_t count = plan->view.count;
-    run_float_tile(plan, execution->nodes, first * count, count, end - first, count);
+    run_float_lines(plan, execution->nodes, first * count, count, end - first, count);
 }
 
 static void run_float_columns(const void *argument, const pynn_execution *execution, size_t first,
@@ -60,8 +60,8 @@ static void run_float_columns(const void *argument, const pynn_execution *execut
     size_t groups = pynn_divide_up(view.inner, COLUMN_GROUP);
     for (size_t item = first; item < end; item++) {
         size_t column = item % groups * COLUMN_GROUP;
-        run_float_tile(plan, execution->nodes, item / groups * view.count * view.inner + column,
-                       view.inner, view.count, pynn_min(COLUMN_GROUP, view.inner - column));
+        run_float_lines(plan, execution->nodes, item / groups * view.count * view.inner + column,
+                        view.inner, view.count, pynn_min(COLUMN_GROUP, view.inner - column));
     }
 }
 
@@ -91,9 +91,9 @@ static void run_byte_rows(const void *argument, const pynn_execution *execution,
             parameters[i].output = reciprocal.shift < -31 ? (pynn_multiplier){0} : reciprocal;
         }
         for (size_t i = 0; i < rows; i++) {
-            pynn_map_tile tile = {1, count, exponentials + i * count,
+            pynn_map_call call = {1, count, exponentials + i * count,
                                   .output = output + (row + i) * count * plan->output_size};
-            plan->scaling.kernel(&tile, &parameters[i]);
+            plan->scaling.kernel(&call, &parameters[i]);
         }
     }
 }

@@ -61,7 +61,7 @@ static void map(const task_state *t, pynn_map_kernel *kernel, size_t gates, rows
 {
     static const pynn_map_parameters parameters = {
         .alpha = 1, .beta = 1, .low = -INFINITY, .high = INFINITY};
-    kernel(&(pynn_map_tile){t->samples, gates * t->plan->units, a.data, a.stride * sizeof(float),
+    kernel(&(pynn_map_call){t->samples, gates * t->plan->units, a.data, a.stride * sizeof(float),
                             b.data, b.stride * sizeof(float), false, (float *)output.data,
                             output.stride * sizeof(float)},
            &parameters);

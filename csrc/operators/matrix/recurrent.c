@@ -82,7 +82,7 @@ static void multiply(const sample_run *run, const matrices *m, const void *vecto
 static void map(pynn_map_kernel *kernel, const float *a, const float *b, float *output,
                 size_t count, pynn_bounds bounds)
 {
-    kernel(&(pynn_map_tile){1, count, a, 0, b, 0, false, output},
+    kernel(&(pynn_map_call){1, count, a, 0, b, 0, false, output},
            &(pynn_map_parameters){.alpha = 1, .beta = 1, .low = bounds.low, .high = bounds.high});
 }
 

@@ -23,18 +23,18 @@ static void finish_pixel(const average_plan *plan, const pynn_node *node, int32_
 {
     pynn_map_parameters p = plan->finish;
     p.zero_points[0] = covered * pynn_zero_point(node->inputs[0], 0);
-    pynn_map_tile tile = {.rows = 1, .columns = plan->channels, .a = sums, .output = sums};
-    plan->kernels->convert[PYNN_LANE_I32][PYNN_LANE_F32](&tile, &p);
+    pynn_map_call call = {.rows = 1, .columns = plan->channels, .a = sums, .output = sums};
+    plan->kernels->convert[PYNN_LANE_I32][PYNN_LANE_F32](&call, &p);
     p.alpha = pynn_pool_step(node, divisor);
-    tile.output = output;
-    plan->kernels->convert[PYNN_LANE_F32][plan->to](&tile, &p);
+    call.output = output;
+    plan->kernels->convert[PYNN_LANE_F32][plan->to](&call, &p);
 }
 
 static void sum_rows(const average_plan *plan, pynn_lane_type type, const void *first,
                      size_t length, pynn_pool_span span, int32_t *sums)
 {
     size_t stride = length * pynn_lane_size(type);
-    plan->kernels->fold_columns[type][PYNN_FOLD_SUM](&(pynn_map_tile){
+    plan->kernels->fold_columns[type][PYNN_FOLD_SUM](&(pynn_map_call){
         (size_t)(span.end - span.first), length, (const char *)first + (size_t)span.first * stride,
         stride, .output = sums});
 }

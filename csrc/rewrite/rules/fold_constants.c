@@ -27,7 +27,7 @@ pynn_status pynn_fold(const pynn_match *match, pynn_error *error)
     pynn_rewriter *rewriter = match->rewriter;
     pynn_layer *layer = match->root;
     pynn_node node = layer->node;
-    if (!pynn_afford(rewriter, pynn_fold_cost(&node))) {
+    if (!pynn_can_fold(&node, true) || !pynn_afford(rewriter, pynn_fold_cost(&node))) {
         return PYNN_OK;
     }
     node.outputs =

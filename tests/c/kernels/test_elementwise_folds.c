@@ -39,8 +39,8 @@ static void check_fold(const pynn_elementwise_kernels *kernels, const lane_matri
     bool real = a->type == PYNN_LANE_F32;
     lane_matrix output =
         lane_matrix_new(real ? PYNN_LANE_F32 : PYNN_LANE_I32, 1, by_rows ? a->rows : a->columns);
-    pynn_map_tile tile = lane_tile(a, NULL, &output);
-    (by_rows ? kernels->fold_rows : kernels->fold_columns)[a->type][fold](&tile);
+    pynn_map_call call = lane_call(a, NULL, &output);
+    (by_rows ? kernels->fold_rows : kernels->fold_columns)[a->type][fold](&call);
     double tolerance =
         real && fold == PYNN_FOLD_SUM ? 1e-6 * (double)(by_rows ? a->columns : a->rows) : 0;
     for (size_t line = 0; line < output.columns; line++) {
@@ -57,8 +57,8 @@ static void check_search(const pynn_elementwise_kernels *kernels, const lane_mat
                          bool by_rows, bool smallest)
 {
     lane_matrix output = lane_matrix_new(PYNN_LANE_I32, 1, by_rows ? a->rows : a->columns);
-    pynn_map_tile tile = lane_tile(a, NULL, &output);
-    (by_rows ? kernels->search_rows : kernels->search_columns)[a->type](&tile, smallest);
+    pynn_map_call call = lane_call(a, NULL, &output);
+    (by_rows ? kernels->search_rows : kernels->search_columns)[a->type](&call, smallest);
     for (size_t line = 0; line < output.columns; line++) {
         double found = lane_get(&output, 0, line);
         size_t expected = expected_place(a, by_rows, line, smallest);
@@ -98,8 +98,8 @@ static void check_softmax(const pynn_elementwise_kernels *kernels, const lane_ma
 {
     const float beta = 0.75F;
     lane_matrix output = lane_matrix_new(PYNN_LANE_F32, a->rows, a->columns);
-    pynn_map_tile tile = lane_tile(a, NULL, &output);
-    (by_rows ? kernels->softmax_rows : kernels->softmax_columns)(&tile, beta, logarithm);
+    pynn_map_call call = lane_call(a, NULL, &output);
+    (by_rows ? kernels->softmax_rows : kernels->softmax_columns)(&call, beta, logarithm);
     size_t length = by_rows ? a->columns : a->rows;
     for (size_t line = 0; line < (by_rows ? a->rows : a->columns); line++) {
         double largest = expected_fold(a, by_rows, line, PYNN_FOLD_MAX);

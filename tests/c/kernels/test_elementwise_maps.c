@@ -49,8 +49,8 @@ static void test_unary(const pynn_elementwise_kernels *kernels, pynn_unary_map m
     lane_matrix output = lane_matrix_new(PYNN_LANE_F32, ROWS, width);
     lane_add_special_values(&a, 3);
     pynn_map_parameters p = {.alpha = 0.75F, .beta = 1.5F, .low = -1, .high = 6};
-    pynn_map_tile tile = lane_tile(&a, NULL, &output);
-    kernels->unary[map](&tile, &p);
+    pynn_map_call call = lane_call(&a, NULL, &output);
+    kernels->unary[map](&call, &p);
 
     /* A few functions are only as accurate as their terms, which may cancel. */
     bool cancels = map == PYNN_MAP_LINEAR || map == PYNN_MAP_GELU || map == PYNN_MAP_GELU_TANH;
@@ -178,8 +178,8 @@ static void check_binary(const pynn_elementwise_kernels *kernels, pynn_binary_ma
 {
     lane_matrix output = lane_matrix_new(a->type, a->rows, a->columns);
     pynn_map_parameters p = binary_parameters(a->type, map);
-    pynn_map_tile tile = lane_tile(a, b, &output);
-    kernels->binary[a->type][map](&tile, &p);
+    pynn_map_call call = lane_call(a, b, &output);
+    kernels->binary[a->type][map](&call, &p);
     for (size_t row = 0; row < a->rows; row++) {
         for (size_t i = 0; i < a->columns; i++) {
             double x = lane_get(a, row, i);
@@ -253,8 +253,8 @@ static void test_conversion(const pynn_elementwise_kernels *kernels, pynn_lane_t
     if (from == PYNN_LANE_I32) {
         p.output = random_multiplier(-31, 9);
     }
-    pynn_map_tile tile = lane_tile(&a, NULL, &output);
-    kernels->convert[from][to](&tile, &p);
+    pynn_map_call call = lane_call(&a, NULL, &output);
+    kernels->convert[from][to](&call, &p);
     for (size_t i = 0; i < ROWS * width; i++) {
         double x = lane_get(&a, i / width, i % width);
         double found = lane_get(&output, i / width, i % width);
@@ -271,9 +271,9 @@ static void test_lookup(const pynn_elementwise_kernels *kernels, const lane_matr
 {
     lane_matrix a = lane_matrix_new(table->type, ROWS, width);
     lane_matrix output = lane_matrix_new(table->type, ROWS, width);
-    pynn_map_tile tile = lane_tile(&a, NULL, &output);
+    pynn_map_call call = lane_call(&a, NULL, &output);
     pynn_map_kernel *kernel = table->type == PYNN_LANE_U8 ? kernels->lookup_8 : kernels->lookup_16;
-    kernel(&tile, &(pynn_map_parameters){.table = table->data});
+    kernel(&call, &(pynn_map_parameters){.table = table->data});
     for (size_t i = 0; i < ROWS * width; i++) {
         uint16_t index = (uint16_t)(int32_t)lane_get(&a, i / width, i % width);
         CHECK(lane_get(&output, i / width, i % width) == lane_get(table, 0, index), "%s entry %d",
@@ -288,9 +288,9 @@ static void test_magnitude(const pynn_elementwise_kernels *kernels, size_t width
     lane_matrix a = lane_matrix_new(PYNN_LANE_F32, ROWS, 2 * width);
     lane_matrix output = lane_matrix_new(PYNN_LANE_F32, ROWS, width);
     lane_add_special_values(&a, 2);
-    pynn_map_tile tile = lane_tile(&a, NULL, &output);
-    tile.columns = width;
-    kernels->magnitude(&tile, NULL);
+    pynn_map_call call = lane_call(&a, NULL, &output);
+    call.columns = width;
+    kernels->magnitude(&call, NULL);
     for (size_t i = 0; i < ROWS * width; i++) {
         size_t row = i / width;
         double expected =

@@ -102,20 +102,20 @@ void lane_add_special_values(lane_matrix *matrix, int32_t period)
     }
 }
 
-pynn_map_tile lane_tile(const lane_matrix *a, const lane_matrix *b, const lane_matrix *output)
+pynn_map_call lane_call(const lane_matrix *a, const lane_matrix *b, const lane_matrix *output)
 {
-    pynn_map_tile tile = {a->rows,
+    pynn_map_call call = {a->rows,
                           a->columns,
                           a->data,
                           a->stride,
                           .output = output->data,
                           .output_stride = output->stride};
     if (b != NULL) {
-        tile.b = b->data;
-        tile.b_stride = b->rows == 1 ? 0 : b->stride;
-        tile.b_repeats = b->columns == 1;
+        call.b = b->data;
+        call.b_stride = b->rows == 1 ? 0 : b->stride;
+        call.b_repeats = b->columns == 1;
     }
-    return tile;
+    return call;
 }
 
 bool lane_close(double found, double expected, double relative, double absolute)

@@ -35,7 +35,7 @@ int32_t lane_largest(pynn_lane_type type);
 int32_t lane_smallest(pynn_lane_type type);
 
 /* `b` may be NULL, one row or one column. */
-pynn_map_tile lane_tile(const lane_matrix *a, const lane_matrix *b, const lane_matrix *output);
+pynn_map_call lane_call(const lane_matrix *a, const lane_matrix *b, const lane_matrix *output);
 
 /* Both NaN, equal, or apart by at most `absolute` plus `relative` of the expected value. */
 bool lane_close(double found, double expected, double relative, double absolute);

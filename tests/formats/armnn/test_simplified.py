@@ -1,7 +1,6 @@
 """Layers that the format lacks, as ONNX models have them, are saved as others."""
 
 import numpy as np
-import pytest
 
 import pynn
 from pynn import layers
@@ -13,33 +12,14 @@ def floats(*shape):
     return rng.standard_normal(shape).astype(np.float32)
 
 
-def saved(net, y, x, folder, release=None):
+def saved(net, y, x, folder):
     """The types in the saved file, after checking its results."""
     net.output("y", y)
-    net.save(folder / "net.armnn", release)
+    net.save(folder / "net.armnn")
     again = pynn.read(folder / "net.armnn")
     expected = net.compile(backend="reference")(x)
     np.testing.assert_allclose(again.compile()(x), expected, 1e-5, 1e-5, strict=True)
     return [layer.type for layer in again.layers if layer.inputs and layer.outputs]
-
-
-@pytest.mark.parametrize("release", [None, "20.08"])
-@pytest.mark.parametrize(
-    ("layer", "parameters"),
-    [
-        (layers.LayerNormalization(), [(6,), (6,)]),
-        (layers.LayerNormalization(axis=2, epsilon=0.1), []),
-        (layers.RmsNormalization(), [(6,)]),
-        (layers.GroupNormalization(groups=2, layout="NCHW"), [(4,), (4,)]),
-        (layers.GroupNormalization(groups=3), [(6,), (6,)]),
-        (layers.GroupNormalization(groups=0), []),
-    ],
-    ids=str,
-)
-def test_normalizations_are_saved_as_means_and_arithmetic(layer, parameters, release, tmp_path):
-    net = pynn.Network()
-    y = net.add(layer, net.input("x", (2, 4, 5, 6)), *(floats(*shape) for shape in parameters))
-    assert "Mean" in saved(net, y, floats(2, 4, 5, 6), tmp_path, release)
 
 
 def test_a_gelu_that_is_spelled_out_with_erf_is_saved_as_one(tmp_path):
