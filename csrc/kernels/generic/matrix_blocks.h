@@ -29,27 +29,44 @@ VECTOR_INLINE void fetch_weights(const uint8_t *present, size_t bytes)
     }
 }
 
-VECTOR_INLINE vf32 block_scales(const pynn_weight_blocks *blocks, const uint8_t *header,
-                                size_t channel)
+/* For `vectors` vectors from `channel` on. Each format has its own loop, to be tested for once. */
+VECTOR_INLINE void load_scales(const pynn_weight_blocks *blocks, const uint8_t *header,
+                               size_t channel, int vectors, vf32 *scales)
 {
-    const void *halves = header + channel * sizeof(uint16_t);
-    if (blocks->scale_format == PYNN_WEIGHTS_FLOAT16) {
-        return vf32_load_f16_part(halves, VECTOR_LANES);
+    const uint16_t *halves = (const uint16_t *)header + channel;
+    if (blocks->scale_format == PYNN_WEIGHTS_FLOAT32) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            scales[v] = vf32_load((const float *)header + channel + (size_t)v * VECTOR_LANES);
+        }
+    } else if (blocks->scale_format == PYNN_WEIGHTS_FLOAT16) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++, halves += VECTOR_LANES) {
+            scales[v] = vf32_load_f16_part(halves, VECTOR_LANES);
+        }
+    } else {
+        UNROLLED
+        for (int v = 0; v < vectors; v++, halves += VECTOR_LANES) {
+            scales[v] = (vf32)vi32_shift_left(
+                vi32_load_i16_part((const int16_t *)halves, VECTOR_LANES), 16);
+        }
     }
-    if (blocks->scale_format == PYNN_WEIGHTS_BFLOAT16) {
-        return (vf32)vi32_shift_left(vi32_load_i16_part(halves, VECTOR_LANES), 16);
-    }
-    return vf32_load((const void *)(header + channel * sizeof(float)));
 }
 
-VECTOR_INLINE vf32 block_zero_points(const pynn_weight_blocks *blocks, const uint8_t *header,
-                                     size_t width, size_t channel)
+VECTOR_INLINE void load_zero_points(const pynn_weight_blocks *blocks, const uint8_t *header,
+                                    size_t width, size_t channel, int vectors, vf32 *zero_points)
 {
-    if (!blocks->has_zero_points) {
-        return vf32_splat((float)blocks->zero_point);
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        zero_points[v] = vf32_splat((float)blocks->zero_point);
     }
-    const uint8_t *bytes = header + pynn_weight_bytes(blocks->scale_format, width) + channel;
-    return vf32_from_i32(vi32_load_u8_part(bytes, VECTOR_LANES) + blocks->zero_point);
+    if (blocks->has_zero_points) {
+        const uint8_t *bytes = header + pynn_weight_bytes(blocks->scale_format, width) + channel;
+        UNROLLED
+        for (int v = 0; v < vectors; v++, bytes += VECTOR_LANES) {
+            zero_points[v] += vf32_from_i32(vi32_load_u8_part(bytes, VECTOR_LANES));
+        }
+    }
 }
 
 static void finish_blocks(const pynn_matrix_panel *panel, const pynn_float_finish *finish,
@@ -75,6 +92,18 @@ static void finish_blocks(const pynn_matrix_panel *panel, const pynn_float_finis
 VECTOR_INLINE void sum_tile(const void *job, pynn_weight_format format, block_tile tile,
                             block_sums sums, int rows, int vectors);
 
+/* The sums are copied for the finish, as its taking their address would keep them in memory. */
+VECTOR_INLINE void compute_tile(const void *job, pynn_weight_format format, block_tile tile,
+                                block_sums result, int rows, int vectors)
+{
+    block_sums sums = {0};
+    sum_tile(job, format, tile, sums, rows, vectors);
+    UNROLLED
+    for (int i = 0; i < rows * vectors; i++) {
+        result[i / vectors][i % vectors] = sums[i / vectors][i % vectors];
+    }
+}
+
 VECTOR_INLINE void multiply_rows(const void *job, pynn_weight_format format, size_t row_count,
                                  const pynn_matrix_panel *panel, const pynn_float_finish *finish,
                                  block_tile tile, int vectors)
@@ -82,13 +111,13 @@ VECTOR_INLINE void multiply_rows(const void *job, pynn_weight_format format, siz
     while (tile.row < row_count) {
         size_t left = row_count - tile.row;
         int rows = left >= BLOCK_ROWS ? BLOCK_ROWS : left >= 2 ? 2 : 1;
-        block_sums sums = {0};
+        block_sums sums;
         if (rows == BLOCK_ROWS) {
-            sum_tile(job, format, tile, sums, BLOCK_ROWS, vectors);
+            compute_tile(job, format, tile, sums, BLOCK_ROWS, vectors);
         } else if (rows == 2) {
-            sum_tile(job, format, tile, sums, 2, vectors);
+            compute_tile(job, format, tile, sums, 2, vectors);
         } else {
-            sum_tile(job, format, tile, sums, 1, vectors);
+            compute_tile(job, format, tile, sums, 1, vectors);
         }
         finish_blocks(panel, finish, tile, sums, rows, vectors);
         tile.row += (size_t)rows;

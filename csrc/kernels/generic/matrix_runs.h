@@ -6,6 +6,8 @@
  *                                 four unsigned bytes in each lane, times that word of 16 values
  *     vi32 total_of_run(run_sums sums)
  *
+ * A set that multiplies two rows at once names its form of `sum_run` for those RUN_PAIRS.
+ *
  * Eight pairs of products are within 16 bits: 8 * 2 * 15 * 127 = 30480. */
 #ifndef PYNN_KERNELS_GENERIC_MATRIX_RUNS_H
 #define PYNN_KERNELS_GENERIC_MATRIX_RUNS_H
@@ -82,12 +84,12 @@ typedef struct {
     const pynn_weight_blocks *blocks;
 } run_job;
 
+typedef run_sums run_tile[BLOCK_ROWS][MATRIX_VECTORS];
+
 /* `run` is of the tile's first row. */
-VECTOR_INLINE void add_run(const run_job *job, const pynn_rounded_run *run, const uint8_t *header,
-                           const uint8_t *weights, block_tile tile, block_sums totals, int rows,
-                           int vectors)
+VECTOR_INLINE void sum_run(const run_job *job, const pynn_rounded_run *run, const uint8_t *weights,
+                           block_tile tile, run_tile sums, int rows, int vectors)
 {
-    run_sums sums[BLOCK_ROWS][MATRIX_VECTORS] = {0};
     ALWAYS_UNROLLED
     for (int step = 0; step < RUN_STEPS; step++) {
         fetch_weights(weights + 4 * tile.width * step,
@@ -106,17 +108,38 @@ VECTOR_INLINE void add_run(const run_job *job, const pynn_rounded_run *run, cons
             }
         }
     }
+}
+
+#ifdef RUN_PAIRS
+VECTOR_INLINE void RUN_PAIRS(const run_job *job, const pynn_rounded_run *run,
+                             const uint8_t *weights, block_tile tile, run_tile sums, int rows,
+                             int vectors);
+#else
+#define RUN_PAIRS sum_run
+#endif
+
+VECTOR_INLINE void add_run(const run_job *job, const pynn_rounded_run *run, const uint8_t *header,
+                           const uint8_t *weights, block_tile tile, block_sums totals, int rows,
+                           int vectors)
+{
+    run_tile sums = {0};
+    if (rows == 1) {
+        sum_run(job, run, weights, tile, sums, 1, vectors);
+    } else {
+        RUN_PAIRS(job, run, weights, tile, sums, rows, vectors);
+    }
+    vf32 scales[MATRIX_VECTORS];
+    vf32 zero_points[MATRIX_VECTORS];
+    load_scales(job->blocks, header, tile.channel, vectors, scales);
+    load_zero_points(job->blocks, header, tile.width, tile.channel, vectors, zero_points);
     UNROLLED
     for (int v = 0; v < vectors; v++) {
-        size_t channel = tile.channel + (size_t)v * VECTOR_LANES;
-        vf32 scales = block_scales(job->blocks, header, channel);
-        vf32 zero_points = -block_zero_points(job->blocks, header, tile.width, channel);
         UNROLLED
         for (int r = 0; r < rows; r++) {
             const pynn_rounded_run *own = run + r * job->runs_per_row;
-            vf32 sum = vf32_fma(zero_points, vf32_splat(own->sum),
+            vf32 sum = vf32_fma(-zero_points[v], vf32_splat(own->sum),
                                 vf32_from_i32(total_of_run(sums[r][v])));
-            totals[r][v] = vf32_fma(sum, scales * own->scale, totals[r][v]);
+            totals[r][v] = vf32_fma(sum, scales[v] * own->scale, totals[r][v]);
         }
     }
 }

@@ -19,9 +19,10 @@ VECTOR_INLINE int step_depth(pynn_weight_format format)
 /* Weight `j` of a step, for a vector of channels, less its zero point.
  *
  * An integer needs no conversion, and seldom a shift. Where its lowest bit is bit p of a float's
- * fraction, the exponent of 2^(23 - p) makes that float 2^(23 - p) plus the integer. */
+ * fraction, the exponent of 2^(23 - p) makes that float 2^(23 - p) plus the integer. But that takes
+ * constants for each p, for which a `crowded` tile has no registers. */
 VECTOR_INLINE vf32 decode(pynn_weight_format format, const uint8_t *step, size_t width,
-                          size_t channel, int j, vf32 zero_points)
+                          size_t channel, int j, vf32 zero_points, bool crowded)
 {
     if (format == PYNN_WEIGHTS_FLOAT16) {
         return vf32_load_f16_part((const void *)(step + 2 * (j * width + channel)), VECTOR_LANES);
@@ -31,6 +32,9 @@ VECTOR_INLINE vf32 decode(pynn_weight_format format, const uint8_t *step, size_t
         return (vf32)(j == 0 ? words << 16 : words & 0xFFFF0000U);
     }
     int bits = pynn_weight_formats[format].bits;
+    if (crowded) {
+        return vf32_from_i32((vi32)(words >> j * bits & ((1U << bits) - 1))) - zero_points;
+    }
     int p = j * bits % 16;
     vf32 power = vf32_splat((float)(1 << (23 - p)));
     vu32 field = (j * bits < 16 ? words : words >> 16) & ((1U << bits) - 1) << p;
@@ -42,14 +46,20 @@ VECTOR_INLINE void add_weights(pynn_weight_format format, const uint8_t *step, b
                                int j, const vf32 *zero_points, const float *const *values, size_t k,
                                block_sums sums, int rows, int vectors)
 {
+    bool crowded = VECTOR_LANES < 16 && (rows > 1 || format == PYNN_WEIGHTS_4_BIT);
     UNROLLED
     for (int v = 0; v < vectors; v++) {
         vf32 w = decode(format, step, tile.width, tile.channel + (size_t)v * VECTOR_LANES, j,
-                        zero_points[v]);
+                        zero_points[v], crowded);
         UNROLLED
         for (int r = 0; r < rows; r++) {
             vf32 *sum = &sums[rows == 1 ? j % 2 : r][v];
             *sum = vf32_fma(vf32_splat(values[r][k + j]), w, *sum);
+#if VECTOR_LANES == 8
+            if (rows == BLOCK_ROWS) {
+                __asm__ volatile("" : "+x"(*sum)); /* or GCC decodes far ahead, and spills */
+            }
+#endif
         }
     }
 }
@@ -62,12 +72,9 @@ VECTOR_INLINE const uint8_t *add_block(const pynn_weight_blocks *blocks, pynn_we
 {
     bool is_integer = pynn_weight_formats[format].is_integer;
     int depth = step_depth(format);
-    vf32 zero_points[MATRIX_VECTORS];
-    UNROLLED
-    for (int v = 0; v < vectors; v++) {
-        size_t channel = tile.channel + (size_t)v * VECTOR_LANES;
-        zero_points[v] =
-            is_integer ? block_zero_points(blocks, header, tile.width, channel) : vf32_splat(0);
+    vf32 zero_points[MATRIX_VECTORS] = {0};
+    if (is_integer) {
+        load_zero_points(blocks, header, tile.width, tile.channel, vectors, zero_points);
     }
     const uint8_t *step = header + pynn_block_header_bytes(format, blocks, tile.width);
     block_sums sums = {0};
@@ -87,16 +94,17 @@ VECTOR_INLINE const uint8_t *add_block(const pynn_weight_blocks *blocks, pynn_we
         }
         step += pynn_weight_bytes(format, pynn_weight_formats[format].float_group * tile.width);
     }
-    fetch_weights(header, is_integer ? (size_t)vectors * sizeof(vf32) : 0);
+    vf32 scales[MATRIX_VECTORS];
+    if (is_integer) {
+        fetch_weights(header, (size_t)vectors * sizeof(vf32));
+        load_scales(blocks, header, tile.channel, vectors, scales);
+    }
     UNROLLED
     for (int v = 0; v < vectors; v++) {
-        vf32 scales = is_integer
-                          ? block_scales(blocks, header, tile.channel + (size_t)v * VECTOR_LANES)
-                          : vf32_splat(1);
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            totals[r][v] =
-                vf32_fma(rows == 1 ? sums[0][v] + sums[1][v] : sums[r][v], scales, totals[r][v]);
+            vf32 sum = rows == 1 ? sums[0][v] + sums[1][v] : sums[r][v];
+            totals[r][v] = is_integer ? vf32_fma(sum, scales[v], totals[r][v]) : totals[r][v] + sum;
         }
     }
     return step;
@@ -130,14 +138,19 @@ VECTOR_INLINE void widen_vector(pynn_weight_format format, const pynn_weight_blo
 {
     bool is_integer = pynn_weight_formats[format].is_integer;
     int depth = step_depth(format);
-    vf32 scales = is_integer ? block_scales(blocks, header, channel) : vf32_splat(1);
-    vf32 zero_points = is_integer ? block_zero_points(blocks, header, width, channel) : scales;
+    vf32 scales = vf32_splat(1);
+    vf32 zero_points = vf32_splat(0);
+    if (is_integer) {
+        load_scales(blocks, header, channel, 1, &scales);
+        load_zero_points(blocks, header, width, channel, 1, &zero_points);
+    }
     for (size_t k = 0; k < count; k += depth, step += 4 * width) {
         vf32 w[8];
         int whole = format == PYNN_WEIGHTS_FLOAT16 && k + 1 == count ? 1 : depth;
         UNROLLED
         for (int j = 0; j < depth; j++) {
-            w[j] = decode(format, step, width, channel, j < whole ? j : 0, zero_points) * scales;
+            w[j] = decode(format, step, width, channel, j < whole ? j : 0, zero_points, false) *
+                   scales;
         }
         UNROLLED
         for (int j = 0; j < depth; j++) {

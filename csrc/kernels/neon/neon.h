@@ -15,6 +15,7 @@ extern const pynn_float_matrix pynn_float_matrix_neon;
 extern const pynn_small_weights pynn_small_weights_neon[PYNN_WEIGHT_FORMATS];
 extern const pynn_run_kernels pynn_runs_neon;
 extern const pynn_run_kernels pynn_runs_neon_dot;
+extern const pynn_run_kernels pynn_runs_neon_i8mm;
 extern const pynn_window_kernels pynn_windows_neon_dot;
 
 pynn_pool_kernel pynn_float16_max_neon_dot;

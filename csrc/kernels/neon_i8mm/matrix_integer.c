@@ -1,18 +1,11 @@
 /* The 8-bit product with `smmla`, which multiplies eight elements of two rows by those of two
  * channels. Its sums are 2 x 2 blocks, so a tile changes shape before and after the inner loop. */
-#include "kernels/neon/neon.h"
+#include "kernels/neon_i8mm/blocks.h"
 
 #define MATRIX_ROWS(vectors) ((vectors) > 2 ? 4 : 6)
 #define MATRIX_GROUP 8
 
 #include "kernels/neon/matrix_integer.h"
-
-/* Two rows' first, or second, 8 bytes. This also takes sums to blocks and back. */
-VECTOR_INLINE vi32 pair_halves(vi32 upper, vi32 lower, int half)
-{
-    return half == 0 ? (vi32)vzip1q_s64((int64x2_t)upper, (int64x2_t)lower)
-                     : (vi32)vzip2q_s64((int64x2_t)upper, (int64x2_t)lower);
-}
 
 /* Afterward, row r + 1 holds the blocks of each vector's last two channels. `rows` is even. */
 VECTOR_INLINE void exchange_halves(tile_sums sums, int rows, int vectors)
@@ -41,9 +34,7 @@ VECTOR_INLINE void add_step(tile_sums blocks, const vi32 *values, const uint8_t 
             vi32 pair = pair_halves(values[r], values[r + (rows > 1)], half);
             UNROLLED
             for (int i = 0; i < count; i++) {
-                __asm__ volatile("smmla %0.4s, %1.16b, %2.16b"
-                                 : "+w"(blocks[r + i % 2][first + i / 2])
-                                 : "w"(pair), "w"(w[i]));
+                add_block_products(&blocks[r + i % 2][first + i / 2], pair, w[i]);
             }
         }
     }
@@ -84,6 +75,6 @@ VECTOR_INLINE void add_products(const tile_walk *walk, tile_sums sums, int rows,
 }
 
 static const pynn_integer_matrix integer =
-    INTEGER_MATRIX("int8_gemm_4x16_neon_i8mm", multiply, pynn_runs_neon_dot);
+    INTEGER_MATRIX("int8_gemm_4x16_neon_i8mm", multiply, pynn_runs_neon_i8mm);
 
 const pynn_matrix_kernels pynn_matrix_neon_i8mm = {&pynn_float_matrix_neon, &integer};
