@@ -118,6 +118,16 @@ def test_a_sum_or_a_bias_beyond_32_bits_does_not_wrap():
     assert run_everywhere(*g.build(long, biased)) == [100, 128]
 
 
+def test_a_huge_bias_of_a_channel_without_weights_stays_in_the_integer_layer():
+    g = Builder()
+    values, steps = integers(np.int8, 8, 64), scales(8, around=0.003)
+    biases = integers(np.int32, 8, bits=15)
+    values[3], steps[3], biases[3] = 0, 2e-8, 2**31 - 1000
+    w = g.real(Const(values), steps, np.zeros(8, np.int8), axis=0)
+    b = g("DequantizeLinear", Const(biases), scale(STEP * steps), axis=0)
+    check_group(g, g("Gemm", data(g, np.uint8, 11, 64), w, b, transB=1), np.uint8)
+
+
 def test_float_weights_and_bias_as_training_exports_them():
     g = Builder()
     steps, zeros = Const(scales(6, around=0.02)), Const(np.zeros(6, np.int8))

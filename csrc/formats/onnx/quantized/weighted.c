@@ -6,6 +6,7 @@
 #include "tensor/elements.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 bool pynn_onnx_is_product(const pynn_node *node)
 {
@@ -159,6 +160,25 @@ static double bias_steps(const operands *o, const pynn_tensor *bias, int32_t cha
     return real != 0 ? rint(real / step) : 0;
 }
 
+/* The headroom of one channel, from its own weights. Quantizers give a channel whose weights are
+ * next to nothing a bias at the very end of the range. */
+static double channel_headroom(pynn_onnx_op *op, const operands *o, int32_t channel)
+{
+    const pynn_tensor *weights = &o->weights->tensor;
+    int32_t outer = pynn_shape_product(&weights->shape, 0, o->channels.axis);
+    int32_t inner = pynn_shape_product(&weights->shape, o->channels.axis + 1, weights->shape.rank);
+    if (weights->data == NULL ||
+        !pynn_onnx_check(op, pynn_onnx_expand(op->reader, (size_t)outer * inner))) {
+        return o->headroom;
+    }
+    int64_t total = 0;
+    for (size_t i = 0; i < (size_t)outer * inner; i++) {
+        size_t index = (i / inner * o->channels.count + channel) * inner + i % inner;
+        total += llabs(pynn_load_integer(weights, index) - pynn_zero_point(weights, channel));
+    }
+    return INT32_MAX - (double)total * largest_step(&o->data->tensor);
+}
+
 /* NULL if the bias is computed, or too large. */
 static pynn_slot *integer_bias(pynn_onnx_op *op, const operands *o, pynn_slot *real)
 {
@@ -175,7 +195,8 @@ static pynn_slot *integer_bias(pynn_onnx_op *op, const operands *o, pynn_slot *r
         zero_points != NULL && (bias->quantization.count <= 1 || bias->quantization.count == count);
     for (int32_t i = 0; fits && i < count; i++) {
         scales[i % scale_count] = sum_scale(o, i);
-        fits = fabs(bias_steps(o, bias, i)) <= o->headroom;
+        double size = fabs(bias_steps(o, bias, i));
+        fits = size <= o->headroom || size <= channel_headroom(op, o, i);
     }
     pynn_tensor info = {PYNN_INT32, {1, {count}}, {scale_count, 0, scales, zero_points}};
     pynn_slot *result = fits ? pynn_onnx_new_constant(op, &info) : NULL;
