@@ -104,3 +104,11 @@ def test_a_reshape_to_sizes_of_its_own_input_needs_no_arithmetic():
     y = net.add(layers.Reshape(), x, net.add(layers.Concat(axis=0), leading, np.int32([3, -1])))
     assert types(rewritten(net, y, floats(2, 5, 12))) == ["Reshape"]
     assert net.compile()(floats(0, 5, 12)).shape == (0, 5, 3, 4)
+
+
+@pytest.mark.parametrize(("joined", "kept"), [([], False), ([0], False), ([2], True)])
+def test_a_concat_that_joins_nothing_is_dropped(joined, kept):
+    net = pynn.Network()
+    parts = [net.input("x", (1, None, 4)), *(floats(1, size, 4) for size in joined)]
+    y = net.add(layers.Activation("abs"), net.add(layers.Concat(axis=1), *parts))
+    assert ("Concat" in types(rewritten(net, y, floats(1, 3, 4)))) == kept

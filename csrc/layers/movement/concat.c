@@ -110,6 +110,18 @@ static pynn_status infer_concat(const pynn_node *node, pynn_shape *outputs, pynn
     return PYNN_OK;
 }
 
+static void infer_concat_sizes(const pynn_layer *layer, int32_t rank, pynn_term *sizes)
+{
+    const pynn_concat *d = layer->node.descriptor;
+    int32_t joined = d->axis < 0 ? d->axis + rank : d->axis;
+    for (int32_t axis = 0; d->origins.count == 0 && axis < rank; axis++) {
+        sizes[axis] = pynn_size_of(pynn_source(layer, 0), axis);
+        for (int32_t i = 1; axis == joined && i < layer->node.input_count; i++) {
+            sizes[axis] = pynn_term_sum(sizes[axis], pynn_size_of(pynn_source(layer, i), axis));
+        }
+    }
+}
+
 static pynn_status check_concat(const pynn_node *node, pynn_error *error)
 {
     bool known = true;
@@ -146,7 +158,7 @@ static void adjust_concat_traits(const pynn_node *node, pynn_traits *traits)
 {
     bool along_axis = ((const pynn_concat *)node->descriptor)->origins.count == 0;
     traits->any_axis_order = traits->moves_elements = along_axis;
-    traits->only_resizes = node->input_count == 1;
+    traits->only_resizes = along_axis;
 }
 
 const pynn_layer_type pynn_type_concat = {
@@ -158,6 +170,7 @@ const pynn_layer_type pynn_type_concat = {
     .inputs = pynn_one_input,
     .output_count = 1,
     .infer = infer_concat,
+    .infer_sizes = infer_concat_sizes,
     .check = check_concat,
     .run = pynn_run_moves,
     .traits = {.axis = PYNN_MEMBER(pynn_concat, axis)},
