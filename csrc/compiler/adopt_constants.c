@@ -26,8 +26,7 @@ pynn_status pynn_adopt_constants(pynn_prepared *prepared, const pynn_network *or
     size_t bytes = prepared->constants.bytes;
     pynn_weight_cache *cache = &prepared->weights;
     cache->budget = &prepared->budget;
-    cache->spills =
-        prepared->backend != NULL && !cache->only_counts && bytes >= PYNN_SMALLEST_SPILLED_MODEL;
+    cache->spills = prepared->backend != NULL && bytes >= PYNN_SMALLEST_SPILLED_MODEL;
     cache->slabs.expected = bytes + bytes / 32; /* panels are padded */
     pynn_region scratch = {0};
     pynn_status status = release_replaced(prepared, original, &scratch, error);

@@ -2,6 +2,8 @@
  * runs it. */
 #include "python/binding.h"
 
+#include "graph/network.h"
+
 static pynn_model *model_of(PyObject *self)
 {
     return ((py_runner *)self)->model;
@@ -64,9 +66,15 @@ static PyObject *traits(PyObject *self, PyObject *Py_UNUSED(unused))
                          PyBool_FromLong(pynn_model_takes_batches(model)));
 }
 
-static PyObject *memory(PyObject *self, PyObject *Py_UNUSED(unused))
+/* With the description of the network that the model was compiled from, which Python keeps. */
+static PyObject *memory(PyObject *self, PyObject *network)
 {
+    const pynn_network *source = py_unwrap(((py_runner *)self)->state, TYPE_NETWORK, network);
+    if (source == NULL) {
+        return NULL;
+    }
     pynn_memory_use use = pynn_model_memory(model_of(self));
+    use.constants += source->root->region.bytes;
     use.arena += py_outputs_idle_bytes((py_runner *)self);
     return Py_BuildValue("nnn", (Py_ssize_t)use.constants, (Py_ssize_t)use.packed,
                          (Py_ssize_t)use.arena);
@@ -146,7 +154,7 @@ static void destroy(PyObject *self)
 static PyMethodDef methods[] = {
     {"_execute", py_runner_execute, METH_VARARGS},
     {"_get_variable", get_variable, METH_VARARGS},
-    {"_memory", memory, METH_NOARGS},
+    {"_memory", memory, METH_O},
     {"_open_stream", open_stream, METH_O},
     {"_ports", ports, METH_O},
     {"_reset", reset, METH_NOARGS},

@@ -77,7 +77,7 @@ void *pynn_spares_take(pynn_spares *spares, size_t bytes, pynn_error *error)
     spare *block = take_best(spares, bytes, largest);
     if (block == NULL || block->capacity < bytes) {
         /* What has been outgrown by a little may well be again, as with each token of a decoder. */
-        size_t ample = block != NULL ? block->capacity + block->capacity / 8 : 0;
+        size_t ample = block != NULL ? block->capacity + block->capacity / 16 : 0;
         destroy_list(spares, block);
         block = create(spares, ample > bytes && ample <= largest ? ample : bytes, error);
     }

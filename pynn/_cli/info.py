@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
         try:
             # A preview counts the weights without packing them.
-            model = pynn.Model._compile(network._handle.copy(), None, options | {"preview": True})
+            model = pynn.Model._compile(network._handle, None, options | {"preview": True})
         except pynn.UnsupportedError:
             show(Summary(entry, None, arguments.layers), arguments.json)
             raise

@@ -226,7 +226,7 @@ class Model(_Callable):
     @property
     def memory(self) -> MemoryUse:
         """Bytes in use: `constants`, `packed` weights, and the `arena` of calls and state."""
-        return MemoryUse(*self._memory())
+        return MemoryUse(*self._memory(self._handle))
 
     @property
     def metadata(self) -> Metadata:

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import subprocess
 import sys
 
 import numpy as np
@@ -165,3 +166,24 @@ def test_10_000_failing_calls():
             pytest.fail(f"call {i} succeeded")
 
     assert_flat(call, 10_000, model, pair, fail, six, zero, nine)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_models_memory_is_within_a_tenth_of_what_the_process_grew_by(tmp_path):
+    network = pynn.Network()
+    y = network.input("x", (1, 512))
+    for value in range(32):
+        y = network.add(layers.FullyConnected(), y, np.full((512, 512), value, np.float32))
+    network.output("y", y)
+    network.save(tmp_path / "dense.armnn")
+    script = """if True:
+        import sys, numpy, pynn
+        def private():
+            return int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]) << 10
+        x, before = numpy.ones((1, 512), numpy.float32), private()
+        model = pynn.load(sys.argv[1], threads=1)
+        model(x)
+        print(private() - before, sum(model.memory))"""
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "dense.armnn"])
+    grown, reported = map(int, printed.split())
+    assert reported == pytest.approx(grown, rel=0.1)
