@@ -15,6 +15,7 @@ extern const pynn_rule pynn_specialize_calls[];
 
 /* Finding layers that a graph spells out */
 extern const pynn_rule pynn_fuse_gelu[];
+extern const pynn_rule pynn_fuse_softmax[];
 extern const pynn_rule pynn_fuse_hard_swish[];
 extern const pynn_rule pynn_scatter_to_slice[];
 extern const pynn_rule pynn_fuse_normalization[];
