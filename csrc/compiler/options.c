@@ -148,7 +148,7 @@ pynn_status pynn_apply_options(const pynn_network *network, const pynn_options *
             subgraph->method = PYNN_INFER_AND_VALIDATE;
         }
     }
-    PYNN_TRY(
-        pynn_set_input_shapes(entry, options->input_shapes, options->input_shape_count, error));
+    PYNN_TRY(pynn_set_input_shapes(entry, options->input_shapes, options->input_shape_count, false,
+                                   error));
     return pynn_carry_inputs(entry, options, &prepared->region, &prepared->carried, error);
 }

@@ -3,6 +3,7 @@
 
 #include "base/integers.h"
 #include "compiler/prepare.h"
+#include "rewrite/declarations.h"
 
 /* Planning reads weights that the passes widened, and Winograd makes them 4 times larger still. */
 enum { PLANNING_PER_BYTE = 32, LEAST_PLANNING = 64 << 20 };
@@ -57,22 +58,6 @@ static bool applies(const pass *p, const pynn_prepared *prepared)
 }
 
 /* ---- What is declared ---- */
-
-/* A run holds only the entry point's inputs to their declared sizes. Any other declaration is a
- * file's guess, which rules must not build on. Only a custom operator needs it. */
-static void keep_only_ranks(pynn_network *network, bool is_called)
-{
-    for (pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
-        const pynn_layer_type *type = layer->node.type;
-        bool holds = type == &pynn_type_constant || (type == &pynn_type_input && !is_called) ||
-                     (type->flags & PYNN_CALLS_BACK) != 0;
-        for (int32_t i = 0; !holds && i < layer->node.output_count; i++) {
-            pynn_shape *shape = &layer->outputs[i].declared.shape;
-            *shape = pynn_shape_of_rank(shape->rank);
-            pynn_layer_outdate(layer);
-        }
-    }
-}
 
 /* The inputs, and then the outputs. */
 static pynn_slot *port_of(const pynn_network *entry, int32_t number)
@@ -131,7 +116,7 @@ static pynn_status run_all(pynn_prepared *prepared, const pynn_options *options,
         shapes[i] = info->shape;
     }
     for (size_t i = 0; prepared->backend != NULL && i < prepared->network->subgraph_count; i++) {
-        keep_only_ranks(prepared->network->subgraphs[i], prepared->units[i].called);
+        pynn_keep_only_ranks(prepared->network->subgraphs[i], prepared->units[i].called);
     }
     bool first = true;
     for (size_t i = 0; i < PYNN_COUNT_OF(passes); i++) {

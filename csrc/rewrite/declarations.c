@@ -13,7 +13,7 @@ static void forget_declared_shapes(pynn_network *network)
 }
 
 pynn_status pynn_set_input_shapes(pynn_network *network, const pynn_shape *shapes, size_t count,
-                                  pynn_error *error)
+                                  bool fix, pynn_error *error)
 {
     if (count == 0) {
         return PYNN_OK;
@@ -29,7 +29,8 @@ pynn_status pynn_set_input_shapes(pynn_network *network, const pynn_shape *shape
         info.shape = shapes[i];
         PYNN_TRY(pynn_shape_check(&info.shape, error));
         bool fits = pynn_shape_merge(&info.shape, &slot->declared.shape, NULL);
-        if (info.shape.rank != PYNN_UNKNOWN && !(fits && pynn_shape_is_known(&info.shape))) {
+        if (info.shape.rank != PYNN_UNKNOWN &&
+            (fix || !fits || !pynn_shape_is_known(&info.shape))) {
             PYNN_TRY(pynn_slot_declare(slot, &info, error));
             resized = true;
         }

@@ -5,9 +5,9 @@
 #include "graph/network.h"
 
 /* Gives the inputs these shapes, of which there is one for each, or none. An unknown rank keeps the
- * declared shape. */
+ * declared shape, and so does a known one that fits it, unless that is to `fix` its sizes. */
 pynn_status pynn_set_input_shapes(pynn_network *network, const pynn_shape *shapes, size_t count,
-                                  pynn_error *error);
+                                  bool fix, pynn_error *error);
 
 /* A run holds only the entry point's inputs to their declared sizes. Any other declaration is a
  * file's guess, which rules must not build on. Only a custom operator needs it. */

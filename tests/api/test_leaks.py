@@ -106,6 +106,21 @@ def test_2_000_loads(tmp_path):
     assert_flat(lambda i: pynn.load(sources[i % 2]), 2_000, *sources)
 
 
+def test_1_000_saves_and_refusals_of_tflite_files():
+    refused = pynn.Network()
+    refused.output("y", refused.add(pynn.layers.Determinant(), refused.input("x", (2, 2))))
+    network = pynn.read(demo.MODEL)
+
+    def save(i):
+        network._handle.write_tflite(len, i % 2 == 0, ())
+        with pytest.raises(pynn.UnsupportedError):
+            refused._handle.write_tflite(len, False, ())
+        with pytest.raises(TypeError):
+            network._handle.write_tflite(abs, False, ())
+
+    assert_flat(save, 1_000, network, refused)
+
+
 def test_2_000_loads_and_refusals_of_onnx_files(tmp_path):
     node, graph = onnx_models.node, onnx_models.graph
     branch = graph([node("Mul", "x w", "product")], {}, "product")

@@ -168,8 +168,8 @@ def test_names_of_any_bytes_round_trip_and_stay_text_in_messages():
 
 
 def test_save_refuses_other_suffixes(tmp_path):
-    with pytest.raises(pynn.InputError, match=r"only \.armnn"):
-        chain().save(tmp_path / "model.tflite")
+    with pytest.raises(pynn.InputError, match=r"only \.tflite and \.armnn"):
+        chain().save(tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
 
 

@@ -90,6 +90,11 @@ def test_converted_model_gives_the_same_result(command, options):
     assert results[0] == results[1] != ""
 
 
+def test_convert_writes_tflite(command):
+    command("convert", "colours.armnn", "new.tflite", "--channels-last")
+    assert Path("new.tflite").read_bytes()[4:8] == b"TFL3"
+
+
 def test_convert_refuses_other_formats(command):
     assert "only .tflite and .armnn" in command("convert", "colours.armnn", "new.onnx").failure()
     assert not Path("new.onnx").exists()

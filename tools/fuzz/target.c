@@ -114,19 +114,29 @@ static void compile_and_run(pynn_network *network, pynn_options options, uint64_
 }
 
 /* What is saved has to be readable. */
-static void save(pynn_network *network, const char *release)
+static void read_again(pynn_buffer *file)
 {
     pynn_error error;
-    pynn_buffer *file;
-    if (pynn_network_write_armnn(network, release, &file, &error) != PYNN_OK) {
-        return;
-    }
     pynn_network *again;
     if (pynn_network_read_buffer(file, &again, &error) == PYNN_ERROR_FORMAT) {
         abort();
     }
     pynn_network_destroy(again);
     pynn_buffer_release(file);
+}
+
+static void save(pynn_network *network, uint64_t *state)
+{
+    pynn_error error;
+    pynn_buffer *file;
+    const char *release = next_random(state) % 2 == 0 ? NULL : "20.08";
+    if (pynn_network_write_armnn(network, release, &file, &error) == PYNN_OK) {
+        read_again(file);
+    }
+    pynn_tflite_options options = {.channels_last = next_random(state) % 2 == 0};
+    if (pynn_network_write_tflite(network, &options, &file, &error) == PYNN_OK) {
+        read_again(file);
+    }
 }
 
 /* Mostly the fastest, but each of the others has kernels and tile sizes of its own. */
@@ -157,7 +167,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     fast.signature = signature != NULL ? signature->name : NULL;
     compile_and_run(network, fast, &state);
     compile_and_run(network, (pynn_options){.threads = 1, .backend = "reference"}, &state);
-    save(network, next_random(&state) % 2 == 0 ? NULL : "20.08");
+    save(network, &state);
     pynn_network_destroy(network);
     return 0;
 }

@@ -1,5 +1,6 @@
 /* Adding an operator's layers, and connecting them to its tensors. */
 #include "formats/tflite/operator.h"
+#include "formats/tflite/option_table.h"
 #include "layers/control/custom.h"
 
 pynn_status pynn_tflite_source(pynn_tflite_operator *op, int32_t position, pynn_slot **slot)
@@ -122,7 +123,21 @@ pynn_status pynn_tflite_emit_wired(pynn_tflite_operator *op, const void *descrip
 
 pynn_status pynn_tflite_emit(pynn_tflite_operator *op, const void *descriptor)
 {
-    return pynn_tflite_emit_wired(op, descriptor, NULL, op->inputs.count);
+    pynn_ints order = op->mapping->order;
+    return pynn_tflite_emit_wired(op, descriptor, order.values,
+                                  order.count > 0 ? order.count : op->inputs.count);
+}
+
+pynn_status pynn_tflite_take_options(pynn_tflite_operator *op, void *descriptor)
+{
+    return pynn_tflite_read_options(op->options, op->mapping->options, op->mapping->type,
+                                    descriptor, op->region, op->error);
+}
+
+pynn_status pynn_tflite_emit_with_options(pynn_tflite_operator *op, void *descriptor)
+{
+    PYNN_TRY(pynn_tflite_take_options(op, descriptor));
+    return pynn_tflite_emit(op, descriptor);
 }
 
 pynn_status pynn_tflite_emit_opaque(pynn_tflite_operator *op, const void *descriptor)

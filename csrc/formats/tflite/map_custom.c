@@ -1,5 +1,5 @@
 /* The custom operators of common models, and why others cannot run. */
-#include "formats/tflite/flexbuffer.h"
+#include "formats/tflite/custom_options.h"
 #include "formats/tflite/mappers.h"
 #include "layers/attention/attention.h"
 #include "layers/detection/detection.h"
@@ -33,13 +33,6 @@ const char *pynn_tflite_explain_missing(const char *name)
     return "";
 }
 
-/* -1, which the layer refuses, for what is not a count. */
-static int32_t count_option(pynn_bytes options, const char *key, int32_t fallback)
-{
-    double value = pynn_flexbuffer_number(options, key, fallback);
-    return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
-}
-
 static float real_option(pynn_bytes options, const char *key)
 {
     return (float)pynn_flexbuffer_number(options, key, 0);
@@ -47,27 +40,10 @@ static float real_option(pynn_bytes options, const char *key)
 
 pynn_status pynn_tflite_map_detection(pynn_tflite_operator *op)
 {
-    enum { DETECTIONS_PER_CLASS = 100 };
-    pynn_bytes options = pynn_tflite_custom_options(op);
-    pynn_detection_post_process detection = {
-        .num_classes = count_option(options, "num_classes", 0),
-        .max_detections = count_option(options, "max_detections", 0),
-        .max_classes_per_detection = count_option(options, "max_classes_per_detection", 0),
-        .detections_per_class = count_option(options, "detections_per_class", DETECTIONS_PER_CLASS),
-        .score_threshold = real_option(options, "nms_score_threshold"),
-        .iou_threshold = real_option(options, "nms_iou_threshold"),
-        .use_regular_nms = real_option(options, "use_regular_nms") != 0,
-        .scale_y = real_option(options, "y_scale"),
-        .scale_x = real_option(options, "x_scale"),
-        .scale_h = real_option(options, "h_scale"),
-        .scale_w = real_option(options, "w_scale"),
-    };
+    pynn_detection_post_process detection = {0};
+    pynn_tflite_read_custom_options(pynn_tflite_custom_options(op), op->mapping->type, &detection);
     return pynn_tflite_emit(op, &detection);
 }
-
-/* MediaPipe's options are C structs of 32-bit integers, which start alike. */
-enum { PADDING, STRIDE_W, STRIDE_H, WIDTH, HEIGHT, ACTIVATION, STRUCT_FIELDS };
-enum { SAME = 1, VALID };
 
 static pynn_status read_struct(pynn_tflite_operator *op, size_t count, int32_t *fields)
 {
@@ -82,11 +58,11 @@ static pynn_status read_struct(pynn_tflite_operator *op, size_t count, int32_t *
 
 pynn_status pynn_tflite_map_transpose_bias(pynn_tflite_operator *op)
 {
-    int32_t fields[STRUCT_FIELDS] = {0};
-    PYNN_TRY(read_struct(op, STRIDE_H + 1, fields));
+    int32_t fields[MEDIAPIPE_FIELDS] = {0};
+    PYNN_TRY(read_struct(op, MEDIAPIPE_STRIDE_H + 1, fields));
     pynn_transpose_convolution convolution = {
-        .stride = {fields[STRIDE_H], fields[STRIDE_W]},
-        .padding = {.same = fields[PADDING] == SAME},
+        .stride = {fields[MEDIAPIPE_STRIDE_H], fields[MEDIAPIPE_STRIDE_W]},
+        .padding = {.same = fields[MEDIAPIPE_PADDING] == MEDIAPIPE_SAME},
         .dilation = {1, 1},
     };
     return pynn_tflite_emit(op, &convolution);
@@ -96,22 +72,26 @@ pynn_status pynn_tflite_map_transpose_bias(pynn_tflite_operator *op)
 pynn_status pynn_tflite_map_indexed_pooling(pynn_tflite_operator *op)
 {
     bool unpools = op->mapping->type == &pynn_type_max_unpool;
-    int32_t fields[STRUCT_FIELDS] = {0};
-    PYNN_TRY(read_struct(op, STRUCT_FIELDS, fields));
-    if (fields[ACTIVATION] != FUSED_NONE || (fields[PADDING] != SAME && fields[PADDING] != VALID)) {
+    int32_t fields[MEDIAPIPE_FIELDS] = {0};
+    PYNN_TRY(read_struct(op, MEDIAPIPE_FIELDS, fields));
+    if (fields[MEDIAPIPE_ACTIVATION] != FUSED_NONE ||
+        (fields[MEDIAPIPE_PADDING] != MEDIAPIPE_SAME &&
+         fields[MEDIAPIPE_PADDING] != MEDIAPIPE_VALID)) {
         return pynn_tflite_emit_missing(op, "it has a fused activation, or an unknown padding");
     }
-    if (unpools && (fields[STRIDE_H] != fields[HEIGHT] || fields[STRIDE_W] != fields[WIDTH] ||
+    if (unpools && (fields[MEDIAPIPE_STRIDE_H] != fields[MEDIAPIPE_HEIGHT] ||
+                    fields[MEDIAPIPE_STRIDE_W] != fields[MEDIAPIPE_WIDTH] ||
                     pynn_tflite_operand_type(op, PYNN_UNPOOL_INDICES) != TYPE_FLOAT32)) {
         return pynn_tflite_emit_missing(
             op, "pynn has only MediaPipe's form, with float indices and strides equal to the size");
     }
-    const int32_t size[] = {fields[HEIGHT], fields[WIDTH]};
-    const int32_t stride[] = {fields[STRIDE_H], fields[STRIDE_W]};
+    const int32_t size[] = {fields[MEDIAPIPE_HEIGHT], fields[MEDIAPIPE_WIDTH]};
+    const int32_t stride[] = {fields[MEDIAPIPE_STRIDE_H], fields[MEDIAPIPE_STRIDE_W]};
     pynn_indexed_pooling pooling = {
         .size = {2, size},
         .stride = {2, stride},
-        .padding_rule = fields[PADDING] == SAME ? PYNN_PADDING_SAME : PYNN_PADDING_EXPLICIT,
+        .padding_rule =
+            fields[MEDIAPIPE_PADDING] == MEDIAPIPE_SAME ? PYNN_PADDING_SAME : PYNN_PADDING_EXPLICIT,
         .indexing = PYNN_INDEX_WINDOW,
     };
     return pynn_tflite_emit(op, &pooling);
@@ -119,25 +99,16 @@ pynn_status pynn_tflite_map_indexed_pooling(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_spectrogram(pynn_tflite_operator *op)
 {
-    pynn_bytes options = pynn_tflite_custom_options(op);
-    pynn_audio_spectrogram spectrogram = {
-        .window_size = count_option(options, "window_size", 0),
-        .stride = count_option(options, "stride", 0),
-        .squared = real_option(options, "magnitude_squared") != 0,
-    };
+    pynn_audio_spectrogram spectrogram = {0};
+    pynn_tflite_read_custom_options(pynn_tflite_custom_options(op), op->mapping->type,
+                                    &spectrogram);
     return pynn_tflite_emit(op, &spectrogram);
 }
 
-/* LiteRT truncates the frequencies to whole hertz. */
 pynn_status pynn_tflite_map_mfcc(pynn_tflite_operator *op)
 {
-    pynn_bytes options = pynn_tflite_custom_options(op);
-    pynn_mfcc mfcc = {
-        .lower_frequency = (float)count_option(options, "lower_frequency_limit", 0),
-        .upper_frequency = (float)count_option(options, "upper_frequency_limit", 0),
-        .bands = count_option(options, "filterbank_channel_count", 0),
-        .coefficients = count_option(options, "dct_coefficient_count", 0),
-    };
+    pynn_mfcc mfcc = {0};
+    pynn_tflite_read_custom_options(pynn_tflite_custom_options(op), op->mapping->type, &mfcc);
     PYNN_TRY(pynn_tflite_absorb(op, PYNN_MFCC_SAMPLE_RATE, 1, &mfcc.sample_rate));
     return pynn_tflite_emit(op, &mfcc);
 }
@@ -145,7 +116,8 @@ pynn_status pynn_tflite_map_mfcc(pynn_tflite_operator *op)
 /* The options also hold a random_binary_vector, which LiteRT does not apply either. */
 pynn_status pynn_tflite_map_hadamard(pynn_tflite_operator *op)
 {
-    pynn_hadamard hadamard = {count_option(pynn_tflite_custom_options(op), "hadamard_size", 0)};
+    pynn_hadamard hadamard = {0};
+    pynn_tflite_read_custom_options(pynn_tflite_custom_options(op), op->mapping->type, &hadamard);
     return pynn_tflite_emit(op, &hadamard);
 }
 

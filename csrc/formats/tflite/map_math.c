@@ -23,13 +23,11 @@ pynn_status pynn_tflite_map_plain(pynn_tflite_operator *op)
 pynn_status pynn_tflite_map_activation(pynn_tflite_operator *op)
 {
     pynn_activation activation = {(pynn_activation_function)op->mapping->variant, .a = 1};
-    if (activation.function == PYNN_ACTIVATION_LEAKY_RELU) {
-        activation.a = pynn_fb_float(op->options, LEAKY_RELU_ALPHA, 0);
-    } else if (activation.function == PYNN_ACTIVATION_GELU &&
-               pynn_fb_bool(op->options, GELU_APPROXIMATE, false)) {
+    if (activation.function == PYNN_ACTIVATION_GELU &&
+        pynn_fb_bool(op->options, GELU_APPROXIMATE, false)) {
         activation.function = PYNN_ACTIVATION_GELU_TANH;
     }
-    return pynn_tflite_emit(op, &activation);
+    return pynn_tflite_emit_with_options(op, &activation);
 }
 
 /* The variant is the lower bound. */
@@ -47,15 +45,12 @@ pynn_status pynn_tflite_map_unary(pynn_tflite_operator *op)
 pynn_status pynn_tflite_map_binary(pynn_tflite_operator *op)
 {
     bool sum = op->mapping->options == ADD_OPTIONS || op->mapping->options == SUB_OPTIONS;
-    pynn_binary binary = {
-        .function = (pynn_binary_function)op->mapping->variant,
-        .activation = pynn_tflite_clamp(op, BINARY_ACTIVATION),
-    };
+    pynn_binary binary = {(pynn_binary_function)op->mapping->variant};
     /* The option is on by default, so it is carried only where it has a meaning. */
     if (sum && pynn_tflite_operand_type(op, 0) == TYPE_INT16) {
         binary.power_of_two = pynn_fb_bool(op->options, BINARY_POWER_OF_TWO, true);
     }
-    return pynn_tflite_emit(op, &binary);
+    return pynn_tflite_emit_with_options(op, &binary);
 }
 
 pynn_status pynn_tflite_map_comparison(pynn_tflite_operator *op)
@@ -76,31 +71,19 @@ pynn_status pynn_tflite_map_select(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_fake_quant(pynn_tflite_operator *op)
 {
-    pynn_fake_quantization quantization = {
-        .min = pynn_fb_float(op->options, FAKE_QUANT_MIN, 0),
-        .max = pynn_fb_float(op->options, FAKE_QUANT_MAX, 0),
-        .bits = pynn_tflite_option(op, FAKE_QUANT_BITS),
-        .narrow_range = pynn_fb_bool(op->options, FAKE_QUANT_NARROW, false),
-        .dequantize = true,
-    };
-    return pynn_tflite_emit(op, &quantization);
+    return pynn_tflite_emit_with_options(op, &(pynn_fake_quantization){.dequantize = true});
 }
 
 pynn_status pynn_tflite_map_softmax(pynn_tflite_operator *op)
 {
-    pynn_softmax softmax = {.beta = pynn_fb_float(op->options, SOFTMAX_BETA, 0), .axis = -1};
-    return pynn_tflite_emit(op, &softmax);
+    return pynn_tflite_emit_with_options(op, &(pynn_softmax){.axis = -1});
 }
 
 pynn_status pynn_tflite_map_reduce(pynn_tflite_operator *op)
 {
-    pynn_reduce reduce = {
-        .function = (pynn_reduce_function)op->mapping->variant,
-        .keep_dims = pynn_fb_bool(op->options, REDUCER_KEEP_DIMS, false),
-        .listed_only = true,
-    };
+    pynn_reduce reduce = {(pynn_reduce_function)op->mapping->variant, .listed_only = true};
     PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_TFLITE_PARAMETER, &reduce.axes));
-    return pynn_tflite_emit(op, &reduce);
+    return pynn_tflite_emit_with_options(op, &reduce);
 }
 
 pynn_status pynn_tflite_map_arg_min_max(pynn_tflite_operator *op)
@@ -112,10 +95,9 @@ pynn_status pynn_tflite_map_arg_min_max(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_cumulative_sum(pynn_tflite_operator *op)
 {
-    pynn_cumulative_sum sum = {.exclusive = pynn_fb_bool(op->options, CUMSUM_EXCLUSIVE, false),
-                               .reverse = pynn_fb_bool(op->options, CUMSUM_REVERSE, false)};
+    pynn_cumulative_sum sum = {0};
     PYNN_TRY(pynn_tflite_absorb(op, PYNN_TFLITE_PARAMETER, 1, &sum.axis));
-    return pynn_tflite_emit(op, &sum);
+    return pynn_tflite_emit_with_options(op, &sum);
 }
 
 pynn_status pynn_tflite_map_top_k(pynn_tflite_operator *op)

@@ -42,9 +42,7 @@ pynn_status pynn_tflite_map_reshape(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_squeeze(pynn_tflite_operator *op)
 {
-    pynn_squeeze squeeze;
-    PYNN_TRY(pynn_fb_ints(op->options, SQUEEZE_AXES, op->region, &squeeze.axes, op->error));
-    return pynn_tflite_emit(op, &squeeze);
+    return pynn_tflite_emit_with_options(op, &(pynn_squeeze){0});
 }
 
 pynn_status pynn_tflite_map_expand_dims(pynn_tflite_operator *op)
@@ -66,37 +64,34 @@ pynn_status pynn_tflite_map_concatenation(pynn_tflite_operator *op)
     if (pynn_fb_int8(op->options, CONCATENATION_ACTIVATION, FUSED_NONE) != FUSED_NONE) {
         return pynn_tflite_invalid(op, "it cannot have a fused activation");
     }
-    return pynn_tflite_emit(op, &(pynn_concat){.axis = pynn_tflite_option(op, CONCATENATION_AXIS)});
+    return pynn_tflite_emit_with_options(op, &(pynn_concat){0});
 }
 
 pynn_status pynn_tflite_map_pack(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(op, &(pynn_stack){pynn_tflite_option(op, PACK_AXIS)});
+    return pynn_tflite_emit_with_options(op, &(pynn_stack){0});
 }
 
 pynn_status pynn_tflite_map_unpack(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(
-        op, &(pynn_unstack){op->outputs.count, pynn_tflite_option(op, UNPACK_AXIS)});
+    return pynn_tflite_emit_with_options(op, &(pynn_unstack){op->outputs.count});
 }
 
 pynn_status pynn_tflite_map_split(pynn_tflite_operator *op)
 {
     enum { AXIS, DATA };
-    static const int32_t positions[] = {DATA, AXIS};
     pynn_split split = {.count = op->outputs.count};
     PYNN_TRY(pynn_tflite_absorb(op, AXIS, 1, &split.axis));
-    return pynn_tflite_emit_wired(op, &split, positions, PYNN_COUNT_OF(positions));
+    return pynn_tflite_emit(op, &split);
 }
 
 pynn_status pynn_tflite_map_split_v(pynn_tflite_operator *op)
 {
     enum { DATA, SIZES, AXIS };
-    static const int32_t positions[] = {DATA, AXIS, SIZES};
     pynn_split split = {.count = op->outputs.count};
     PYNN_TRY(pynn_tflite_absorb(op, AXIS, 1, &split.axis));
     PYNN_TRY(pynn_tflite_absorb_list(op, SIZES, &split.sizes));
-    return pynn_tflite_emit_wired(op, &split, positions, PYNN_COUNT_OF(positions));
+    return pynn_tflite_emit(op, &split);
 }
 
 pynn_status pynn_tflite_map_pad(pynn_tflite_operator *op)
@@ -120,18 +115,11 @@ pynn_status pynn_tflite_map_slice(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_strided_slice(pynn_tflite_operator *op)
 {
-    pynn_strided_slice slice = {
-        .begin_mask = pynn_tflite_option(op, SLICE_BEGIN_MASK),
-        .end_mask = pynn_tflite_option(op, SLICE_END_MASK),
-        .shrink_axis_mask = pynn_tflite_option(op, SLICE_SHRINK),
-        .ellipsis_mask = pynn_tflite_option(op, SLICE_ELLIPSIS),
-        .new_axis_mask = pynn_tflite_option(op, SLICE_NEW_AXIS),
-        .offset = pynn_fb_bool(op->options, SLICE_OFFSET, false),
-    };
+    pynn_strided_slice slice = {0};
     PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_STRIDED_SLICE_BEGIN, &slice.begin));
     PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_STRIDED_SLICE_END, &slice.end));
     PYNN_TRY(pynn_tflite_absorb_list(op, PYNN_STRIDED_SLICE_STRIDE, &slice.stride));
-    return pynn_tflite_emit(op, &slice);
+    return pynn_tflite_emit_with_options(op, &slice);
 }
 
 pynn_status pynn_tflite_map_update_slice(pynn_tflite_operator *op)
@@ -164,15 +152,12 @@ pynn_status pynn_tflite_map_reverse(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_reverse_sequence(pynn_tflite_operator *op)
 {
-    pynn_reverse_sequence reverse = {pynn_tflite_option(op, REVERSE_SEQUENCE_AXIS),
-                                     pynn_tflite_option(op, REVERSE_SEQUENCE_BATCH_AXIS)};
-    return pynn_tflite_emit(op, &reverse);
+    return pynn_tflite_emit_with_options(op, &(pynn_reverse_sequence){0});
 }
 
 pynn_status pynn_tflite_map_depth_blocks(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(
-        op, &(pynn_depth_blocks){pynn_tflite_option(op, DEPTH_BLOCK_SIZE), PYNN_NHWC});
+    return pynn_tflite_emit_with_options(op, &(pynn_depth_blocks){.layout = PYNN_NHWC});
 }
 
 pynn_status pynn_tflite_map_batch_blocks(pynn_tflite_operator *op)
@@ -185,24 +170,20 @@ pynn_status pynn_tflite_map_batch_blocks(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_gather(pynn_tflite_operator *op)
 {
-    return pynn_tflite_emit(op, &(pynn_gather){pynn_tflite_option(op, GATHER_AXIS),
-                                               pynn_tflite_option(op, GATHER_BATCH_DIMS)});
+    return pynn_tflite_emit_with_options(op, &(pynn_gather){0});
 }
 
 pynn_status pynn_tflite_map_embedding_lookup(pynn_tflite_operator *op)
 {
-    enum { IDS, TABLE };
-    static const int32_t positions[] = {TABLE, IDS};
-    return pynn_tflite_emit_wired(op, &(pynn_gather){0}, positions, PYNN_COUNT_OF(positions));
+    return pynn_tflite_emit(op, &(pynn_gather){0});
 }
 
 pynn_status pynn_tflite_map_scatter_nd(pynn_tflite_operator *op)
 {
-    enum { NO_DATA = -1, INDICES, UPDATES, SHAPE };
-    static const int32_t positions[] = {NO_DATA, INDICES, UPDATES, SHAPE};
+    enum { INDICES, UPDATES, SHAPE };
     pynn_scatter_nd scatter = {.function = PYNN_SCATTER_ADD, .stored_values = true};
     PYNN_TRY(pynn_tflite_absorb_list(op, SHAPE, &scatter.shape));
-    return pynn_tflite_emit_wired(op, &scatter, positions, PYNN_COUNT_OF(positions));
+    return pynn_tflite_emit(op, &scatter);
 }
 
 pynn_status pynn_tflite_map_sparse_to_dense(pynn_tflite_operator *op)
@@ -221,9 +202,9 @@ pynn_status pynn_tflite_map_fill(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_one_hot(pynn_tflite_operator *op)
 {
-    pynn_one_hot one_hot = {.axis = pynn_tflite_option(op, ONE_HOT_AXIS)};
+    pynn_one_hot one_hot = {0};
     PYNN_TRY(pynn_tflite_absorb(op, PYNN_ONE_HOT_DEPTH, 1, &one_hot.depth));
-    return pynn_tflite_emit(op, &one_hot);
+    return pynn_tflite_emit_with_options(op, &one_hot);
 }
 
 /* Loading a constant has already made it dense. */

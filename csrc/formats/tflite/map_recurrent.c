@@ -12,22 +12,14 @@ enum { FORWARD, BACKWARD, DIRECTIONS };
 /* The outputs of the sequence LSTM layer. */
 enum { NEW_OUTPUT_STATE, NEW_CELL_STATE, LSTM_OUTPUT };
 
-static pynn_status read_activation(const pynn_tflite_operator *op, int32_t field,
-                                   pynn_cell_activation *activation)
+/* `field` is the place of the activation among the options. */
+static pynn_status read_options(pynn_tflite_operator *op, int32_t field, void *descriptor)
 {
-    static const pynn_cell_activation activations[] = {
-        [FUSED_NONE] = PYNN_CELL_NONE,
-        [FUSED_RELU] = PYNN_CELL_RELU,
-        [FUSED_RELU_N1_TO_1] = PYNN_CELL_RELU_N1_TO_1,
-        [FUSED_RELU6] = PYNN_CELL_RELU6,
-        [FUSED_TANH] = PYNN_CELL_TANH,
-    };
     int32_t code = pynn_fb_uint8(op->options, field, FUSED_NONE);
     if (code > FUSED_TANH) {
         return pynn_tflite_invalid(op, "it cannot have fused activation %d", code);
     }
-    *activation = activations[code];
-    return PYNN_OK;
+    return pynn_tflite_take_options(op, descriptor);
 }
 
 /* Some writers give an operand that is left out as a tensor without elements. */
@@ -130,18 +122,16 @@ static pynn_status emit_one_rnn(pynn_tflite_operator *op, const void *descriptor
 
 pynn_status pynn_tflite_map_svdf(pynn_tflite_operator *op)
 {
-    pynn_svdf svdf = {.rank = pynn_tflite_option(op, SVDF_RANK)};
-    PYNN_TRY(read_activation(op, SVDF_ACTIVATION, &svdf.activation));
+    pynn_svdf svdf = {0};
+    PYNN_TRY(read_options(op, SVDF_ACTIVATION, &svdf));
     return emit_one_rnn(op, &svdf);
 }
 
 pynn_status pynn_tflite_map_rnn(pynn_tflite_operator *op)
 {
     bool sequence = op->mapping->options != RNN_OPTIONS;
-    pynn_rnn rnn = {.time_major =
-                        sequence && pynn_fb_bool(op->options, SEQUENCE_RNN_TIME_MAJOR, false)};
-    PYNN_TRY(
-        read_activation(op, sequence ? SEQUENCE_RNN_ACTIVATION : RNN_ACTIVATION, &rnn.activation));
+    pynn_rnn rnn = {0};
+    PYNN_TRY(read_options(op, sequence ? SEQUENCE_RNN_ACTIVATION : RNN_ACTIVATION, &rnn));
     if (op->mapping->options != BIDIRECTIONAL_RNN_OPTIONS) {
         return emit_one_rnn(op, &rnn);
     }
@@ -159,13 +149,6 @@ pynn_status pynn_tflite_map_rnn(pynn_tflite_operator *op)
 }
 
 /* ---- LSTM ---- */
-
-static pynn_status read_lstm_options(const pynn_tflite_operator *op, pynn_lstm *lstm)
-{
-    *lstm = (pynn_lstm){.cell_clip = pynn_fb_float(op->options, LSTM_CELL_CLIP, 0),
-                        .projection_clip = pynn_fb_float(op->options, LSTM_PROJECTION_CLIP, 0)};
-    return read_activation(op, LSTM_ACTIVATION, &lstm->activation);
-}
 
 static pynn_status add_lstm(pynn_tflite_operator *op, const pynn_lstm *lstm, direction at,
                             pynn_slot **output)
@@ -282,11 +265,10 @@ static pynn_status emit_basic_lstm(pynn_tflite_operator *op, const pynn_lstm *ls
 
 pynn_status pynn_tflite_map_lstm(pynn_tflite_operator *op)
 {
-    pynn_lstm lstm;
-    PYNN_TRY(read_lstm_options(op, &lstm));
-    if (op->mapping->options == SEQUENCE_LSTM_OPTIONS) {
-        lstm.time_major = pynn_fb_bool(op->options, SEQUENCE_LSTM_TIME_MAJOR, false);
-    } else if (pynn_fb_bool(op->options, LSTM_BASIC_KERNEL, false)) {
+    pynn_lstm lstm = {0};
+    PYNN_TRY(read_options(op, LSTM_ACTIVATION, &lstm));
+    if (op->mapping->options == LSTM_OPTIONS &&
+        pynn_fb_bool(op->options, LSTM_BASIC_KERNEL, false)) {
         return emit_basic_lstm(op, &lstm);
     }
     pynn_ints intermediates;
@@ -305,9 +287,8 @@ pynn_status pynn_tflite_map_lstm(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_bidirectional_lstm(pynn_tflite_operator *op)
 {
-    pynn_lstm lstm;
-    PYNN_TRY(read_lstm_options(op, &lstm));
-    lstm.time_major = pynn_fb_bool(op->options, BIDIRECTIONAL_LSTM_TIME_MAJOR, true);
+    pynn_lstm lstm = {0};
+    PYNN_TRY(read_options(op, LSTM_ACTIVATION, &lstm));
     direction both[] = {
         {.weights = 1, .state = 35, ABSENT, .auxiliary_input = 39, .auxiliary_weights = 40},
         {.weights = 18, .state = 37, ABSENT, .auxiliary_input = 39, .auxiliary_weights = 44},

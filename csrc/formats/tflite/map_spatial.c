@@ -11,17 +11,6 @@
 #include "layers/spatial/pooling.h"
 #include "layers/spatial/resize.h"
 
-static pynn_padding padding_of(const pynn_tflite_operator *op)
-{
-    return (pynn_padding){.same = pynn_fb_int8(op->options, WINDOW_PADDING, PADDING_SAME) ==
-                                  PADDING_SAME};
-}
-
-static int32_t dilation_of(const pynn_tflite_operator *op, int32_t field)
-{
-    return pynn_fb_int32(op->options, field, 1);
-}
-
 /* The type of an int16 layer's bias decides how its sums are rounded, and the layer takes one
  * without a bias for int64. So where the option says int32, it gets a bias of zeros. */
 static pynn_status apply_bias_type(pynn_tflite_operator *op, int32_t field, pynn_layer *layer)
@@ -58,14 +47,8 @@ static pynn_status apply_bias_type(pynn_tflite_operator *op, int32_t field, pynn
 pynn_status pynn_tflite_map_convolution(pynn_tflite_operator *op)
 {
     bool depthwise = op->mapping->options == DEPTHWISE_OPTIONS;
-    pynn_convolution convolution = {
-        .stride = {pynn_tflite_option(op, WINDOW_STRIDE_H),
-                   pynn_tflite_option(op, WINDOW_STRIDE_W)},
-        .padding = padding_of(op),
-        .dilation = {dilation_of(op, depthwise ? DEPTHWISE_DILATION_H : CONV_DILATION_H),
-                     dilation_of(op, depthwise ? DEPTHWISE_DILATION_W : CONV_DILATION_W)},
-        .activation = pynn_tflite_clamp(op, depthwise ? DEPTHWISE_ACTIVATION : CONV_ACTIVATION),
-    };
+    pynn_convolution convolution = {0};
+    PYNN_TRY(pynn_tflite_take_options(op, &convolution));
     pynn_layer *layer;
     PYNN_TRY(pynn_tflite_wire(op, &convolution, NULL, op->inputs.count, &layer));
     if (!depthwise) {
@@ -74,41 +57,20 @@ pynn_status pynn_tflite_map_convolution(pynn_tflite_operator *op)
     return pynn_tflite_write_result(op, &layer->outputs[0]);
 }
 
-static void read_volume_steps(const pynn_tflite_operator *op, int32_t stride[3],
-                              int32_t dilation[3])
-{
-    stride[0] = pynn_tflite_option(op, CONV_3D_STRIDE_D);
-    stride[1] = pynn_tflite_option(op, CONV_3D_STRIDE_H);
-    stride[2] = pynn_tflite_option(op, CONV_3D_STRIDE_W);
-    dilation[0] = dilation_of(op, CONV_3D_DILATION_D);
-    dilation[1] = dilation_of(op, CONV_3D_DILATION_H);
-    dilation[2] = dilation_of(op, CONV_3D_DILATION_W);
-}
-
 pynn_status pynn_tflite_map_convolution3d(pynn_tflite_operator *op)
 {
-    pynn_convolution3d convolution = {.padding = padding_of(op),
-                                      .activation = pynn_tflite_clamp(op, CONV_3D_ACTIVATION)};
-    read_volume_steps(op, convolution.stride, convolution.dilation);
-    return pynn_tflite_emit(op, &convolution);
+    return pynn_tflite_emit_with_options(op, &(pynn_convolution3d){0});
 }
 
 pynn_status pynn_tflite_map_transpose_convolution(pynn_tflite_operator *op)
 {
-    enum { OUTPUT_SHAPE, WEIGHTS, DATA, BIAS };
-    static const int32_t positions[] = {DATA, WEIGHTS, BIAS, OUTPUT_SHAPE};
-    pynn_transpose_convolution convolution = {.padding = padding_of(op), .dilation = {1, 1, 1}};
-    if (op->mapping->options == CONV_3D_OPTIONS) {
-        read_volume_steps(op, convolution.stride, convolution.dilation);
-        convolution.activation = pynn_tflite_clamp(op, CONV_3D_ACTIVATION);
-    } else {
-        convolution.stride[0] = pynn_tflite_option(op, WINDOW_STRIDE_H);
-        convolution.stride[1] = pynn_tflite_option(op, WINDOW_STRIDE_W);
-        convolution.activation = pynn_tflite_clamp(op, CONV_ACTIVATION);
-    }
+    enum { OUTPUT_SHAPE };
+    pynn_transpose_convolution convolution = {.dilation = {1, 1, 1}};
+    PYNN_TRY(pynn_tflite_take_options(op, &convolution));
     PYNN_TRY(pynn_tflite_absorb_list(op, OUTPUT_SHAPE, &convolution.output_shape));
     pynn_layer *layer;
-    PYNN_TRY(pynn_tflite_wire(op, &convolution, positions, PYNN_COUNT_OF(positions), &layer));
+    PYNN_TRY(pynn_tflite_wire(op, &convolution, op->mapping->order.values, op->mapping->order.count,
+                              &layer));
     if (op->mapping->options == TRANSPOSE_CONV_OPTIONS) {
         PYNN_TRY(apply_bias_type(op, TRANSPOSE_CONV_BIAS_TYPE, layer));
     }
@@ -141,9 +103,9 @@ pynn_status pynn_tflite_map_fully_connected(pynn_tflite_operator *op)
     bool keep_dims = pynn_fb_bool(op->options, FULLY_CONNECTED_KEEP_DIMS, false);
     pynn_fully_connected product = {
         .transpose_weights = true,
-        .activation = pynn_tflite_clamp(op, FULLY_CONNECTED_ACTIVATION),
         .batch = keep_dims ? PYNN_BATCH_KEEP_DIMS : PYNN_BATCH_FLATTEN,
     };
+    PYNN_TRY(pynn_tflite_take_options(op, &product));
     pynn_layer *layer;
     PYNN_TRY(pynn_tflite_wire(op, &product, NULL, op->inputs.count, &layer));
     PYNN_TRY(apply_bias_type(op, FULLY_CONNECTED_BIAS_TYPE, layer));
@@ -157,25 +119,14 @@ pynn_status pynn_tflite_map_fully_connected(pynn_tflite_operator *op)
 
 pynn_status pynn_tflite_map_batch_matmul(pynn_tflite_operator *op)
 {
-    pynn_batch_matmul product = {
-        .transpose_x = pynn_fb_bool(op->options, BATCH_MATMUL_ADJOINT_X, false),
-        .transpose_y = pynn_fb_bool(op->options, BATCH_MATMUL_ADJOINT_Y, false),
-        .layout_x = PYNN_NCHW,
-        .layout_y = PYNN_NCHW,
-    };
-    return pynn_tflite_emit(op, &product);
+    return pynn_tflite_emit_with_options(
+        op, &(pynn_batch_matmul){.layout_x = PYNN_NCHW, .layout_y = PYNN_NCHW});
 }
 
 pynn_status pynn_tflite_map_pooling(pynn_tflite_operator *op)
 {
-    pynn_pooling pooling = {
-        .kind = (pynn_pool_kind)op->mapping->variant,
-        .size = {pynn_tflite_option(op, POOL_HEIGHT), pynn_tflite_option(op, POOL_WIDTH)},
-        .stride = {pynn_tflite_option(op, WINDOW_STRIDE_H),
-                   pynn_tflite_option(op, WINDOW_STRIDE_W)},
-        .padding = padding_of(op),
-        .activation = pynn_tflite_clamp(op, POOL_ACTIVATION),
-    };
+    pynn_pooling pooling = {(pynn_pool_kind)op->mapping->variant};
+    PYNN_TRY(pynn_tflite_take_options(op, &pooling));
     /* The layer would take this for global pooling. */
     if (pooling.stride[0] == 0 || pooling.stride[1] == 0) {
         return pynn_tflite_invalid(op, "it has a stride of 0");
@@ -188,14 +139,10 @@ pynn_status pynn_tflite_map_resize(pynn_tflite_operator *op)
     bool bilinear = op->mapping->options == RESIZE_BILINEAR_OPTIONS;
     pynn_resize resize = {
         .method = bilinear ? PYNN_RESIZE_BILINEAR : PYNN_RESIZE_NEAREST,
-        .align_corners = pynn_fb_bool(
-            op->options, bilinear ? BILINEAR_ALIGN_CORNERS : NEAREST_ALIGN_CORNERS, false),
-        .half_pixel_centers =
-            pynn_fb_bool(op->options, bilinear ? BILINEAR_HALF_PIXEL : NEAREST_HALF_PIXEL, false),
         .arithmetic = PYNN_RESIZE_TFLITE,
     };
     PYNN_TRY(pynn_tflite_absorb(op, PYNN_RESIZE_SIZE, 2, resize.size));
-    return pynn_tflite_emit(op, &resize);
+    return pynn_tflite_emit_with_options(op, &resize);
 }
 
 pynn_status pynn_tflite_map_l2_normalization(pynn_tflite_operator *op)
@@ -214,9 +161,6 @@ pynn_status pynn_tflite_map_local_response(pynn_tflite_operator *op)
     int64_t radius = pynn_tflite_option(op, LOCAL_RESPONSE_RADIUS);
     pynn_normalization normalization = {
         .size = (int32_t)pynn_clamp(2 * radius + 1, -1, INT32_MAX),
-        .alpha = pynn_fb_float(op->options, LOCAL_RESPONSE_ALPHA, 0),
-        .beta = pynn_fb_float(op->options, LOCAL_RESPONSE_BETA, 0),
-        .k = pynn_fb_float(op->options, LOCAL_RESPONSE_BIAS, 0),
     };
-    return pynn_tflite_emit(op, &normalization);
+    return pynn_tflite_emit_with_options(op, &normalization);
 }

@@ -199,20 +199,6 @@ pynn_bytes pynn_tflite_custom_options(const pynn_tflite_operator *op)
     return pynn_fb_spend(op->table.file, bytes.size) ? bytes : (pynn_bytes){0};
 }
 
-pynn_clamp_kind pynn_tflite_clamp(const pynn_tflite_operator *op, int32_t field)
-{
-    switch (pynn_fb_int8(op->options, field, FUSED_NONE)) {
-    case FUSED_RELU:
-        return PYNN_CLAMP_RELU;
-    case FUSED_RELU_N1_TO_1:
-        return PYNN_CLAMP_RELU_N1_TO_1;
-    case FUSED_RELU6:
-        return PYNN_CLAMP_RELU6;
-    default:
-        return PYNN_CLAMP_NONE;
-    }
-}
-
 /* The values of an operand that is a plain constant of int32 or int64, saturated to 32 bits. For
  * any other operand, the count is PYNN_UNKNOWN. */
 static pynn_status read_constant_list(pynn_tflite_operator *op, int32_t position, pynn_ints *list)

@@ -102,9 +102,6 @@ static inline int32_t pynn_tflite_option(const pynn_tflite_operator *op, int32_t
 
 pynn_bytes pynn_tflite_custom_options(const pynn_tflite_operator *op);
 
-/* A fused activation, if it is a clamp. */
-pynn_clamp_kind pynn_tflite_clamp(const pynn_tflite_operator *op, int32_t field);
-
 /* The operand after the data, where most operators have their axes, shape or count. */
 enum { PYNN_TFLITE_PARAMETER = 1 };
 
@@ -146,6 +143,10 @@ pynn_status pynn_tflite_write_outputs(pynn_tflite_operator *op, pynn_layer *laye
 pynn_status pynn_tflite_emit(pynn_tflite_operator *op, const void *descriptor);
 pynn_status pynn_tflite_emit_wired(pynn_tflite_operator *op, const void *descriptor,
                                    const int32_t *positions, int32_t count);
+
+/* Sets the fields that option_table.c lists for the operator; and then also emits it. */
+pynn_status pynn_tflite_take_options(pynn_tflite_operator *op, void *descriptor);
+pynn_status pynn_tflite_emit_with_options(pynn_tflite_operator *op, void *descriptor);
 
 /* The same for a layer without a shape rule, whose outputs have the shapes in the file. */
 pynn_status pynn_tflite_emit_opaque(pynn_tflite_operator *op, const void *descriptor);

@@ -1,16 +1,136 @@
 """What a saved .tflite file holds, beside its operators."""
 
+import io
+import zipfile
+
 import numpy as np
-from support.tflite_writing import LiteRT, saved
+import pytest
+from support.tflite_writing import (
+    LiteRT,
+    assert_survives,
+    operators,
+    saved,
+    unpacked,
+    versions,
+)
 
 import pynn
-from pynn import demo
+from pynn import demo, layers
+
+RANDOM = np.random.default_rng(0)
+
+
+def floats(*shape):
+    return RANDOM.standard_normal(shape).astype(np.float32)
+
+
+def small_cnn(shape=(1, 3, 8, 8)):
+    net = pynn.Network()
+    x = net.input("image", shape)
+    for channels in 3, 4:
+        convolution = layers.Convolution2d(padding=((1, 1), (1, 1)), layout="NCHW")
+        x = net.add(convolution, x, floats(4, channels, 3, 3) / 4)
+        x = net.add(layers.Activation("relu"), x)
+    net.output("features", x)
+    return net
 
 
 def test_the_demo_model_gives_the_same_bits_after_a_round_trip(tmp_path):
     before = pynn.load(demo.MODEL)
     data = saved(pynn.read(demo.MODEL), tmp_path)
     port = before.inputs[0]
-    x = np.random.default_rng(0).integers(-128, 128, port.shape).astype(port.dtype)
+    x = RANDOM.integers(-128, 128, port.shape).astype(port.dtype)
     np.testing.assert_array_equal(pynn.load(data)(x), before(x))
     np.testing.assert_array_equal(LiteRT(data)(x), LiteRT(demo.MODEL.read_bytes())(x))
+    assert versions(data)["CONV_2D"] == 3
+
+
+def test_an_nchw_model_keeps_its_ports_around_an_nhwc_graph(tmp_path):
+    data = assert_survives(small_cnn(), tmp_path, (floats(1, 3, 8, 8),))
+    assert operators(data) == ["TRANSPOSE", "CONV_2D", "CONV_2D", "TRANSPOSE"]
+    names = [tensor.name for tensor in unpacked(data).subgraphs[0].tensors]
+    assert len(set(names)) == len(names)
+    signature = LiteRT(data).interpreter.get_signature_list()["serving_default"]
+    assert signature == {"inputs": ["image"], "outputs": ["features"]}
+
+
+def test_channels_last_turns_the_ports(tmp_path):
+    net, x = small_cnn(), floats(1, 3, 8, 8)
+    data = saved(net, tmp_path, channels_last=True)
+    assert operators(data) == ["CONV_2D", "CONV_2D"]
+    (y,) = LiteRT(data)(x.transpose(0, 2, 3, 1).copy())
+    np.testing.assert_allclose(y.transpose(0, 3, 1, 2), net.compile()(x), atol=1e-5)
+
+
+def test_sizes_stay_dynamic_unless_they_are_fixed(tmp_path):
+    net = small_cnn((None, 3, None, None))
+    assert_survives(net, tmp_path, (floats(2, 3, 5, 6),), (floats(1, 3, 9, 4),))
+    fixed = pynn.read(saved(net, tmp_path, input_shapes={"image": (2, 3, 5, 6)}))
+    assert fixed.inputs[0].shape == (2, 3, 5, 6)
+
+
+def test_the_sizes_in_the_file_suit_a_large_window(tmp_path):
+    net = pynn.Network()
+    x = net.input("x", (1, None, None, 1))
+    net.output("y", net.add(layers.Convolution2d(), x, floats(1, 40, 1, 1)))
+    assert_survives(net, tmp_path, (floats(1, 41, 2, 1),))
+
+
+@pytest.mark.parametrize("largest", [0, 1])
+def test_weights_are_aligned_inside_the_flatbuffer_or_after_it(largest):
+    net, file, x = small_cnn(), io.BytesIO(), floats(1, 3, 8, 8)
+    net._handle.write_tflite(file.write, False, (), largest)
+    data = file.getvalue()
+    for buffer in unpacked(data).buffers[1:]:
+        assert (buffer.data is None) == bool(largest)
+        start = np.frombuffer(data, np.uint8).ctypes.data
+        assert (buffer.offset if largest else buffer.data.ctypes.data - start) % 16 == 0
+    for got in LiteRT(data)(x)[0], pynn.load(data)(x):
+        np.testing.assert_allclose(got, net.compile()(x), atol=1e-5)
+
+
+def test_a_trailing_zip_is_kept(tmp_path):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("labels.txt", "cat\ndog\n")
+    data = saved(pynn.read(saved(small_cnn(), tmp_path) + archive.getvalue()), tmp_path)
+    assert zipfile.ZipFile(io.BytesIO(data)).read("labels.txt") == b"cat\ndog\n"
+    assert int.from_bytes(data[-6:-2], "little") == data.rindex(b"PK\x01\x02")
+
+
+def test_a_variable_starts_from_its_first_value_and_is_kept(tmp_path):
+    net = pynn.Network()
+    total = net.add_variable("total", np.array([1, 2], np.float32))
+    y = net.add(layers.Addition(), net.add(layers.ReadVariable(total)), net.input("x", (2,)))
+    net.add(layers.AssignVariable(total), y)
+    net.output("y", y)
+    assert_survives(net, tmp_path, (floats(2),), (floats(2),), (floats(2),))
+
+
+def test_float16_weights_stay_small(tmp_path):
+    net = pynn.Network()
+    weights = net.add(layers.Dequantize(), net.constant(floats(64, 64).astype(np.float16)))
+    net.output("y", net.add(layers.BatchMatMul(), net.input("x", (2, 64)), weights))
+    data = assert_survives(net, tmp_path, (floats(2, 64),))
+    assert operators(data) == ["DEQUANTIZE", "FULLY_CONNECTED"]
+    assert len(data) < 64 * 64 * 3
+
+
+def test_a_refusal_lists_the_layers_and_leaves_the_old_file(tmp_path):
+    net = pynn.Network()
+    net.output("a", net.add(layers.Determinant(), net.input("x", (2, 2)), name="first"))
+    wide = net.input("wide", (2,), dtype="float64")
+    net.output("b", net.add(layers.Softmax(), wide, name="second"))
+    path = tmp_path / "model.tflite"
+    path.write_bytes(b"old")
+    with pytest.raises(pynn.UnsupportedError, match=r"(?s)'first'.*'second'.*float64") as caught:
+        net.save(path)
+    assert list(caught.value.operators) == ["Determinant", "Softmax"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_options_of_the_other_format_are_refused(tmp_path):
+    with pytest.raises(pynn.InputError, match="release"):
+        small_cnn().save(tmp_path / "model.tflite", "20.08")
+    with pytest.raises(pynn.InputError, match="channels_last"):
+        small_cnn().save(tmp_path / "model.armnn", channels_last=True)

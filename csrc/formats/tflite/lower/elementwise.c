@@ -224,6 +224,13 @@ static pynn_slot *function_of_one(pynn_formula *f)
 
 /* ---- Functions of two ---- */
 
+static bool are_broadcast_alike(const pynn_slot *x, const pynn_slot *y)
+{
+    return x->layer->node.type == &pynn_type_broadcast_to &&
+           y->layer->node.type == &pynn_type_broadcast_to && x->layer->inputs[1].source != NULL &&
+           x->layer->inputs[1].source == y->layer->inputs[1].source;
+}
+
 static pynn_slot *function_of_two(pynn_formula *f)
 {
     const pynn_binary *d = f->node->descriptor;
@@ -234,16 +241,12 @@ static pynn_slot *function_of_two(pynn_formula *f)
         return pynn_make_clamp(f, multiply(f, rest, unary(f, PYNN_UNARY_SIGN, x)), d->activation);
     }
     /* ATAN2 does not broadcast. */
-    int32_t code = pynn_tflite_code_of(f->node);
-    if (code == BUILTIN_ATAN2 && !pynn_same_sizes(x, y) && !f->root->settled) {
+    if (d->function == PYNN_BINARY_ATAN2 && !pynn_same_sizes(x, y) && !are_broadcast_alike(x, y)) {
         pynn_slot *sizes = pynn_make(f, &pynn_type_broadcast_shapes, NULL,
                                      FROM(pynn_make_shape(f, x), pynn_make_shape(f, y)));
-        pynn_slot *result =
-            pynn_make_again(f, NULL,
-                            FROM(pynn_make(f, &pynn_type_broadcast_to, NULL, FROM(x, sizes)),
-                                 pynn_make(f, &pynn_type_broadcast_to, NULL, FROM(y, sizes))));
-        result->layer->settled = !failed(f);
-        return result;
+        return pynn_make_again(f, NULL,
+                               FROM(pynn_make(f, &pynn_type_broadcast_to, NULL, FROM(x, sizes)),
+                                    pynn_make(f, &pynn_type_broadcast_to, NULL, FROM(y, sizes))));
     }
     return NULL;
 }
@@ -286,9 +289,8 @@ static pynn_slot *cast(pynn_formula *f)
 }
 
 /* ONNX's DynamicQuantizeLinear, by its definition. */
-static pynn_slot *dynamic_quantize(pynn_formula *f)
+static void quantize_dynamically(pynn_formula *f, pynn_slot *x, pynn_slot **results)
 {
-    pynn_slot *x = real_input(f, 0);
     pynn_slot *low =
         at_most(f, pynn_make(f, &pynn_type_reduce, &(pynn_reduce){PYNN_REDUCE_MIN}, FROM(x)), 0);
     pynn_slot *high =
@@ -297,9 +299,23 @@ static pynn_slot *dynamic_quantize(pynn_formula *f)
     scale = choose(f, compare(f, high, PYNN_COMPARE_EQUAL, low), pynn_make_scalar(f, x, 1), scale);
     pynn_slot *zero_point = unary(f, PYNN_UNARY_ROUND, times(f, divide(f, low, scale), -1));
     pynn_slot *steps = add(f, unary(f, PYNN_UNARY_ROUND, divide(f, x, scale)), zero_point);
-    f->results[PYNN_DYNAMIC_SCALE] = scale;
-    f->results[PYNN_DYNAMIC_ZERO_POINT] = zero_point;
-    return at_most(f, at_least(f, steps, 0), UINT8_MAX);
+    results[PYNN_DYNAMIC_VALUES] = at_most(f, at_least(f, steps, 0), UINT8_MAX);
+    results[PYNN_DYNAMIC_SCALE] = scale;
+    results[PYNN_DYNAMIC_ZERO_POINT] = zero_point;
+}
+
+static pynn_slot *dynamic_quantize(pynn_formula *f)
+{
+    quantize_dynamically(f, real_input(f, 0), f->results);
+    return f->results[PYNN_DYNAMIC_VALUES];
+}
+
+pynn_slot *pynn_round_dynamically(pynn_formula *f, pynn_slot *x)
+{
+    pynn_slot *parts[PYNN_DYNAMIC_OUTPUTS];
+    quantize_dynamically(f, x, parts);
+    return multiply(f, subtract(f, parts[PYNN_DYNAMIC_VALUES], parts[PYNN_DYNAMIC_ZERO_POINT]),
+                    parts[PYNN_DYNAMIC_SCALE]);
 }
 
 const pynn_lowering_row pynn_elementwise_lowerings[] = {

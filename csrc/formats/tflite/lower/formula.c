@@ -228,7 +228,7 @@ pynn_slot *pynn_cast_to(pynn_formula *f, pynn_slot *x, pynn_dtype dtype)
 
 /* ---- Subgraphs ---- */
 
-int32_t pynn_enter_subgraph(pynn_formula *f, pynn_slot **values, int32_t count)
+int32_t pynn_enter_subgraph(pynn_formula *f, pynn_slot **values, int32_t count, int32_t fixed)
 {
     if (failed(f) ||
         !pynn_formula_note(f, pynn_network_add_subgraph(f->network, &f->network, f->error))) {
@@ -238,6 +238,7 @@ int32_t pynn_enter_subgraph(pynn_formula *f, pynn_slot **values, int32_t count)
     for (int32_t i = 0; i < count && !failed(f); i++) {
         pynn_tensor info = values[i]->tensor;
         info.data = NULL;
+        info.shape = i < fixed ? info.shape : pynn_shape_of_rank(info.shape.rank);
         if (pynn_formula_note(f, pynn_network_add_input(f->network, next_name(f).text, &info,
                                                         &values[i], f->error))) {
             f->status = pynn_layer_refresh(values[i]->layer, f->error);
@@ -266,6 +267,11 @@ static void prepare_result(pynn_formula *f, int32_t output)
             f->status = pynn_node_unsupported(f->node, f->error, "an output has no counterpart");
         }
         return;
+    }
+    /* A view keeps the bytes, whatever scale its output declares. */
+    if ((f->node->type->flags & PYNN_VIEW) != 0 && given->tensor.dtype == old->tensor.dtype &&
+        !pynn_same_encoding(&given->tensor, &old->tensor)) {
+        given = pynn_make_encoded(f, &pynn_type_bitcast, NULL, FROM(given), &old->tensor);
     }
     pynn_slot *result = pynn_convert(f, given, &old->tensor);
     if (!failed(f) && result != given && is_new(f, result)) {

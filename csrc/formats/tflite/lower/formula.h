@@ -123,8 +123,8 @@ static inline pynn_slot *real_input(pynn_formula *f, int32_t input)
 }
 
 /* Subgraphs. Entering gives the number of a new one, in which layers are then built; `values`
- * become its inputs. */
-int32_t pynn_enter_subgraph(pynn_formula *f, pynn_slot **values, int32_t count);
+ * become its inputs, of which all but the first `fixed` may have any sizes. */
+int32_t pynn_enter_subgraph(pynn_formula *f, pynn_slot **values, int32_t count, int32_t fixed);
 void pynn_leave_subgraph(pynn_formula *f, pynn_sources results);
 
 /* ---- sizes.c: shapes, which need not be known. A size is an int32 vector of one element, and a

@@ -12,6 +12,9 @@ typedef struct {
     bool any_rank; /* it copes with inputs of unknown rank */
 } pynn_lowering_row;
 
+extern const pynn_lowering_row pynn_attention_lowerings[];
+extern const pynn_lowering_row pynn_recurrent_lowerings[];
+extern const pynn_lowering_row pynn_sampling_lowerings[];
 extern const pynn_lowering_row pynn_elementwise_lowerings[];
 extern const pynn_lowering_row pynn_indexing_lowerings[];
 extern const pynn_lowering_row pynn_movement_lowerings[];
@@ -27,6 +30,19 @@ pynn_slot *pynn_make_clamp(pynn_formula *f, pynn_slot *x, pynn_clamp_kind kind);
 
 /* elementwise.c: a clamp to [0, 1] of a linear activation. */
 pynn_lowering pynn_lower_hard_sigmoid;
+
+/* elementwise.c: what the integers of a DynamicQuantize of `x` stand for. */
+pynn_slot *pynn_round_dynamically(pynn_formula *f, pynn_slot *x);
+
+/* loops.c */
+extern const pynn_rule pynn_loops_to_while[];
+
+/* The first output of a While, which runs `body` as long as value 0 is below value 1 and, with
+ * `has_condition`, value 2 is true. */
+pynn_slot *pynn_make_while(pynn_formula *f, pynn_sources first, int32_t body, bool has_condition);
+
+/* movement.c: takes one element in turn from each of `groups` runs along an axis of known size. */
+pynn_slot *pynn_interleave(pynn_formula *f, pynn_slot *x, int32_t axis, int32_t groups);
 
 /* products.c: a product with constant weights is a FullyConnected, which can take a bias. */
 pynn_lowering pynn_lower_weighted_product;

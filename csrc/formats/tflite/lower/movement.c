@@ -47,7 +47,8 @@ static pynn_slot *transpose(pynn_formula *f)
     if (input_of(f, 1) != NULL || !pynn_transpose_sources(f->node, order)) {
         return NULL;
     }
-    if (((const pynn_transpose *)f->node->descriptor)->mappings.count == 0) {
+    if (((const pynn_transpose *)f->node->descriptor)->mappings.count == 0 ||
+        pynn_is_identity((pynn_ints){rank_of(x), order})) {
         return pynn_reorder(f, x, (pynn_ints){rank_of(x), order});
     }
     return rank_of(x) > pynn_tflite_highest_rank(BUILTIN_TRANSPOSE) ? transpose_merged(f, x, order)
@@ -207,12 +208,11 @@ static pynn_slot *pad(pynn_formula *f)
 
 /* ---- Channels ---- */
 
-/* The index of each channel's source, if they are `groups` runs that are to be interleaved. */
-static pynn_slot *interleave(pynn_formula *f, pynn_slot *x, int32_t axis, int32_t groups)
+pynn_slot *pynn_interleave(pynn_formula *f, pynn_slot *x, int32_t axis, int32_t groups)
 {
     int32_t channels = dim_of(x, axis);
     if (channels < 0 || groups < 1) {
-        return NULL;
+        return failed(f) ? x : NULL;
     }
     pynn_slot *indices = pynn_count_to(f, pynn_fixed_size(f, channels));
     indices = pynn_reshape_to(f, indices, FROM(pynn_make_ints(f, INTS(groups, channels / groups))));
@@ -222,7 +222,7 @@ static pynn_slot *interleave(pynn_formula *f, pynn_slot *x, int32_t axis, int32_
 static pynn_slot *channel_shuffle(pynn_formula *f)
 {
     const pynn_channel_shuffle *d = f->node->descriptor;
-    return interleave(f, input_of(f, 0), d->axis, d->groups);
+    return pynn_interleave(f, input_of(f, 0), d->axis, d->groups);
 }
 
 static pynn_slot *depth_blocks(pynn_formula *f)
@@ -235,9 +235,9 @@ static pynn_slot *depth_blocks(pynn_formula *f)
     }
     d.by_channel = false;
     if (f->node->type == &pynn_type_space_to_depth) {
-        return interleave(f, pynn_make_again(f, &d, FROM(x)), -1, patch);
+        return pynn_interleave(f, pynn_make_again(f, &d, FROM(x)), -1, patch);
     }
-    return pynn_make_again(f, &d, FROM(interleave(f, x, -1, dim_of(x, -1) / patch)));
+    return pynn_make_again(f, &d, FROM(pynn_interleave(f, x, -1, dim_of(x, -1) / patch)));
 }
 
 static pynn_slot *batch_blocks(pynn_formula *f)

@@ -2,14 +2,16 @@
  * Then each layer that the format lacks is replaced by its formula. */
 #include "formats/tflite/lower/lower.h"
 #include "formats/tflite/write.h"
+#include "layers/matrix/weighted_sum.h"
 #include "rewrite/axes.h"
 #include "rewrite/declarations.h"
 
 /* ---- The rules ---- */
 
 static const pynn_lowering_row *const tables[] = {
-    pynn_elementwise_lowerings,   pynn_indexing_lowerings, pynn_movement_lowerings,
-    pynn_normalization_lowerings, pynn_product_lowerings,  pynn_shape_lowerings,
+    pynn_attention_lowerings,     pynn_recurrent_lowerings, pynn_sampling_lowerings,
+    pynn_elementwise_lowerings,   pynn_indexing_lowerings,  pynn_movement_lowerings,
+    pynn_normalization_lowerings, pynn_product_lowerings,   pynn_shape_lowerings,
     pynn_weight_lowerings,        pynn_window_lowerings,
 };
 
@@ -71,15 +73,27 @@ static pynn_status turn(const pynn_match *match, pynn_error *error)
 static bool has_no_operator(const pynn_match *match)
 {
     const pynn_node *node = &match->root->node;
+    if (!pynn_can_fold(node, false)) {
+        return false;
+    }
     int32_t code = pynn_tflite_code_of(node);
     pynn_tflite_cause cause;
     return code == PYNN_UNKNOWN || pynn_tflite_refuse_settings(node, code, &cause) ||
            !pynn_tflite_takes_types(node, code, &cause);
 }
 
-static pynn_status fold(const pynn_match *match, pynn_error *error)
+/* LiteRT's depthwise kernel for int16 has no int32 bias, which rounds differently. */
+static bool suits_depthwise(const pynn_match *match)
 {
-    return pynn_fold_constants[0].apply(match, error);
+    const pynn_tensor *const *inputs = match->root->node.inputs;
+    return pynn_make_depthwise[0].when(match) &&
+           (inputs[PYNN_DATA]->dtype != PYNN_INT16 || inputs[PYNN_BIAS] == NULL ||
+            inputs[PYNN_BIAS]->dtype != PYNN_INT32);
+}
+
+static pynn_status make_depthwise(const pynn_match *match, pynn_error *error)
+{
+    return pynn_make_depthwise[0].apply(match, error);
 }
 
 static const pynn_rule arrange[] = {
@@ -87,13 +101,14 @@ static const pynn_rule arrange[] = {
     {PYNN_PATTERN(PYNN_ACTIVATION(BOUNDED_RELU, PYNN_ACTIVATION(LINEAR, PYNN_ANYTHING))),
      PYNN_FLOATS, .apply = apply_hard_sigmoid},
     {.when = must_be_turned, .apply = turn},
+    {.when = suits_depthwise, .apply = make_depthwise},
     {0},
 };
 
 static const pynn_rule express[] = {
     {.apply = apply_by_type, .any_rank = true},
     {.apply = apply_clamp},
-    {.when = has_no_operator, .apply = fold},
+    {.when = has_no_operator, .apply = pynn_fold},
     {.apply = apply_types, .any_rank = true},
     {0},
 };
@@ -103,61 +118,30 @@ static const pynn_rule express[] = {
 
 static const pynn_rule_set passes[] = {
     RULES(pynn_assume_ranks, pynn_canonical_forms, pynn_simplify_shapes, pynn_merge_transposes,
-          pynn_merge_duplicates, pynn_specialize_calls),
-    RULES(pynn_fuse_gelu, arrange, pynn_make_depthwise),
+          pynn_merge_duplicates, pynn_loops_to_while, pynn_specialize_calls),
+    RULES(pynn_fuse_gelu, arrange),
     RULES(SINKING, pynn_channels_last, pynn_sink_past_reshapes),
     RULES(pynn_fuse_affine, pynn_fuse_clamp),
     RULES(pynn_canonical_forms, arrange, express),
+    RULES(pynn_simplify_shapes, pynn_specialize_calls),
     RULES(SINKING),
     RULES(pynn_fuse_affine, pynn_fuse_clamp),
     RULES(pynn_canonical_forms, pynn_merge_duplicates, arrange, express),
 };
 
-/* ---- Layers that pynn cannot run ----
- *
- * The rewriter refuses a network that has one. So for the time being it gets a copy of its type
- * without a kernel or traits, which no rule touches. */
+/* ---- Running them ---- */
 
-typedef struct {
-    pynn_layer_type inert;
-    const pynn_layer_type *original;
-} disguise;
-
-static pynn_status accept_all(const pynn_node *node, pynn_error *error)
+static bool is_entry_point(const pynn_network *network, int32_t number)
 {
-    (void)node;
-    (void)error;
-    return PYNN_OK;
-}
-
-static pynn_status set_aside(pynn_layer *layer, pynn_region *region, pynn_error *error)
-{
-    disguise *d = pynn_region_alloc(region, 1, sizeof *d, error);
-    PYNN_TRY_POINTER(d, error);
-    *d = (disguise){*layer->node.type, layer->node.type};
-    d->inert.family = NULL;
-    d->inert.run = NULL;
-    d->inert.check = accept_all;
-    d->inert.flags &= ~(uint32_t)PYNN_VIEW;
-    d->inert.traits = (pynn_traits){0};
-    d->inert.adjust_traits = NULL;
-    layer->node.type = &d->inert;
-    return PYNN_OK;
-}
-
-static void bring_back(pynn_network *network)
-{
-    for (size_t i = 0; i < network->subgraph_count; i++) {
-        for (pynn_layer *layer = network->subgraphs[i]->first_layer; layer != NULL;
-             layer = layer->next) {
-            if (layer->node.type->check == accept_all) {
-                layer->node.type = ((const disguise *)layer->node.type)->original;
-            }
-        }
+    bool found = number == 0;
+    for (size_t i = 0; !found && i < network->signature_count; i++) {
+        found = network->signatures[i].subgraph == number;
     }
+    return found;
 }
 
-/* What follows such a layer may lack its types, and is then set aside too. */
+/* A layer that pynn cannot run is left for the encoder to list. What follows it may lack its types,
+ * so its being invalid is then no error. */
 static pynn_status check_layers(pynn_network *network, bool *any_missing, pynn_region *region,
                                 pynn_error *error)
 {
@@ -169,22 +153,8 @@ static pynn_status check_layers(pynn_network *network, bool *any_missing, pynn_r
         pynn_status status = checked ? pynn_node_check(node, error) : PYNN_OK;
         *any_missing = *any_missing || status == PYNN_ERROR_UNSUPPORTED;
         PYNN_TRY(*any_missing ? PYNN_OK : status);
-        if (status != PYNN_OK && node->type->run != NULL) {
-            PYNN_TRY(set_aside(order.layers[i], region, error));
-        }
     }
     return PYNN_OK;
-}
-
-/* ---- Running them ---- */
-
-static bool is_entry_point(const pynn_network *network, int32_t number)
-{
-    bool found = number == 0;
-    for (size_t i = 0; !found && i < network->signature_count; i++) {
-        found = network->signatures[i].subgraph == number;
-    }
-    return found;
 }
 
 static pynn_status prepare(pynn_network *network, const pynn_tflite_options *options,
@@ -204,8 +174,8 @@ static pynn_status prepare(pynn_network *network, const pynn_tflite_options *opt
         }
         pynn_keep_only_ranks(subgraph, !is_entry_point(network, reached.values[i]));
     }
-    PYNN_TRY(
-        pynn_set_input_shapes(network, options->input_shapes, options->input_shape_count, error));
+    PYNN_TRY(pynn_set_input_shapes(network, options->input_shapes, options->input_shape_count, true,
+                                   error));
     for (int32_t i = reached.count - 1; i >= 0; i--) {
         PYNN_TRY(pynn_network_validate_shapes(network->subgraphs[reached.values[i]], error));
     }
@@ -245,11 +215,11 @@ static pynn_status run_all(pynn_network *network, const pynn_tflite_options *opt
                            pynn_rewriter *rewriter, pynn_region *region, pynn_error *error)
 {
     PYNN_TRY(pynn_rewriter_start(rewriter, network, NULL, error));
+    rewriter->lenient = true;
     PYNN_TRY(prepare(network, options, region, error));
     for (size_t pass = 0; pass < PYNN_COUNT_OF(passes); pass++) {
         PYNN_TRY(run_pass(rewriter, network, pass, region, error));
     }
-    bring_back(network);
     return pynn_tflite_initialize_variables(network, region, error);
 }
 

@@ -78,6 +78,9 @@ pynn_status pynn_tflite_turn_ports(pynn_network *network, pynn_region *region, p
  * LiteRT prepares a model with the sizes in the file before it can be given others, and a network
  * that halves an image five times fails on one pixel. */
 
+/* A sound needs more samples than an image needs rows. */
+enum { SAMPLES_PER_STEP = 16 };
+
 static bool has_empty_output(const pynn_network *network)
 {
     for (const pynn_layer *layer = network->first_layer; layer != NULL; layer = layer->next) {
@@ -96,8 +99,9 @@ static pynn_status try_shapes(const pynn_network *network, const pynn_shape *sha
     PYNN_TRY(pynn_network_copy(network, &copy, error));
     pynn_rewriter rewriter;
     pynn_status status = pynn_rewriter_start(&rewriter, copy, NULL, error);
-    status =
-        status == PYNN_OK ? pynn_set_input_shapes(copy, shapes, copy->inputs.count, error) : status;
+    status = status == PYNN_OK
+                 ? pynn_set_input_shapes(copy, shapes, copy->inputs.count, true, error)
+                 : status;
     status = status == PYNN_OK ? pynn_rewrite(&rewriter, copy, rules, error) : status;
     status = status == PYNN_OK && has_empty_output(copy) ? PYNN_ERROR_VALIDATION : status;
     pynn_rewriter_release(&rewriter);
@@ -111,10 +115,14 @@ static bool fill_shapes(const pynn_network *network, int32_t first, int32_t othe
 {
     bool any = false;
     for (int32_t i = 0; i < network->inputs.count; i++) {
-        shapes[i] = network->inputs.layers[i]->outputs->tensor.shape;
+        const pynn_tensor *input = &network->inputs.layers[i]->outputs->tensor;
+        bool is_signal = input->shape.rank <= 2 && pynn_dtype_in(input->dtype, PYNN_FLOATS);
+        shapes[i] = input->shape;
         for (int32_t axis = 0; axis < shapes[i].rank; axis++) {
             if (shapes[i].dims[axis] == PYNN_UNKNOWN) {
-                shapes[i].dims[axis] = axis == 0 ? first : others;
+                shapes[i].dims[axis] = axis == 0   ? first
+                                       : is_signal ? SAMPLES_PER_STEP * others
+                                                   : others;
                 any = true;
             }
         }
@@ -125,9 +133,13 @@ static bool fill_shapes(const pynn_network *network, int32_t first, int32_t othe
 pynn_shape *pynn_tflite_example_shapes(const pynn_network *network, pynn_region *region,
                                        pynn_error *error)
 {
-    /* The first axis, and the others. */
-    static const int32_t trials[][2] = {{1, 1},   {1, 32},    {1, 224}, {1, 256},  {1, 512},
-                                        {1, 640}, {1, 16000}, {32, 32}, {512, 512}};
+    /* The first axis, and the others. A batch may have to be that of an input which fixes it. */
+    int32_t batch = 1;
+    for (int32_t i = 0; i < network->inputs.count; i++) {
+        batch = (int32_t)pynn_max(batch, dim_of(network->inputs.layers[i]->outputs, 0));
+    }
+    const int32_t trials[][2] = {{1, 32}, {1, 8},      {1, 224}, {1, 512},  {1, 16000},
+                                 {1, 1},  {batch, 32}, {32, 32}, {512, 512}};
     pynn_shape *shapes = pynn_region_alloc(region, network->inputs.count, sizeof *shapes, error);
     for (size_t i = 0; shapes != NULL && i < PYNN_COUNT_OF(trials); i++) {
         pynn_status status = fill_shapes(network, trials[i][0], trials[i][1], shapes)

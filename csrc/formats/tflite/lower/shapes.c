@@ -59,7 +59,7 @@ static pynn_slot *reshape(pynn_formula *f)
     return pynn_make_again(f, &(pynn_reshape){0}, FROM(x, target));
 }
 
-/* RESHAPE is the one that every runtime has. */
+/* SQUEEZE has its axes among its options. */
 static pynn_slot *squeeze(pynn_formula *f)
 {
     pynn_slot *axes = input_of(f, 1);

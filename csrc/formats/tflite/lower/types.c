@@ -158,6 +158,9 @@ static pynn_slot *compute_in_floats(pynn_formula *f)
             sources[i] = real_input(f, i);
         }
     }
+    if (has_weights(node) && pynn_weighted_quantizes_data(node)) {
+        sources[PYNN_DATA] = pynn_round_dynamically(f, real_input(f, PYNN_DATA));
+    }
     return compute_in(f, as_float32, sources);
 }
 
@@ -284,12 +287,22 @@ static pynn_slot *follow_source(pynn_formula *f, int32_t code)
     return !narrowed ? NULL : code == BUILTIN_DEQUANTIZE ? real_input(f, 0) : compute_in_floats(f);
 }
 
-/* ONNX says which products quantize their float data, as LiteRT's do for integer weights. */
+/* LiteRT quantizes the float data that meets integer weights, row by row. ONNX does not, or does so
+ * for the whole tensor. */
 static bool must_not_quantize(const pynn_node *node)
 {
     return has_weights(node) && node->inputs[PYNN_DATA]->dtype == PYNN_FLOAT32 &&
-           pynn_is_quantized(node->inputs[PYNN_WEIGHTS]) &&
-           pynn_arithmetic_of(node) == PYNN_ARITHMETIC_ONNX;
+           pynn_is_quantized(node->inputs[PYNN_WEIGHTS]) && pynn_is_onnx(pynn_arithmetic_of(node));
+}
+
+/* The indices of TOPK_V2 are at most 32 bits wide. */
+static pynn_slot *narrow_top_indices(pynn_formula *f)
+{
+    const pynn_tensor encodings[] = {*f->node->outputs[0], {PYNN_INT32}};
+    f->encodings = encodings;
+    pynn_slot *values = pynn_make_again(f, NULL, (pynn_sources){0});
+    f->encodings = NULL;
+    return values;
 }
 
 pynn_slot *pynn_lower_types(pynn_formula *f)
@@ -305,6 +318,14 @@ pynn_slot *pynn_lower_types(pynn_formula *f)
     pynn_slot *narrowed = narrow_parameters(f, code);
     if (narrowed != NULL) {
         return narrowed;
+    }
+    if ((node->type->flags & PYNN_VIEW) != 0 &&
+        !pynn_same_encoding(node->inputs[0], node->outputs[0])) {
+        bool relabels = code == BUILTIN_RESHAPE || code == BUILTIN_BITCAST;
+        return relabels ? NULL : compute_in(f, as_input, copy_sources(f));
+    }
+    if (code == BUILTIN_TOPK_V2 && node->outputs[1]->dtype == PYNN_INT64) {
+        return narrow_top_indices(f);
     }
     if (pynn_tflite_takes_types(node, code, &cause) && !must_not_quantize(node)) {
         return follow_source(f, code);

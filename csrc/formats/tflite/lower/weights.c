@@ -32,11 +32,6 @@ static bool stays_small(const pynn_match *match)
     return written <= read + (expands_weights(node) ? NOTABLE_GROWTH : NOTABLE_FILL);
 }
 
-static pynn_status fold(const pynn_match *match, pynn_error *error)
-{
-    return pynn_fold_constants[0].apply(match, error);
-}
-
 /* The constant behind a layer that only expands it, or NULL. */
 static pynn_slot *stored_form(const pynn_slot *slot)
 {
@@ -68,8 +63,8 @@ static bool rearranges_weights(const pynn_match *match)
     const pynn_node *node = &match->root->node;
     bool moves = (node->type->flags & PYNN_VIEW) != 0 || node->type == &pynn_type_transpose ||
                  node->type == &pynn_type_split || node->type == &pynn_type_strided_slice;
-    moves = moves && node->type != &pynn_type_bitcast && pynn_node_outputs_known(node) &&
-            stored_form(match->root->inputs->source) != NULL;
+    moves = moves && pynn_same_encoding(node->inputs[0], node->outputs[0]) &&
+            pynn_node_outputs_known(node) && stored_form(match->root->inputs->source) != NULL;
     for (int32_t i = 1; moves && i < node->input_count; i++) {
         moves = node->inputs[i] == NULL || node->inputs[i]->data != NULL;
     }
@@ -82,7 +77,7 @@ static pynn_status rearrange(const pynn_match *match, pynn_error *error)
 }
 
 const pynn_rule pynn_fold_small_constants[] = {
-    {.when = stays_small, .apply = fold},
+    {.when = stays_small, .apply = pynn_fold},
     {.when = rearranges_weights, .apply = rearrange},
     {0},
 };

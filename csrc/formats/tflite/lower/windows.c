@@ -65,6 +65,10 @@ static pynn_slot *bias_of(pynn_formula *f)
     pynn_slot *bias = input_of(f, PYNN_BIAS);
     int32_t channels = dim_of(f->root->outputs, -1);
     pynn_dtype data = f->node->inputs[PYNN_DATA]->dtype;
+    if (bias != NULL && data == PYNN_INT16 && bias->tensor.dtype == PYNN_INT32 &&
+        f->node->type == &pynn_type_depthwise_convolution2d) {
+        return pynn_make_encoded(f, &pynn_type_cast, NULL, FROM(bias), &(pynn_tensor){PYNN_INT64});
+    }
     if (bias != NULL || channels < 1) {
         return bias;
     }

@@ -39,6 +39,9 @@ bool pynn_tflite_takes_weights(const pynn_node *node, int32_t code);
 /* Whether LiteRT takes the types and scales of all of a layer's tensors. If not, fills `cause`. */
 bool pynn_tflite_takes_types(const pynn_node *node, int32_t code, pynn_tflite_cause *cause);
 
+/* Whether an int8 layer's weights span just the range of int4, as those that the reader widened. */
+bool pynn_tflite_has_4_bit_range(const pynn_node *node);
+
 int32_t pynn_tflite_highest_rank(int32_t code);
 
 /* ---- versions.c ---- */

@@ -101,6 +101,11 @@ static int32_t unary(const pynn_node *node)
                                                                            : code;
 }
 
+static int32_t squeeze(const pynn_node *node)
+{
+    return only_if(node->inputs[PYNN_TFLITE_PARAMETER] == NULL, node);
+}
+
 static int32_t selection(const pynn_node *node)
 {
     return ((const pynn_select *)node->descriptor)->by_row ? BUILTIN_SELECT : BUILTIN_SELECT_V2;
@@ -280,6 +285,7 @@ static const choice choices[] = {
     {&pynn_type_select, selection, " by_row "},
     {&pynn_type_fake_quantization, fake_quantization, " dequantize "},
     {&pynn_type_bitcast, bitcast},
+    {&pynn_type_squeeze, squeeze},
     {&pynn_type_softmax, softmax, " axis "},
     {&pynn_type_log_softmax, softmax, " axis beta "},
     {&pynn_type_reduce, reduction, " listed_only "},

@@ -60,7 +60,9 @@ typedef struct {
 typedef struct {
     pynn_tflite_encoder *encoder;
     const pynn_network *network;
-    int32_t **numbers; /* by layer id and output: 1 + the number of its tensor, or 0 */
+    int32_t **numbers;  /* by layer id and output: 1 + the number of its tensor, or 0 */
+    const char **names; /* a hash table of those that are taken */
+    size_t name_room;
     pynn_tflite_list tensors;
     pynn_tflite_list operators;
     pynn_tflite_list inputs;

@@ -7,6 +7,7 @@
 #include "layers/matrix/weighted_sum.h"
 #include "layers/shape/generate.h"
 #include "tensor/blocks.h"
+#include "tensor/elements.h"
 
 enum {
     F16 = PYNN_DTYPE(PYNN_FLOAT16),
@@ -85,12 +86,12 @@ static const kernel kernels[] = {
     [BUILTIN_BITWISE_XOR] = {PYNN_INTEGERS & ~I64, 0, 4},
     [BUILTIN_RIGHT_SHIFT] = {PYNN_INTEGERS & ~I64, 0, 4},
     [BUILTIN_ADD_N] = {F32 | I32},
-    [BUILTIN_EQUAL] = {WIDE | I16 | BOOL, SCALED, 4},
-    [BUILTIN_NOT_EQUAL] = {WIDE | BOOL, SCALED, 4},
-    [BUILTIN_GREATER] = {WIDE, I8 | U8, 4},
-    [BUILTIN_GREATER_EQUAL] = {WIDE | I16, I8 | U8, 4},
-    [BUILTIN_LESS] = {WIDE | I16, I8 | U8, 4},
-    [BUILTIN_LESS_EQUAL] = {WIDE, I8 | U8, 4},
+    [BUILTIN_EQUAL] = {WIDE | I16 | BOOL, SCALED, 5},
+    [BUILTIN_NOT_EQUAL] = {WIDE | BOOL, SCALED, 5},
+    [BUILTIN_GREATER] = {WIDE, I8 | U8, 5},
+    [BUILTIN_GREATER_EQUAL] = {WIDE | I16, I8 | U8, 5},
+    [BUILTIN_LESS] = {WIDE | I16, I8 | U8, 5},
+    [BUILTIN_LESS_EQUAL] = {WIDE, I8 | U8, 5},
     [BUILTIN_LOGICAL_AND] = {BOOL, 0, 4},
     [BUILTIN_LOGICAL_OR] = {BOOL, 0, 4},
     [BUILTIN_SELECT] = {NUMBERS | U32 | BOOL, SCALED, 5},
@@ -323,6 +324,24 @@ bool pynn_tflite_takes_weights(const pynn_node *node, int32_t code)
            (data != PYNN_FLOAT32 || has_hybrid_kernel);
 }
 
+bool pynn_tflite_has_4_bit_range(const pynn_node *node)
+{
+    if (!node->type->traits.linear || node->type == &pynn_type_transpose_convolution2d ||
+        node->type == &pynn_type_batch_matmul) {
+        return false;
+    }
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    bool fits = node->inputs[PYNN_DATA]->dtype == PYNN_INT8 && weights->dtype == PYNN_INT8 &&
+                weights->data != NULL && is_symmetric(weights);
+    bool spans = false;
+    for (int32_t i = 0; fits && i < pynn_elements(weights); i++) {
+        int64_t value = pynn_load_integer(weights, i);
+        fits = value >= -8 && value <= 7;
+        spans = spans || value <= -7 || value == 7;
+    }
+    return fits && spans;
+}
+
 /* ---- All of a layer's tensors ---- */
 
 static bool is_conversion(int32_t code)
@@ -389,7 +408,7 @@ static bool takes_operands(const pynn_node *node, int32_t code, const pynn_tenso
     if (is_conversion(code)) {
         return takes_conversion(subject, node->outputs[0], code);
     }
-    if (node->type == &pynn_type_bitcast || widens_result(node, code) ||
+    if (code == BUILTIN_RESHAPE || widens_result(node, code) ||
         (pynn_tflite_builtin(code)->flags & PYNN_TFLITE_HANDLES) != 0) {
         return true;
     }

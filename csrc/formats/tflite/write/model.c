@@ -50,6 +50,14 @@ static pynn_status encode_layers(pynn_tflite_subgraph *graph)
     pynn_layers order;
     PYNN_TRY(pynn_network_order(network, &encoder->region, &order, error));
     encode_inputs(graph);
+    /* The ports are first to take their names. */
+    for (int32_t i = 0; i < network->outputs.count; i++) {
+        const pynn_slot *result = network->outputs.layers[i]->inputs->source;
+        if (result != NULL && pynn_tflite_state_count(&result->layer->node) == 0 &&
+            result->layer->node.type != &pynn_type_read_variable) {
+            pynn_tflite_tensor_of(graph, result);
+        }
+    }
     for (int32_t i = 0; i < order.count; i++) {
         if (!pynn_is_boundary(order.layers[i]->node.type)) {
             encode_if_valid(graph, order.layers[i]);

@@ -77,11 +77,25 @@ static int32_t add_bias(pynn_tflite_subgraph *graph, const pynn_layer *layer)
     return pynn_tflite_add_tensor(graph, &tensor);
 }
 
+static int32_t add_4_bit_weights(pynn_tflite_subgraph *graph, const pynn_slot *weights)
+{
+    pynn_tflite_new_tensor tensor = {weights->name, weights->tensor};
+    tensor.info.dtype = PYNN_INT4;
+    tensor.info.data = pynn_tflite_alloc(graph->encoder, pynn_tensor_bytes(&tensor.info), 1);
+    if (tensor.info.data != NULL) {
+        pynn_pack_nibbles(weights->tensor.data, pynn_elements(&tensor.info), tensor.info.data);
+    }
+    return pynn_tflite_add_tensor(graph, &tensor);
+}
+
 static int32_t operand_of(pynn_tflite_subgraph *graph, const pynn_layer *layer, int32_t input,
                           bool required)
 {
     const pynn_node *node = &layer->node;
     const pynn_tensor *given = node->inputs[input];
+    if (input == PYNN_WEIGHTS && pynn_tflite_has_4_bit_range(node)) {
+        return add_4_bit_weights(graph, layer->inputs[input].source);
+    }
     if (given != NULL) {
         bool is_bias = input == PYNN_BIAS && node->type->traits.linear && given->data != NULL &&
                        given->shape.rank == 1 && pynn_dtype_in(given->dtype, PYNN_INDICES);

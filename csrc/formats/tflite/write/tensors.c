@@ -2,6 +2,7 @@
 #include "formats/tflite/write/encoder.h"
 #include "tensor/blocks.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* LiteRT looks for the scales in a tensor of the same subgraph. */
@@ -61,6 +62,56 @@ static void describe_shape(pynn_fb_writer *writer, const pynn_tflite_new_tensor 
     pynn_fb_set_int8(fields, TENSOR_HAS_RANK, shape->rank != PYNN_UNKNOWN);
 }
 
+/* The place in the hash table that holds a name, or is free for it. */
+static const char **find_name(const char **names, size_t room, const char *name)
+{
+    uint64_t hash = 0;
+    for (const char *c = name; *c != '\0'; c++) {
+        hash = (hash ^ (uint8_t)*c) * 0x9E3779B97F4A7C15U;
+        hash ^= hash >> 32;
+    }
+    while (names[hash % room] != NULL && strcmp(names[hash % room], name) != 0) {
+        hash++;
+    }
+    return &names[hash % room];
+}
+
+static bool make_room_for_name(pynn_tflite_subgraph *graph)
+{
+    if (2 * (size_t)graph->tensors.count < graph->name_room) {
+        return !graph->encoder->writer.failed;
+    }
+    size_t room = 4 * graph->name_room + 64;
+    const char **names = pynn_tflite_alloc(graph->encoder, room, sizeof *names);
+    for (size_t i = 0; names != NULL && i < graph->name_room; i++) {
+        if (graph->names[i] != NULL) {
+            *find_name(names, room, graph->names[i]) = graph->names[i];
+        }
+    }
+    graph->names = names;
+    graph->name_room = names != NULL ? room : 0;
+    return names != NULL;
+}
+
+/* Other tools know tensors by name, so one that is taken gets the tensor's number. */
+static const char *unique_name(pynn_tflite_subgraph *graph, const char *name)
+{
+    while (make_room_for_name(graph)) {
+        const char **place = find_name(graph->names, graph->name_room, name);
+        if (*place == NULL) {
+            *place = name;
+            break;
+        }
+        size_t size = strlen(name) + sizeof "_2147483647";
+        char *longer = pynn_tflite_alloc(graph->encoder, size, 1);
+        if (longer != NULL) {
+            (void)snprintf(longer, size, "%s_%d", name, graph->tensors.count);
+            name = longer;
+        }
+    }
+    return name;
+}
+
 int32_t pynn_tflite_add_tensor(pynn_tflite_subgraph *graph, const pynn_tflite_new_tensor *tensor)
 {
     pynn_tflite_encoder *encoder = graph->encoder;
@@ -79,7 +130,8 @@ int32_t pynn_tflite_add_tensor(pynn_tflite_subgraph *graph, const pynn_tflite_ne
     describe_shape(writer, tensor, &fields);
     pynn_fb_set_int8(&fields, TENSOR_TYPE,
                      tensor->is_resource ? TYPE_RESOURCE : pynn_tflite_type_of(info->dtype));
-    pynn_fb_set_ref(&fields, TENSOR_NAME, pynn_fb_write_text(writer, tensor->name));
+    pynn_fb_set_ref(&fields, TENSOR_NAME,
+                    pynn_fb_write_text(writer, unique_name(graph, tensor->name)));
     if (info->data != NULL) {
         pynn_tflite_payload payload = {{pynn_tensor_bytes(info), info->data}, tensor->owner};
         pynn_fb_set_int32(&fields, TENSOR_BUFFER, pynn_tflite_add_buffer(encoder, payload));

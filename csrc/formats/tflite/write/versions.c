@@ -77,7 +77,7 @@ static bool hybrid_per_axis(const pynn_node *node)
 
 static bool four_bit_weights(const pynn_node *node)
 {
-    return node->inputs[PYNN_WEIGHTS]->dtype == PYNN_INT4;
+    return node->inputs[PYNN_WEIGHTS]->dtype == PYNN_INT4 || pynn_tflite_has_4_bit_range(node);
 }
 
 static bool biased(const pynn_node *node)
@@ -147,12 +147,14 @@ static const need needs[][MOST_NEEDS] = {
                          {4, I16},
                          {5, F32, hybrid_per_axis},
                          {6, 0, grouped},
+                         {7, I8, four_bit_weights},
                          {8, I16, narrow_bias}},
     [BUILTIN_DEPTHWISE_CONV_2D] = {{2, .field = "dilation", .usual = 1},
                                    {3, I8},
                                    {4, F32, hybrid},
                                    {5, I16},
-                                   {6, F32, hybrid_per_axis}},
+                                   {6, F32, hybrid_per_axis},
+                                   {7, I8, four_bit_weights}},
     [BUILTIN_TRANSPOSE_CONV] = {{2, I8 | I16},
                                 {3, 0, biased},
                                 {4, .field = "activation"},
