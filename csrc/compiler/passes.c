@@ -21,8 +21,9 @@ typedef struct {
 static const pass passes[] = {
     {"fold_constants", REFERENCE, RULES(pynn_fold_constants)},
     {"simplify", FAST,
-     RULES(pynn_fold_constants, pynn_assume_ranks, pynn_canonical_forms, pynn_simplify_shapes,
-           pynn_merge_transposes, pynn_merge_duplicates, pynn_specialize_calls)},
+     RULES(pynn_keep_weights_narrow, pynn_fold_constants, pynn_assume_ranks, pynn_canonical_forms,
+           pynn_simplify_shapes, pynn_merge_transposes, pynn_merge_duplicates,
+           pynn_specialize_calls)},
     {"quantize_activations", QUANTIZING_ACTIVATIONS, RULES(pynn_quantize_activations)},
     {"fuse_formulas", FAST,
      RULES(pynn_fold_constants, pynn_canonical_forms, pynn_simplify_shapes, pynn_merge_transposes,

@@ -4,6 +4,7 @@
 
 #include "rewrite/rules.h"
 
+extern const pynn_rule pynn_keep_weights_narrow[];
 extern const pynn_rule pynn_widen_to_float32[];
 extern const pynn_rule pynn_quantize_activations[];
 

@@ -191,3 +191,23 @@ def test_tied_weights_are_packed_once_at_their_own_size_for_any_rows(
     for rows in (1, 64):
         model(np.zeros((rows, side), rows_of))
         assert 1 <= model.memory.packed / (side * side * bits / 8) <= 1.15
+
+
+@pytest.mark.parametrize("dtype", FORMATS)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_weights_behind_a_conversion_stay_small_if_their_scales_suit(dtype, axis):
+    case = Case(axis)
+    stored = case.network.constant(random_weights(case, (190, 200), dtype, axis))
+    converter = layers.Dequantize() if dtype in RANGES else layers.Cast()
+    weights = case.network.add(converter, stored, dtype="float32")
+    y = case.network.add(layers.FullyConnected(True), case.data((3, 200)), weights)
+    suits = axis == 0 or dtype not in RANGES
+    case.check(y, kernel_for(dtype) if suits else "float32_gemm_")
+
+
+def test_weights_behind_a_conversion_still_reach_its_other_readers():
+    case = Case(0)
+    stored = case.network.constant(random_weights(case, (190, 200), "float16", 0))
+    weights = case.network.add(layers.Dequantize(), stored)
+    y = case.network.add(layers.FullyConnected(), case.data((190, 190)), weights)
+    case.check(case.network.add(layers.Addition(), y, weights), kernel_for("float16"))
