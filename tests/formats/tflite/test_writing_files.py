@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from support.onnx_models import Const, graph, model, node
 from support.tflite_writing import (
     LiteRT,
     assert_survives,
@@ -114,6 +115,39 @@ def test_float16_weights_stay_small(tmp_path):
     data = assert_survives(net, tmp_path, (floats(2, 64),))
     assert operators(data) == ["DEQUANTIZE", "FULLY_CONNECTED"]
     assert len(data) < 64 * 64 * 3
+
+
+@pytest.mark.parametrize(
+    ("zero_point", "expected"),
+    [(0, ["FULLY_CONNECTED"]), (1, ["DEQUANTIZE", "RESHAPE", "FULLY_CONNECTED"])],
+)
+def test_weights_in_blocks_stay_4_bit(zero_point, expected, tmp_path):
+    scales = RANDOM.uniform(0.01, 0.02, (64, 4)).astype(np.float16)
+    blocks = pynn.Quantization(scales, zero_point, axis=1, block_size=32)
+    weights = pynn.Tensor(RANDOM.integers(-8, 8, (64, 128)).astype(np.int8), blocks, dtype="int4")
+    net = pynn.Network()
+    product = layers.FullyConnected(transpose_weights=True)
+    net.output("y", net.add(product, net.input("x", (2, 128)), weights))
+    # LiteRT rounds the input of its own kernel to 8 bits.
+    data = assert_survives(net, tmp_path, (floats(2, 128),), atol=1e-5 if zero_point else 0.03)
+    assert operators(data) == expected
+    assert len(data) < 64 * 128 * 1.1
+
+
+def test_a_loop_becomes_a_while(tmp_path):
+    x, start = floats(4, 3), floats(3)
+    steps = [
+        node("Gather", "x i", "row"),
+        node("Add", "sum row", "next"),
+        node("Less", "i two", "again"),
+        node("Mul", "next next", "square"),
+    ]
+    body = graph(steps, {"i": np.int64(0), "go": np.True_, "sum": start}, "again next square")
+    inputs = {"n": np.int64(4), "go": np.True_, "x": x, "start": start, "two": Const(2)}
+    loop = node("Loop", "n go start", "total squares", body=body)
+    net = pynn.read(model([loop], inputs, "total squares").SerializeToString())
+    calls = [(np.array(n, np.int64), np.array(True), x, start) for n in (4, 1)]
+    assert "WHILE" in operators(assert_survives(net, tmp_path, *calls))
 
 
 def test_a_refusal_lists_the_layers_and_leaves_the_old_file(tmp_path):

@@ -278,6 +278,20 @@ static bool is_symmetric(const pynn_tensor *tensor)
     return pynn_has_one_zero_point(tensor) && pynn_zero_point(tensor, 0) == 0;
 }
 
+static bool has_float16_scales_alone(const pynn_tensor *weights)
+{
+    const pynn_blocks *blocks = pynn_tensor_blocks(weights);
+    uint16_t bits;
+    const pynn_tensor half = {PYNN_FLOAT16, .data = &bits};
+    bool exact = true;
+    for (int32_t i = 0, count = pynn_block_count(weights); exact && i < count; i++) {
+        pynn_store_real(&half, 0, pynn_block_scale(blocks, i));
+        exact = pynn_load_real(&half, 0) == pynn_block_scale(blocks, i) &&
+                pynn_block_zero_point(blocks, i) == 0;
+    }
+    return exact;
+}
+
 /* XNNPACK and the built-in kernels agree on symmetric int4 rows with float16 scales. */
 static bool takes_blocks(const pynn_tensor *weights, int32_t code)
 {
@@ -286,8 +300,7 @@ static bool takes_blocks(const pynn_tensor *weights, int32_t code)
     return (code == BUILTIN_FULLY_CONNECTED || code == BUILTIN_EMBEDDING_LOOKUP) &&
            weights->dtype == PYNN_INT4 && weights->shape.rank == 2 &&
            weights->quantization.axis == 1 && blocks->size % BLOCK_MULTIPLE == 0 &&
-           weights->shape.dims[1] % blocks->size == 0 && blocks->scales.dtype == PYNN_FLOAT16 &&
-           blocks->zero_points.data == NULL && blocks->zero_point == 0;
+           weights->shape.dims[1] % blocks->size == 0 && has_float16_scales_alone(weights);
 }
 
 bool pynn_tflite_takes_weights(const pynn_node *node, int32_t code)

@@ -1,6 +1,7 @@
 /* The tensors of a subgraph. */
 #include "formats/tflite/write/encoder.h"
 #include "tensor/blocks.h"
+#include "tensor/elements.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -10,9 +11,12 @@ static void describe_blocks(pynn_tflite_subgraph *graph, const pynn_tflite_new_t
                             pynn_fb_fields *quantization)
 {
     const pynn_blocks *blocks = pynn_tensor_blocks(&tensor->info);
-    pynn_tflite_new_tensor scales = {"scales", blocks->scales, tensor->owner};
-    scales.info.shape = tensor->info.shape;
+    pynn_tflite_new_tensor scales = {"scales", {PYNN_FLOAT16, tensor->info.shape}};
     scales.info.shape.dims[tensor->info.quantization.axis] /= blocks->size;
+    scales.info.data = pynn_tflite_alloc(graph->encoder, pynn_tensor_bytes(&scales.info), 1);
+    for (int32_t i = 0; scales.info.data != NULL && i < pynn_elements(&scales.info); i++) {
+        pynn_store_real(&scales.info, i, pynn_block_scale(blocks, i));
+    }
     pynn_fb_fields details = {0};
     pynn_fb_set_int32(&details, BLOCKWISE_SCALES, pynn_tflite_add_tensor(graph, &scales));
     pynn_fb_set_int32(&details, BLOCKWISE_ZERO_POINTS, PYNN_TFLITE_ABSENT);
