@@ -62,6 +62,7 @@ CASES = [
         for name in ("bounded_relu", "soft_relu", "elu", "scaled_tanh", "linear")
     ),
     (layers.ElementwiseBinary("fmod"), ints(7, -7, 7, -7), ints(3, 3, -3, -3)),
+    (layers.Prelu(), floats(2, 1, 3), Constant(floats(4, 1))),
     (layers.Comparison("less"), VOLUME, floats(2)),
     *(
         (layers.Pad(((0, 0), (2, 1), (0, 3)), mode=mode), ROWS)

@@ -251,6 +251,18 @@ static pynn_slot *function_of_two(pynn_formula *f)
     return NULL;
 }
 
+/* PRELU does not broadcast its input. */
+static pynn_slot *prelu(pynn_formula *f)
+{
+    const pynn_shape *shape = &f->node->outputs[0]->shape;
+    if (pynn_shape_equal(&f->node->inputs[0]->shape, shape) &&
+        shape->rank <= pynn_tflite_highest_rank(BUILTIN_PRELU)) {
+        return NULL;
+    }
+    pynn_slot *x = real_input(f, 0);
+    return add(f, at_least(f, x, 0), multiply(f, at_most(f, x, 0), real_input(f, 1)));
+}
+
 /* ---- Conversions ---- */
 
 static pynn_slot *cast(pynn_formula *f)
@@ -322,6 +334,7 @@ const pynn_lowering_row pynn_elementwise_lowerings[] = {
     {&pynn_type_activation, activation, true},
     {&pynn_type_elementwise_unary, function_of_one, true},
     {&pynn_type_elementwise_binary, function_of_two},
+    {&pynn_type_prelu, prelu},
     {&pynn_type_cast, cast, true},
     {&pynn_type_dynamic_quantize, dynamic_quantize},
     {0},

@@ -150,6 +150,20 @@ static pynn_slot *interpolate(pynn_formula *f)
     return x;
 }
 
+/* ---- Resize ---- */
+
+/* TFLite's weights have 10 bits, which is far coarser than Arm NN's result in int16. */
+static pynn_slot *resize_image(pynn_formula *f)
+{
+    const pynn_resize *d = f->node->descriptor;
+    if (d->arithmetic != PYNN_RESIZE_ARMNN || d->method != PYNN_RESIZE_BILINEAR ||
+        f->node->inputs[0]->dtype != PYNN_INT16) {
+        return NULL;
+    }
+    return pynn_make(f, &pynn_type_resize, d,
+                     FROM(real_input(f, 0), input_of(f, PYNN_RESIZE_SIZE)));
+}
+
 /* ---- GridSample ---- */
 
 /* From [-1, 1] to the elements of an axis, folded back into it under reflection. */
@@ -214,6 +228,7 @@ static pynn_slot *grid_sample(pynn_formula *f)
 
 const pynn_lowering_row pynn_sampling_lowerings[] = {
     {&pynn_type_interpolate, interpolate},
+    {&pynn_type_resize, resize_image},
     {&pynn_type_grid_sample, grid_sample},
     {0},
 };

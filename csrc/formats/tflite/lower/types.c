@@ -305,13 +305,28 @@ static pynn_slot *narrow_top_indices(pynn_formula *f)
     return values;
 }
 
+/* TFLite_Detection_PostProcess takes float32 and uint8. */
+static pynn_slot *detect_in_floats(pynn_formula *f)
+{
+    bool taken = true;
+    for (int32_t i = 0; i < f->node->input_count; i++) {
+        pynn_dtype dtype = f->node->inputs[i]->dtype;
+        taken = taken && (dtype == PYNN_FLOAT32 || dtype == PYNN_UINT8);
+    }
+    return taken ? NULL
+                 : pynn_make_again(f, NULL,
+                                   FROM(real_input(f, 0), real_input(f, 1), real_input(f, 2)));
+}
+
 pynn_slot *pynn_lower_types(pynn_formula *f)
 {
     const pynn_node *node = f->node;
     int32_t code = pynn_tflite_code_of(node);
     pynn_tflite_cause cause;
-    if (node->type == &pynn_type_detection_post_process || code == PYNN_UNKNOWN ||
-        (pynn_tflite_builtin(code)->flags & PYNN_TFLITE_HANDLES) != 0 ||
+    if (node->type == &pynn_type_detection_post_process) {
+        return detect_in_floats(f);
+    }
+    if (code == PYNN_UNKNOWN || (pynn_tflite_builtin(code)->flags & PYNN_TFLITE_HANDLES) != 0 ||
         pynn_tflite_state_count(node) > 0) {
         return NULL;
     }
