@@ -85,8 +85,21 @@ typedef enum {
     PYNN_MAP_LOG,
     PYNN_MAP_SIN,
     PYNN_MAP_COS,
+    PYNN_MAP_TAN,
+    PYNN_MAP_ASIN,
+    PYNN_MAP_ACOS,
+    PYNN_MAP_ATAN,
+    PYNN_MAP_SINH,
+    PYNN_MAP_COSH,
+    PYNN_MAP_ASINH,
+    PYNN_MAP_ACOSH,
+    PYNN_MAP_ATANH,
+    PYNN_MAP_ERF,
+    PYNN_MAP_EXPM1,
+    PYNN_MAP_LOG1P,
     PYNN_MAP_FLOOR,
     PYNN_MAP_CEIL,
+    PYNN_MAP_SIGN,
     PYNN_MAP_ROUND, /* ties to even */
     PYNN_UNARY_MAPS,
 } pynn_unary_map;
@@ -108,6 +121,8 @@ typedef enum {
     PYNN_MAP_REVERSE_QUOTIENT,
     PYNN_MAP_REVERSE_MAXIMUM,
     PYNN_MAP_REVERSE_MINIMUM,
+    PYNN_MAP_POWER,
+    PYNN_MAP_REVERSE_POWER,
     PYNN_BINARY_MAPS,
 } pynn_binary_map;
 

@@ -15,6 +15,7 @@ static pynn_operator *const operators[] = {
     pynn_plan_recurrence,
     pynn_plan_depthwise,
     pynn_plan_pooling,
+    pynn_plan_indexed_pooling,
     pynn_plan_scaled_average,
     pynn_plan_dynamic_quantize,
     pynn_plan_resize,
@@ -28,11 +29,13 @@ static pynn_operator *const operators[] = {
     pynn_plan_cache_update,
     pynn_plan_update_slice,
     pynn_plan_reduction,
+    pynn_plan_cumulative_sum,
     pynn_plan_softmax,
     pynn_plan_elementwise,
     pynn_plan_logic_and_integers,
     pynn_plan_movement,
     pynn_plan_gather,
+    pynn_plan_gather_elements,
     pynn_plan_fft,
 };
 

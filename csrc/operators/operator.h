@@ -133,6 +133,7 @@ pynn_operator pynn_plan_recurrent;
 pynn_operator pynn_plan_recurrence;
 pynn_operator pynn_plan_depthwise;
 pynn_operator pynn_plan_pooling;
+pynn_operator pynn_plan_indexed_pooling;
 pynn_operator pynn_plan_scaled_average;
 pynn_operator pynn_plan_dynamic_quantize;
 pynn_operator pynn_plan_resize;
@@ -146,11 +147,13 @@ pynn_operator pynn_plan_rotary_embedding;
 pynn_operator pynn_plan_cache_update;
 pynn_operator pynn_plan_update_slice;
 pynn_operator pynn_plan_reduction;
+pynn_operator pynn_plan_cumulative_sum;
 pynn_operator pynn_plan_softmax;
 pynn_operator pynn_plan_elementwise;
 pynn_operator pynn_plan_logic_and_integers;
 pynn_operator pynn_plan_movement;
 pynn_operator pynn_plan_gather;
+pynn_operator pynn_plan_gather_elements;
 pynn_operator pynn_plan_fft;
 
 #endif

@@ -1,4 +1,4 @@
-"""The fast operator for comparisons, logic, Select, plain integers, sine and cosine."""
+"""The fast operator for comparisons, logic, Select, plain integers, float64 and casts."""
 
 import numpy as np
 import pytest
@@ -28,6 +28,8 @@ def draw(shapes, dtype):
     """Arrays of few values, so that some are equal, and with the type's extremes."""
     if dtype == "bool":
         values = [False, True]
+    elif dtype == "complex64":
+        values = [1 + 2j, -3j, np.nan, complex(5, np.inf)]
     elif dtype.startswith("float"):
         values = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.5, -2.0]
     else:
@@ -79,6 +81,35 @@ def test_integer_arithmetic_wraps_around(function, dtype):
         check(network, arrays, ARITHMETIC[function](*arrays))
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("function", ["div", "floor_div", "floor_mod"])
+def test_integer_division_matches_the_reference_and_refuses_zero(function, dtype):
+    values = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, -77, -7, -1, 1, 5, 77], dtype)
+    arrays = [values[:, None], values[None, :].copy()]
+    network = build(layers.ElementwiseBinary(function), arrays)
+    check(network, arrays, network.compile(backend="reference")(*arrays))
+    arrays[1][0, 3] = 0
+    with pytest.raises(pynn.InputError, match="division by zero"):
+        network.compile()(*arrays)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [("add", np.add), ("sub", np.subtract), ("mul", np.multiply), ("div", np.divide)],
+)
+def test_float64_arithmetic_broadcasts(function, expected):
+    for shapes in SHAPES:
+        arrays = draw(shapes[:2], "float64")
+        with np.errstate(all="ignore"):
+            check(build(layers.ElementwiseBinary(function), arrays), arrays, expected(*arrays))
+
+
+@pytest.mark.parametrize("part", ["real", "imag"])
+def test_parts_of_complex_numbers(part):
+    arrays = draw([(70,)], "complex64")
+    check(build(layers.ElementwiseUnary(part), arrays), arrays, getattr(arrays[0], part))
+
+
 @pytest.mark.parametrize(("function", "expected"), [("and", np.logical_and), ("or", np.logical_or)])
 def test_logic_broadcasts(function, expected):
     for shapes in SHAPES:
@@ -105,7 +136,12 @@ def test_logical_not_inverts():
         ("int32", "int64"),
         ("int64", "int32"),
         ("float32", "int32"),
-        ("float32", "uint8"),
+        *(("float32", target) for target in ("uint8", "int64", "bool", "float64", "complex64")),
+        *((source, "float32") for source in ("float64", "bool", "int64", "complex64")),
+        *((source, "bool") for source in ("int32", "int64")),
+        ("bool", "int64"),
+        ("uint8", "int32"),
+        ("uint8", "int64"),
     ],
 )
 def test_casts_match_the_reference_out_of_range_too(source, target):
@@ -114,19 +150,6 @@ def test_casts_match_the_reference_out_of_range_too(source, target):
         arrays[0][:8] = [2.0**31, -(2.0**31), 3e9, -3e9, 300.7, -0.9, 255.9, 2147483520]
     network = build(layers.Cast(), arrays, dtype=target)
     check(network, arrays, network.compile(backend="reference")(*arrays))
-
-
-@pytest.mark.parametrize("function", ["sin", "cos"])
-def test_sine_and_cosine_are_within_one_rounding_at_every_magnitude(function):
-    rng = np.random.default_rng(0)
-    spread = rng.standard_normal(20000) * 10.0 ** rng.uniform(-8, 9, 20000)
-    special = [0, np.nan, np.inf, -np.inf, 3e38]
-    angles = np.concatenate([spread, np.arange(-999, 999) * np.pi / 2, special]).astype("float32")
-    model = build(layers.ElementwiseUnary(function), [angles]).compile()
-    with np.errstate(invalid="ignore"):
-        expected = getattr(np, function)(angles.astype("float64"))
-    np.testing.assert_allclose(model(angles), expected, rtol=1e-7, atol=1e-15)
-    assert model.profile(angles, runs=1).steps[0].kernel == "plain_elementwise"
 
 
 @pytest.mark.parametrize("function", ["any", "all"])

@@ -229,6 +229,25 @@ def test_transpose_convolution_matches_reference(arithmetic, seed):
     case.check(y, steps=2 if may_refuse else 1)
 
 
+@every_arithmetic
+@pytest.mark.parametrize(
+    ("size", "stride", "dilation"),
+    [
+        ((1, 1), (2, 2), 1),
+        ((2, 3), (5, 2), 1),
+        ((3, 3), (1, 1), (2, 3)),
+        ((3, 4), (2, 4), (2, 6)),
+        ((4, 2), (3, 5), (2, 3)),
+        ((1, 160), (1, 80), 1),
+    ],
+    ids=str,
+)
+def test_transpose_convolution_with_gaps_between_its_taps(arithmetic, size, stride, dilation):
+    case = Case(3, arithmetic)
+    descriptor = layers.TransposeConvolution2d(stride, dilation=dilation, activation="relu6")
+    case.check(case.weighted(descriptor, case.data((2, 4, 7, 5)), (19, *size, 5)))
+
+
 @pytest.mark.parametrize("arithmetic", ["float32", "int8"])
 @pytest.mark.parametrize("size", [(7, 8), (8, 9), (12, 15)])
 def test_transpose_convolution_with_a_given_output_shape(arithmetic, size):

@@ -4,6 +4,7 @@
 
 #include "kernels/generic/elementwise_map.h"
 #include "kernels/generic/elementwise_math.h"
+#include "kernels/generic/elementwise_trigonometry.h"
 
 /* Defines the kernel `name`_f32 from an expression of x and the constants k. */
 #define FLOAT_UNARY(name, expression)                                                              \
@@ -83,6 +84,19 @@ FLOAT_UNARY(exp, vf32_exp(x))
 FLOAT_UNARY(log, vf32_log(x))
 FLOAT_UNARY(sin, vf32_sinusoid(x, false))
 FLOAT_UNARY(cos, vf32_sinusoid(x, true))
+FLOAT_UNARY(tan, vf32_sinusoid(x, false) / vf32_sinusoid(x, true))
+FLOAT_UNARY(asin, vf32_atan(x / vf32_sqrt((1 - x) * (1 + x))))
+FLOAT_UNARY(acos, 2 * vf32_atan(vf32_sqrt((1 - x) / (1 + x))))
+FLOAT_UNARY(atan, vf32_atan(x))
+FLOAT_UNARY(sinh, vf32_sinh(x))
+FLOAT_UNARY(cosh, vf32_cosh(x))
+FLOAT_UNARY(asinh, vf32_asinh(x))
+FLOAT_UNARY(acosh, vf32_acosh(x))
+FLOAT_UNARY(atanh, vf32_atanh(x))
+FLOAT_UNARY(erf, vf32_erf(x))
+FLOAT_UNARY(expm1, vf32_expm1(x))
+FLOAT_UNARY(log1p, vf32_log1p(x))
+FLOAT_UNARY(sign, vf32_if_less(vf32_splat(0), vf32_abs(x), with_sign_of(vf32_splat(1), x), vf32_abs(x)))
 FLOAT_UNARY(floor, vf32_floor(x))
 FLOAT_UNARY(ceil, -vf32_floor(-x))
 FLOAT_UNARY(round, vf32_round(x))
@@ -97,6 +111,8 @@ FLOAT_BINARY(quotient, x / y)
 FLOAT_BINARY(reverse_quotient, y / x)
 FLOAT_BINARY(reverse_maximum, vf32_if_less(x, y, y, x))
 FLOAT_BINARY(reverse_minimum, vf32_if_less(y, x, y, x))
+FLOAT_BINARY(power, vf32_pow(x, y))
+FLOAT_BINARY(reverse_power, vf32_pow(y, x))
 /* clang-format on */
 
 /* Squares in double precision cannot overflow. An infinite part wins over NaN. */

@@ -4,7 +4,6 @@
 #define PYNN_KERNELS_GENERIC_ELEMENTWISE_MATH_H
 
 #include "base/integers.h"
-#include "base/math.h"
 
 #include <float.h>
 #include <math.h>
@@ -55,15 +54,18 @@ VECTOR_INLINE vf32 exp_near_zero(vf32 r)
     return polynomial(r, fit, PYNN_COUNT_OF(fit));
 }
 
+/* In two steps, to reach the subnormal and the largest numbers. */
+VECTOR_INLINE vf32 times_power_of_two(vf32 y, vf32 n)
+{
+    vf32 half = vf32_fma(n, vf32_splat(0.5F), vf32_splat(ROUNDER));
+    return y * power_of_two(half) * power_of_two(n - (half - ROUNDER) + ROUNDER);
+}
+
 VECTOR_INLINE vf32 vf32_exp(vf32 x)
 {
     vf32 rounded;
     vf32 y = exp_near_zero(exp_reduce(vf32_clamp(x, vf32_splat(-105), vf32_splat(89)), &rounded));
-
-    /* In two steps, to reach the subnormal and the largest numbers. */
-    vf32 n = rounded - ROUNDER;
-    vf32 half = vf32_fma(n, vf32_splat(0.5F), vf32_splat(ROUNDER));
-    return y * power_of_two(half) * power_of_two(n - (half - ROUNDER) + ROUNDER);
+    return times_power_of_two(y, rounded - ROUNDER);
 }
 
 /* exp(x) for x <= 0, flushed to 0 near the subnormal numbers. */
@@ -129,44 +131,26 @@ VECTOR_INLINE vf32 log1p_near_zero(vf32 x)
     return s * polynomial(s * s, series, PYNN_COUNT_OF(series));
 }
 
-VECTOR_INLINE vf32 vf32_log(vf32 x)
+/* Splits a positive x into 2^n m, with m near 1. Returns log(m). */
+VECTOR_INLINE vf32 log_reduce(vf32 x, vf32 *n)
 {
     enum { SQRT_HALF_BITS = 0x3f3504f3, MANTISSA = (1 << 23) - 1 };
     vf32 zero = vf32_splat(0);
     vf32 smallest = vf32_splat(FLT_MIN);
     vf32 normal = vf32_if_less(x, smallest, x * 0x1p23F, x);
     vi32 bits = vi32_subtract((vi32)normal, vi32_splat(SQRT_HALF_BITS));
-    vf32 n = vf32_from_i32(bits >> 23) - vf32_if_less(x, smallest, vf32_splat(23), zero);
-    vf32 y = log1p_near_zero((vf32)((bits & MANTISSA) + SQRT_HALF_BITS) - 1);
+    *n = vf32_from_i32(bits >> 23) - vf32_if_less(x, smallest, vf32_splat(23), zero);
+    return log1p_near_zero((vf32)((bits & MANTISSA) + SQRT_HALF_BITS) - 1);
+}
+
+VECTOR_INLINE vf32 vf32_log(vf32 x)
+{
+    vf32 zero = vf32_splat(0);
+    vf32 n;
+    vf32 y = log_reduce(x, &n);
     y = vf32_fma(n, vf32_splat(LN2_HIGH), vf32_fma(n, vf32_splat(LN2_LOW), y));
     y = vf32_if_less(zero, x, y, vf32_if_less(x, zero, vf32_splat(NAN), vf32_splat(-INFINITY)));
     return vf32_if_less(vf32_abs(x), vf32_splat(INFINITY), y, vf32_sqrt(x));
-}
-
-/* The sine or the cosine. x is split into n pi / 2 + r, with pi / 2 in parts that are short enough
- * for exact products. The few arguments that are too large for that go one by one. */
-VECTOR_INLINE vf32 vf32_sinusoid(vf32 x, bool cosine)
-{
-    static const float half_pi[] = {0x1.92p+0F, 0x1.fb4p-12F, 0x1.444p-24F, 0x1.68c234p-39F};
-    static const float sine_series[] = {1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1};
-    static const float cosine_series[] = {1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1};
-    const float largest = 8192;
-    vf32 rounded = vf32_fma(x, vf32_splat(0.636619772F), vf32_splat(0x1.8p23F));
-    vf32 r = x;
-    for (size_t i = 0; i < PYNN_COUNT_OF(half_pi); i++) {
-        r = vf32_fma(rounded - 0x1.8p23F, vf32_splat(-half_pi[i]), r);
-    }
-    vi32 quadrant = ((vi32)rounded & 3) + (int32_t)cosine;
-    vf32 odd = r * polynomial(r * r, sine_series, PYNN_COUNT_OF(sine_series));
-    vf32 even = polynomial(r * r, cosine_series, PYNN_COUNT_OF(cosine_series));
-    vi32 bits = vi32_select(-(quadrant & 1), (vi32)even, (vi32)odd);
-    vf32 y = (vf32)(bits ^ vi32_shift_left(quadrant & 2, 30));
-    if (vi32_sum((vi32)(vf32_abs(x) > largest)) != 0) {
-        for (int i = 0; i < VECTOR_LANES; i++) {
-            y[i] = fabsf(x[i]) > largest ? (float)(cosine ? pynn_cos(x[i]) : pynn_sin(x[i])) : y[i];
-        }
-    }
-    return y;
 }
 
 /* To the nearest whole number, with ties to even. */
@@ -181,6 +165,58 @@ VECTOR_INLINE vf32 vf32_floor(vf32 x)
 {
     vf32 nearest = vf32_round(x);
     return vf32_if_less(x, nearest, nearest - 1, nearest);
+}
+
+VECTOR_INLINE vf32 vf32_expm1(vf32 x)
+{
+    vf32 e = vf32_expm1_of_negative(-vf32_abs(x));
+    vf32 small = vf32_if_less(x, vf32_splat(0), e, -e / (1 + e));
+    return vf32_if_less(x, vf32_splat(1), small, vf32_exp(x) - 1);
+}
+
+VECTOR_INLINE vf32 vf32_log1p(vf32 x)
+{
+    return vf32_if_less(vf32_abs(x - 0.25F), vf32_splat(0.75F), log1p_near_zero(x),
+                        vf32_log(x + 1));
+}
+
+/* Taylor's series near 0, where the normal distribution's tail would cancel. */
+VECTOR_INLINE vf32 vf32_erf(vf32 x)
+{
+    static const float series[] = {-1.0F / 75600, 1.0F / 9360, -1.0F / 1320, 1.0F / 216,
+                                   -1.0F / 42,    1.0F / 10,   -1.0F / 3,    1};
+    vf32 near_zero = x * 1.12837917F * polynomial(x * x, series, PYNN_COUNT_OF(series));
+    vf32 tail = vf32_normal_distribution(vf32_abs(x) * -1.41421356F);
+    return vf32_if_less(vf32_abs(x), vf32_splat(0.75F), near_zero, with_sign_of(1 - 2 * tail, x));
+}
+
+/* |x|^y for a finite x other than 0, as 2^(y n + y log2(m)). The first product is exact in two
+ * parts, so the error grows with y alone: by about a unit in the last place for each 2. */
+VECTOR_INLINE vf32 power_of_magnitude(vf32 x, vf32 y)
+{
+    vf32 n;
+    vf32 fraction = log_reduce(vf32_abs(x), &n) * LOG2_E;
+    vf32 short_y = (vf32)((vi32)y & ~0xfff);
+    vf32 high = short_y * n;
+    vf32 low = vf32_fma(y, fraction, (y - short_y) * n);
+    vf32 whole = vf32_clamp(high + low, vf32_splat(-160), vf32_splat(130)) + ROUNDER - ROUNDER;
+    vf32 rest = vf32_clamp(high - whole + low, vf32_splat(-1), vf32_splat(1));
+    return times_power_of_two(exp2_near_zero(rest), whole);
+}
+
+/* With C's special cases. */
+VECTOR_INLINE vf32 vf32_pow(vf32 x, vf32 y)
+{
+    y = vf32_clamp(y, vf32_splat(-0x1p64F),
+                   vf32_splat(0x1p64F)); /* even, and as good as infinite */
+    vi32 extreme = (vi32)(x == 0) | (vi32)(vf32_abs(x) == INFINITY);
+    vi32 limit = ((vi32)(x == 0) ^ (vi32)(y > 0)) & (vi32)vf32_splat(INFINITY);
+    vi32 bits = vi32_select(extreme, limit, (vi32)power_of_magnitude(x, y));
+    vi32 whole = (vi32)(vf32_round(y) == y);
+    bits |= whole & (vi32)(vf32_round(y / 2) != y / 2) & (vi32)x & INT32_MIN;
+    vi32 numbers = (vi32)(vf32_abs(x) >= 0) & (vi32)(vf32_abs(y) >= 0);
+    bits = vi32_select(numbers & ((vi32)(x > 0) | whole | extreme), bits, (vi32)vf32_splat(NAN));
+    return (vf32)vi32_select((vi32)(y == 0) | (vi32)(x == 1), (vi32)vf32_splat(1), bits);
 }
 
 #endif

@@ -52,6 +52,19 @@
         [PYNN_MAP_LOG] = log_f32, \
         [PYNN_MAP_SIN] = sin_f32, \
         [PYNN_MAP_COS] = cos_f32, \
+        [PYNN_MAP_TAN] = tan_f32, \
+        [PYNN_MAP_ASIN] = asin_f32, \
+        [PYNN_MAP_ACOS] = acos_f32, \
+        [PYNN_MAP_ATAN] = atan_f32, \
+        [PYNN_MAP_SINH] = sinh_f32, \
+        [PYNN_MAP_COSH] = cosh_f32, \
+        [PYNN_MAP_ASINH] = asinh_f32, \
+        [PYNN_MAP_ACOSH] = acosh_f32, \
+        [PYNN_MAP_ATANH] = atanh_f32, \
+        [PYNN_MAP_ERF] = erf_f32, \
+        [PYNN_MAP_EXPM1] = expm1_f32, \
+        [PYNN_MAP_LOG1P] = log1p_f32, \
+        [PYNN_MAP_SIGN] = sign_f32, \
         [PYNN_MAP_FLOOR] = floor_f32, \
         [PYNN_MAP_CEIL] = ceil_f32, \
         [PYNN_MAP_ROUND] = round_f32, \
@@ -64,6 +77,8 @@
             [PYNN_MAP_REVERSE_QUOTIENT] = reverse_quotient_f32, \
             [PYNN_MAP_REVERSE_MAXIMUM] = reverse_maximum_f32, \
             [PYNN_MAP_REVERSE_MINIMUM] = reverse_minimum_f32, \
+            [PYNN_MAP_POWER] = power_f32, \
+            [PYNN_MAP_REVERSE_POWER] = reverse_power_f32, \
         }, \
         [PYNN_LANE_I8] = { \
             BINARY_ENTRIES(i8), \

@@ -138,8 +138,7 @@ static void fixed_point_element(const operation *op, const int64_t *at, int32_t 
 static pynn_status check_right_values(const pynn_node *node, pynn_error *error)
 {
     const pynn_binary *d = node->descriptor;
-    bool divides = d->function == PYNN_BINARY_DIV || d->function == PYNN_BINARY_FLOOR_DIV ||
-                   d->function == PYNN_BINARY_FLOOR_MOD || d->function == PYNN_BINARY_FMOD;
+    bool divides = pynn_binary_divides(d->function);
     bool raises = d->function == PYNN_BINARY_POWER;
     int32_t count = divides || raises ? pynn_elements(node->inputs[1]) : 0;
     for (int32_t i = 0; i < count; i++) {

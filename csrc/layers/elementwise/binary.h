@@ -43,6 +43,25 @@ double pynn_binary_real(pynn_binary_function function, double x, double y);
 /* The same of plain integers, modulo 2^64. A divisor is not 0, nor an exponent negative. */
 int64_t pynn_binary_integer(pynn_binary_function function, int64_t x, int64_t y);
 
+static inline bool pynn_binary_divides(pynn_binary_function function)
+{
+    return function == PYNN_BINARY_DIV || function == PYNN_BINARY_FLOOR_DIV ||
+           function == PYNN_BINARY_FLOOR_MOD || function == PYNN_BINARY_FMOD;
+}
+
+/* pynn_binary_integer for those functions. */
+static inline int64_t pynn_integer_division(pynn_binary_function function, int64_t x, int64_t y)
+{
+    /* The lowest integer over -1 would trap. */
+    int64_t quotient = y == -1 ? (int64_t)-(uint64_t)x : x / y;
+    int64_t rest = y == -1 ? 0 : x % y;
+    bool rounded_up = rest != 0 && (rest < 0) != (y < 0);
+    if (function == PYNN_BINARY_FLOOR_MOD || function == PYNN_BINARY_FMOD) {
+        return function == PYNN_BINARY_FLOOR_MOD && rounded_up ? rest + y : rest;
+    }
+    return function == PYNN_BINARY_FLOOR_DIV && rounded_up ? quotient - 1 : quotient;
+}
+
 /* The identity of add, mul, maximum or minimum among the integers of a type. */
 int64_t pynn_binary_start(pynn_binary_function function, pynn_dtype dtype);
 

@@ -52,18 +52,6 @@ static uint64_t integer_power(uint64_t base, uint64_t exponent)
     return result;
 }
 
-static int64_t integer_division(pynn_binary_function function, int64_t x, int64_t y)
-{
-    /* The lowest integer over -1 would trap. */
-    int64_t quotient = y == -1 ? (int64_t)-(uint64_t)x : x / y;
-    int64_t rest = y == -1 ? 0 : x % y;
-    bool rounded_up = rest != 0 && (rest < 0) != (y < 0);
-    if (function == PYNN_BINARY_FLOOR_MOD || function == PYNN_BINARY_FMOD) {
-        return function == PYNN_BINARY_FLOOR_MOD && rounded_up ? rest + y : rest;
-    }
-    return function == PYNN_BINARY_FLOOR_DIV && rounded_up ? quotient - 1 : quotient;
-}
-
 int64_t pynn_binary_integer(pynn_binary_function function, int64_t x, int64_t y)
 {
     uint64_t a = (uint64_t)x;
@@ -94,7 +82,7 @@ int64_t pynn_binary_integer(pynn_binary_function function, int64_t x, int64_t y)
     case PYNN_BINARY_LEFT_SHIFT:
         return b < 64 ? (int64_t)(a << b) : 0;
     default:
-        return integer_division(function, x, y);
+        return pynn_integer_division(function, x, y);
     }
 }
 

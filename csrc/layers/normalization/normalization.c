@@ -327,5 +327,7 @@ const pynn_layer_type pynn_type_normalization = {
     .infer = pynn_infer_same_shape,
     .check = check_local,
     .run = run_local,
-    .traits = {.layout = PYNN_MEMBER(pynn_normalization, layout), .quadratic = true},
+    .traits = {.layout = PYNN_MEMBER(pynn_normalization, layout),
+               .needs_channels_last = true,
+               .quadratic = true},
 };

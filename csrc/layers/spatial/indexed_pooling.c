@@ -4,7 +4,6 @@
 #include "layers/common/copy.h"
 #include "layers/common/rearrange.h"
 #include "layers/common/values.h"
-#include "layers/spatial/windows.h"
 
 #include <math.h>
 
@@ -84,9 +83,8 @@ static pynn_status place(const pynn_node *node, pynn_window *window, pynn_error 
     return PYNN_OK;
 }
 
-/* The windows over the unpooled tensor. */
-static pynn_status measure(const pynn_node *node, const pynn_shape *unpooled, pynn_windows *windows,
-                           pynn_error *error)
+pynn_status pynn_indexed_pooling_measure(const pynn_node *node, const pynn_shape *unpooled,
+                                         pynn_windows *windows, pynn_error *error)
 {
     const pynn_indexed_pooling *d = node->descriptor;
     PYNN_TRY(describe_windows(node, unpooled, windows, error));
@@ -116,7 +114,7 @@ static const pynn_field pool_fields[] = {
 static pynn_status infer_pool(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     pynn_windows windows;
-    PYNN_TRY(measure(node, &node->inputs[0]->shape, &windows, error));
+    PYNN_TRY(pynn_indexed_pooling_measure(node, &node->inputs[0]->shape, &windows, error));
     outputs[PYNN_POOLED_VALUES] = outputs[PYNN_POOLED_INDICES] = pynn_windows_output(&windows);
     return PYNN_OK;
 }
@@ -137,15 +135,26 @@ static pynn_status check_pool(const pynn_node *node, pynn_error *error)
     return pynn_expect_output_dtype(node, PYNN_POOLED_INDICES, INDEX_TYPES, error);
 }
 
+void pynn_indexed_pooling_steps(const pynn_indexed_pooling *d, const pynn_windows *windows,
+                                int32_t steps[PYNN_MAX_RANK])
+{
+    int64_t step = 1;
+    for (int32_t level = windows->rank - 1; level >= 0; level--) {
+        int32_t axis = counted_axis(d, level);
+        const pynn_window *window = &windows->axes[axis];
+        steps[axis] = (int32_t)step;
+        step = pynn_min(step * (d->indexing == PYNN_INDEX_WINDOW ? window->size : window->input),
+                        INT32_MAX);
+    }
+}
+
 static int32_t index_of(const pynn_indexed_pooling *d, const pynn_taps *taps)
 {
-    bool in_window = d->indexing == PYNN_INDEX_WINDOW;
+    int32_t steps[PYNN_MAX_RANK];
+    pynn_indexed_pooling_steps(d, taps->windows, steps);
     int32_t index = 0;
-    for (int32_t level = 0; level < taps->windows->rank; level++) {
-        int32_t axis = counted_axis(d, level);
-        const pynn_window *window = &taps->windows->axes[axis];
-        index = in_window ? index * window->size + taps->tap[axis]
-                          : index * window->input + taps->at[axis];
+    for (int32_t axis = 0; axis < taps->windows->rank; axis++) {
+        index += (d->indexing == PYNN_INDEX_WINDOW ? taps->tap : taps->at)[axis] * steps[axis];
     }
     return index;
 }
@@ -163,7 +172,7 @@ static pynn_status run_pool(const pynn_node *node, pynn_context *context, pynn_e
     const pynn_tensor *values = node->outputs[PYNN_POOLED_VALUES];
     pynn_tensor indices = pynn_unscaled(node->outputs[PYNN_POOLED_INDICES]);
     pynn_windows windows;
-    PYNN_TRY(measure(node, &input->shape, &windows, error));
+    PYNN_TRY(pynn_indexed_pooling_measure(node, &input->shape, &windows, error));
     pynn_copy_everywhere(NULL, values);
     int32_t place_index[PYNN_MAX_RANK] = {0};
     for (int32_t i = 0, count = pynn_elements(values); i < count; i++) {
@@ -273,7 +282,8 @@ static pynn_status run_unpool(const pynn_node *node, pynn_context *context, pynn
     pynn_tensor indices = pynn_unscaled(node->inputs[PYNN_UNPOOL_INDICES]);
     const pynn_tensor *output = node->outputs[0];
     pynn_windows windows = pynn_windows_over(&output->shape);
-    if (d->indexing == PYNN_INDEX_WINDOW && measure(node, &output->shape, &windows, error)) {
+    if (d->indexing == PYNN_INDEX_WINDOW &&
+        pynn_indexed_pooling_measure(node, &output->shape, &windows, error)) {
         return pynn_blame_values(error);
     }
     pynn_copy_everywhere(NULL, output);

@@ -4,6 +4,7 @@
 #define PYNN_LAYERS_SPATIAL_INDEXED_POOLING_H
 
 #include "layers/spatial/pooling.h"
+#include "layers/spatial/windows.h"
 
 /* Under either kind of "same" the pooled size is ceil(input / stride). */
 typedef enum {
@@ -36,5 +37,13 @@ typedef struct {
     pynn_pool_indexing indexing;
     pynn_layout layout; /* PYNN_NHWC stands for channels last at any rank */
 } pynn_indexed_pooling;
+
+/* The placed windows over the unpooled tensor. */
+pynn_status pynn_indexed_pooling_measure(const pynn_node *node, const pynn_shape *unpooled,
+                                         pynn_windows *windows, pynn_error *error);
+
+/* What an index grows by along each axis: of the window, or of the input, by the indexing. */
+void pynn_indexed_pooling_steps(const pynn_indexed_pooling *d, const pynn_windows *windows,
+                                int32_t steps[PYNN_MAX_RANK]);
 
 #endif

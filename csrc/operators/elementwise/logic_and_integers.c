@@ -1,6 +1,6 @@
-/* The operator for the elementwise layers that chains lack: comparisons, logic, Select, integer
- * arithmetic and casts, sine and cosine. It works in strips, and gives the loops an operand that is
- * broadcast along a row as a filled strip. */
+/* The operator for the elementwise layers that chains lack: comparisons, logic, Select, the
+ * arithmetic of plain integers and float64, and casts. It works in strips, and gives the loops an
+ * operand that is broadcast along a row as a filled strip. */
 #include "layers/common/values.h"
 #include "layers/conversion/cast.h"
 #include "layers/elementwise/select.h"
@@ -148,8 +148,11 @@ static pynn_strip_loop *choose_loop(const pynn_node *node)
                       pynn_same_encoding(node->inputs[PYNN_SELECT_IF_FALSE], output);
         return copies && !by_row ? pynn_selection_loop(output->dtype) : NULL;
     }
-    if (node->type == &pynn_type_elementwise_unary && node->inputs[0]->dtype == output->dtype) {
-        return pynn_unary_loop(((const pynn_unary *)node->descriptor)->function, output->dtype);
+    if (node->type == &pynn_type_elementwise_unary) {
+        pynn_dtype dtype = node->inputs[0]->dtype;
+        bool fits = output->dtype == (dtype == PYNN_COMPLEX64 ? PYNN_FLOAT32 : dtype);
+        return fits ? pynn_unary_loop(((const pynn_unary *)node->descriptor)->function, dtype)
+                    : NULL;
     }
     if (node->type == &pynn_type_cast) {
         const pynn_cast *d = node->descriptor;
@@ -162,10 +165,30 @@ static pynn_strip_loop *choose_loop(const pynn_node *node)
         bool alike =
             node->inputs[0]->dtype == output->dtype && node->inputs[1]->dtype == output->dtype;
         return alike && d->activation == PYNN_CLAMP_NONE
-                   ? pynn_integer_loop(d->function, output->dtype)
+                   ? pynn_arithmetic_loop(d->function, output->dtype)
                    : NULL;
     }
     return NULL;
+}
+
+/* The reference kernel reports a division by zero. */
+static bool has_no_zero_divisor(const void *plan, const pynn_node *node)
+{
+    (void)plan;
+    const pynn_tensor *divisor = node->inputs[1];
+    bool zero = false;
+    for (int32_t i = 0, count = pynn_elements(divisor); i < count; i++) {
+        zero |= divisor->dtype == PYNN_INT64 ? ((const int64_t *)divisor->data)[i] == 0
+                                             : ((const int32_t *)divisor->data)[i] == 0;
+    }
+    return !zero;
+}
+
+static bool divides_integers(const pynn_node *node)
+{
+    return pynn_node_is(node, &pynn_type_elementwise_binary) &&
+           pynn_binary_divides(((const pynn_binary *)node->descriptor)->function) &&
+           pynn_dtype_in(node->outputs[0]->dtype, PYNN_INTEGERS);
 }
 
 pynn_status pynn_plan_logic_and_integers(const pynn_offer *offer, pynn_operation *operation,
@@ -193,6 +216,7 @@ pynn_status pynn_plan_logic_and_integers(const pynn_offer *offer, pynn_operation
     operation->run = run;
     operation->plan = pynn_region_copy(offer->region, &p, 1, sizeof p, error);
     PYNN_TRY_POINTER(operation->plan, error);
+    operation->accepts = divides_integers(node) ? has_no_zero_divisor : NULL;
     operation->kernel = "plain_elementwise";
     return PYNN_OK;
 }

@@ -1,10 +1,8 @@
 #include "operators/elementwise/logic_and_integers_loops.h"
 
 #include "base/integers.h"
-#include "base/math.h"
 
 #include <math.h>
-#include <string.h>
 
 /* At -O2, compilers vectorize only the loops whose length they know. */
 enum { BLOCK = 16 };
@@ -65,6 +63,14 @@ enum { BLOCK = 16 };
         [PYNN_COMPARE_LESS_OR_EQUAL] = name##_less_or_equal,                                       \
     };
 
+enum { ARITHMETIC_FUNCTIONS = PYNN_BINARY_FLOOR_MOD + 1 };
+
+/* A divisor of 0 has been refused, but the caller's other threads could have changed it since. */
+static inline int64_t divided(pynn_binary_function function, int64_t x, int64_t y)
+{
+    return y != 0 ? pynn_integer_division(function, x, y) : 0;
+}
+
 /* Unsigned arithmetic wraps around, as the layers' does. */
 #define ARITHMETIC(name, type, unsigned_type)                                                      \
     BINARY(name##_add, unsigned_type, unsigned_type, x + y)                                        \
@@ -72,10 +78,18 @@ enum { BLOCK = 16 };
     BINARY(name##_mul, unsigned_type, unsigned_type, (x) * (y))                                    \
     BINARY(name##_maximum, type, type, x > y ? x : y)                                              \
     BINARY(name##_minimum, type, type, x < y ? x : y)                                              \
-    static pynn_strip_loop *const name##_arithmetic[] = {                                          \
-        [PYNN_BINARY_ADD] = name##_add,         [PYNN_BINARY_SUB] = name##_sub,                    \
-        [PYNN_BINARY_MUL] = name##_mul,         [PYNN_BINARY_MAXIMUM] = name##_maximum,            \
+    BINARY(name##_div, type, type, divided(PYNN_BINARY_DIV, x, y))                                 \
+    BINARY(name##_floor_div, type, type, divided(PYNN_BINARY_FLOOR_DIV, x, y))                     \
+    BINARY(name##_floor_mod, type, type, divided(PYNN_BINARY_FLOOR_MOD, x, y))                     \
+    static pynn_strip_loop *const name##_arithmetic[ARITHMETIC_FUNCTIONS] = {                      \
+        [PYNN_BINARY_ADD] = name##_add,                                                            \
+        [PYNN_BINARY_SUB] = name##_sub,                                                            \
+        [PYNN_BINARY_MUL] = name##_mul,                                                            \
+        [PYNN_BINARY_MAXIMUM] = name##_maximum,                                                    \
         [PYNN_BINARY_MINIMUM] = name##_minimum,                                                    \
+        [PYNN_BINARY_DIV] = name##_div,                                                            \
+        [PYNN_BINARY_FLOOR_DIV] = name##_floor_div,                                                \
+        [PYNN_BINARY_FLOOR_MOD] = name##_floor_mod,                                                \
     };
 
 /* By a mask, since a branch on the condition is unpredictable. */
@@ -96,6 +110,10 @@ COMPARISONS(int32, int32_t)
 COMPARISONS(int64, int64_t)
 ARITHMETIC(int32, int32_t, uint32_t)
 ARITHMETIC(int64, int64_t, uint64_t)
+BINARY(float64_add, double, double, x + y)
+BINARY(float64_sub, double, double, x - y)
+BINARY(float64_mul, double, double, (x) * (y))
+BINARY(float64_div, double, double, x / y)
 BINARY(logical_and, uint8_t, uint8_t, (x != 0) & (y != 0))
 BINARY(logical_or, uint8_t, uint8_t, (x | y) != 0)
 SELECTION(select8, uint8_t)
@@ -109,69 +127,38 @@ static inline int32_t truncated(float x)
     return fabsf(x) < 0x1p31F ? (int32_t)x : x > 0 ? INT32_MAX : x < 0 ? INT32_MIN : 0;
 }
 
+static inline int64_t truncated_wide(float x)
+{
+    return fabsf(x) < 0x1p63F ? (int64_t)x : x > 0 ? INT64_MAX : x < 0 ? INT64_MIN : 0;
+}
+
 UNARY(logical_not, uint8_t, uint8_t, x == 0)
 UNARY(bool_to_int32, uint8_t, int32_t, x != 0)
 UNARY(int32_to_int64, int32_t, int64_t, x)
 UNARY(int64_to_int32, uint64_t, uint32_t, x)
 UNARY(float32_to_int32, float, int32_t, truncated(x))
 UNARY(float32_to_uint8, float, uint8_t, truncated(x))
-
-/* sin(x + phase * pi) = (-1)^n sin(r), where r = x - (n - phase) * pi lies within pi / 2. The high
- * part of pi has 33 bits, so its product is exact up to LARGEST_ANGLE. Taylor's series to r^15 is
- * then within 1e-11. */
-#define LARGEST_ANGLE 0x1p19F
-
-static inline double wave(double x, double phase)
-{
-    const double rounder = 0x1.8p52; /* adding it leaves n in the lowest bits */
-    double shifted = x * 0x1.45f306dc9c883p-2 + phase + rounder;
-    double turns = shifted - rounder - phase;
-    double r = x - turns * 0x1.921fb544p1 - turns * 0x1.0b4611a626331p-33;
-    double z = r * r;
-    double high =
-        1.0 / 362880 - z * (1.0 / 39916800 - z * (1.0 / 6227020800 - z * (1.0 / 1307674368000)));
-    double low = 1 - z * (1.0 / 6) + z * z * (1.0 / 120 - z * (1.0 / 5040));
-    double sine = r * (low + z * z * (z * z) * high);
-    uint64_t n;
-    uint64_t bits;
-    memcpy(&n, &shifted, sizeof n);
-    memcpy(&bits, &sine, sizeof bits);
-    bits ^= n << 63;
-    memcpy(&sine, &bits, sizeof sine);
-    return sine;
-}
-
-static void waves(const float *restrict x, float *restrict y, size_t count, double phase)
-{
-    int32_t beyond = 0;
-    EACH_ELEMENT(y[i] = (float)wave(x[i], phase); beyond |= fabsf(x[i]) > LARGEST_ANGLE)
-    for (size_t i = 0; beyond != 0 && i < count; i++) {
-        if (fabsf(x[i]) > LARGEST_ANGLE) {
-            y[i] = (float)(phase == 0 ? pynn_sin(x[i]) : pynn_cos(x[i]));
-        }
-    }
-}
-
-static void sines(const void *restrict a, const void *restrict b, const void *restrict c,
-                  void *restrict output, size_t count)
-{
-    (void)b;
-    (void)c;
-    waves(a, output, count, 0);
-}
-
-static void cosines(const void *restrict a, const void *restrict b, const void *restrict c,
-                    void *restrict output, size_t count)
-{
-    (void)b;
-    (void)c;
-    waves(a, output, count, 0.5);
-}
+UNARY(float32_to_int64, float, int64_t, truncated_wide(x))
+UNARY(float32_to_bool, float, uint8_t, x != 0)
+UNARY(float32_to_float64, float, double, x)
+UNARY(float64_to_float32, double, float, x)
+UNARY(bool_to_int64, uint8_t, int64_t, x != 0)
+UNARY(bool_to_float32, uint8_t, float, x != 0)
+UNARY(int32_to_bool, int32_t, uint8_t, x != 0)
+UNARY(int64_to_bool, int64_t, uint8_t, x != 0)
+UNARY(int64_to_float32, int64_t, float, x)
+UNARY(uint8_to_int32, uint8_t, int32_t, x)
+UNARY(uint8_to_int64, uint8_t, int64_t, x)
+UNARY(float32_to_complex64, float, float _Complex, x)
+UNARY(real_part, float _Complex, float, __real__ x)
+UNARY(imaginary_part, float _Complex, float, __imag__ x)
 
 pynn_strip_loop *pynn_unary_loop(pynn_unary_function function, pynn_dtype dtype)
 {
-    if (dtype == PYNN_FLOAT32) {
-        return function == PYNN_UNARY_SIN ? sines : function == PYNN_UNARY_COS ? cosines : NULL;
+    if (dtype == PYNN_COMPLEX64) {
+        return function == PYNN_UNARY_REAL   ? real_part
+               : function == PYNN_UNARY_IMAG ? imaginary_part
+                                             : NULL;
     }
     return dtype == PYNN_BOOL && function == PYNN_UNARY_LOGICAL_NOT ? logical_not : NULL;
 }
@@ -183,9 +170,24 @@ pynn_strip_loop *pynn_cast_loop(pynn_dtype from, pynn_dtype to)
         pynn_dtype to;
         pynn_strip_loop *loop;
     } casts[] = {
-        {PYNN_BOOL, PYNN_INT32, bool_to_int32},       {PYNN_INT32, PYNN_INT64, int32_to_int64},
-        {PYNN_INT64, PYNN_INT32, int64_to_int32},     {PYNN_FLOAT32, PYNN_INT32, float32_to_int32},
+        {PYNN_BOOL, PYNN_INT32, bool_to_int32},
+        {PYNN_INT32, PYNN_INT64, int32_to_int64},
+        {PYNN_INT64, PYNN_INT32, int64_to_int32},
+        {PYNN_FLOAT32, PYNN_INT32, float32_to_int32},
         {PYNN_FLOAT32, PYNN_UINT8, float32_to_uint8},
+        {PYNN_FLOAT32, PYNN_INT64, float32_to_int64},
+        {PYNN_FLOAT32, PYNN_BOOL, float32_to_bool},
+        {PYNN_FLOAT32, PYNN_FLOAT64, float32_to_float64},
+        {PYNN_FLOAT64, PYNN_FLOAT32, float64_to_float32},
+        {PYNN_BOOL, PYNN_INT64, bool_to_int64},
+        {PYNN_BOOL, PYNN_FLOAT32, bool_to_float32},
+        {PYNN_INT32, PYNN_BOOL, int32_to_bool},
+        {PYNN_INT64, PYNN_BOOL, int64_to_bool},
+        {PYNN_INT64, PYNN_FLOAT32, int64_to_float32},
+        {PYNN_UINT8, PYNN_INT32, uint8_to_int32},
+        {PYNN_UINT8, PYNN_INT64, uint8_to_int64},
+        {PYNN_FLOAT32, PYNN_COMPLEX64, float32_to_complex64},
+        {PYNN_COMPLEX64, PYNN_FLOAT32, real_part},
     };
     for (size_t i = 0; i < PYNN_COUNT_OF(casts); i++) {
         if (casts[i].from == from && casts[i].to == to) {
@@ -208,14 +210,21 @@ pynn_strip_loop *pynn_logical_loop(pynn_logical_function function)
     return function == PYNN_LOGICAL_AND ? logical_and : logical_or;
 }
 
-pynn_strip_loop *pynn_integer_loop(pynn_binary_function function, pynn_dtype dtype)
+pynn_strip_loop *pynn_arithmetic_loop(pynn_binary_function function, pynn_dtype dtype)
 {
-    if ((size_t)function >= PYNN_COUNT_OF(int32_arithmetic)) {
+    static pynn_strip_loop *const float64_arithmetic[ARITHMETIC_FUNCTIONS] = {
+        [PYNN_BINARY_ADD] = float64_add,
+        [PYNN_BINARY_SUB] = float64_sub,
+        [PYNN_BINARY_MUL] = float64_mul,
+        [PYNN_BINARY_DIV] = float64_div,
+    };
+    if ((size_t)function >= ARITHMETIC_FUNCTIONS) {
         return NULL;
     }
-    return dtype == PYNN_INT32   ? int32_arithmetic[function]
-           : dtype == PYNN_INT64 ? int64_arithmetic[function]
-                                 : NULL;
+    return dtype == PYNN_INT32     ? int32_arithmetic[function]
+           : dtype == PYNN_INT64   ? int64_arithmetic[function]
+           : dtype == PYNN_FLOAT64 ? float64_arithmetic[function]
+                                   : NULL;
 }
 
 pynn_strip_loop *pynn_selection_loop(pynn_dtype dtype)

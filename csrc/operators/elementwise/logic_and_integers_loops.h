@@ -14,7 +14,7 @@ typedef void pynn_strip_loop(const void *restrict a, const void *restrict b, con
 /* Each of these gives NULL if it has no such loop. */
 pynn_strip_loop *pynn_comparison_loop(pynn_comparison_function function, pynn_dtype dtype);
 pynn_strip_loop *pynn_logical_loop(pynn_logical_function function);
-pynn_strip_loop *pynn_integer_loop(pynn_binary_function function, pynn_dtype dtype);
+pynn_strip_loop *pynn_arithmetic_loop(pynn_binary_function function, pynn_dtype dtype);
 pynn_strip_loop *pynn_selection_loop(pynn_dtype dtype);
 pynn_strip_loop *pynn_unary_loop(pynn_unary_function function, pynn_dtype dtype);
 

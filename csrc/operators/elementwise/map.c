@@ -113,6 +113,32 @@ static pynn_unary_map unary_map(const pynn_unary *unary)
         return PYNN_MAP_SIN;
     case PYNN_UNARY_COS:
         return PYNN_MAP_COS;
+    case PYNN_UNARY_TAN:
+        return PYNN_MAP_TAN;
+    case PYNN_UNARY_ASIN:
+        return PYNN_MAP_ASIN;
+    case PYNN_UNARY_ACOS:
+        return PYNN_MAP_ACOS;
+    case PYNN_UNARY_ATAN:
+        return PYNN_MAP_ATAN;
+    case PYNN_UNARY_SINH:
+        return PYNN_MAP_SINH;
+    case PYNN_UNARY_COSH:
+        return PYNN_MAP_COSH;
+    case PYNN_UNARY_ASINH:
+        return PYNN_MAP_ASINH;
+    case PYNN_UNARY_ACOSH:
+        return PYNN_MAP_ACOSH;
+    case PYNN_UNARY_ATANH:
+        return PYNN_MAP_ATANH;
+    case PYNN_UNARY_ERF:
+        return PYNN_MAP_ERF;
+    case PYNN_UNARY_EXPM1:
+        return PYNN_MAP_EXPM1;
+    case PYNN_UNARY_LOG1P:
+        return PYNN_MAP_LOG1P;
+    case PYNN_UNARY_SIGN:
+        return PYNN_MAP_SIGN;
     case PYNN_UNARY_FLOOR:
         return PYNN_MAP_FLOOR;
     case PYNN_UNARY_CEIL:
@@ -137,6 +163,8 @@ static pynn_binary_map binary_map(const pynn_binary *binary, bool real, bool swa
         return PYNN_MAP_PRODUCT;
     case PYNN_BINARY_DIV:
         return swapped ? PYNN_MAP_REVERSE_QUOTIENT : PYNN_MAP_QUOTIENT;
+    case PYNN_BINARY_POWER:
+        return swapped ? PYNN_MAP_REVERSE_POWER : PYNN_MAP_POWER;
     case PYNN_BINARY_MAXIMUM:
         return real && swapped ? PYNN_MAP_REVERSE_MAXIMUM : PYNN_MAP_MAXIMUM;
     case PYNN_BINARY_MINIMUM:
@@ -262,10 +290,11 @@ static pynn_unary_map power_map(const pynn_node *node)
     return value == 2 ? PYNN_MAP_SQUARE : value == 3 ? PYNN_MAP_CUBE : PYNN_UNARY_MAPS;
 }
 
-static bool is_power(const pynn_node *node)
+static bool is_square_or_cube(const pynn_node *node)
 {
     return pynn_node_is(node, &pynn_type_elementwise_binary) &&
-           ((const pynn_binary *)node->descriptor)->function == PYNN_BINARY_POWER;
+           ((const pynn_binary *)node->descriptor)->function == PYNN_BINARY_POWER &&
+           power_map(node) != PYNN_UNARY_MAPS;
 }
 
 static bool is_magnitude(const pynn_node *node)
@@ -288,8 +317,9 @@ pynn_map pynn_map_of(const pynn_node *node, const pynn_elementwise_kernels *kern
     pynn_lane_type second;
     if (is_conversion(node)) {
         map.kernel = scale_conversion(node, from, to, p) ? kernels->convert[from][to] : NULL;
-    } else if ((node->input_count == 1 || is_power(node)) && from == PYNN_LANE_F32 && to == from) {
-        pynn_unary_map unary = is_power(node) ? power_map(node)
+    } else if ((node->input_count == 1 || is_square_or_cube(node)) && from == PYNN_LANE_F32 &&
+               to == from) {
+        pynn_unary_map unary = is_square_or_cube(node) ? power_map(node)
                                : pynn_node_is(node, &pynn_type_activation)
                                    ? activation_map(node->descriptor, p)
                                    : unary_map(node->descriptor);

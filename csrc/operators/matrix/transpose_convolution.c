@@ -1,22 +1,26 @@
 /* TransposeConvolution2d as stride x stride ordinary convolutions, called phases.
  *
- * Along an axis, output o has o + before = place * stride + phase, and takes tap phase + i * stride
- * from input place - i. So each phase slides its own taps, in reverse, over the same windows, and
- * no product with an inserted zero is ever computed. */
+ * Along an axis, output o has o + before = place * stride + phase, and takes each tap t for which
+ * t * dilation = phase + i * stride, from input place - i. So each phase slides its own taps, in
+ * reverse, over the same windows, and no product with an inserted zero is ever computed. A phase
+ * without taps is blank: all its pixels are those that the bias alone gives. */
 #include "layers/matrix/transpose_convolution.h"
 
 #include "operators/epilogue.h"
 #include "operators/matrix/pack.h"
 #include "operators/matrix/strips.h"
+#include "tensor/finite.h"
 
-enum { STRIP_PLACES = 96, LONGEST_STRIDE = 64 };
+#include <string.h>
+
+enum { STRIP_PLACES = 96, MOST_PHASES = 4096 };
 
 typedef struct {
     int32_t row; /* the phase along each axis */
     int32_t column;
     pynn_product product;
     pynn_weight_view view;
-    const uint32_t *segment_offsets;
+    const uint32_t *segment_offsets; /* NULL if it is blank */
     size_t packed_offset;
 } phase;
 
@@ -30,6 +34,8 @@ typedef struct {
     const uint8_t *packed; /* NULL for weights that arrive at run time, and go to the scratch */
     size_t packed_bytes;
     const pynn_epilogue *epilogue;
+    const uint8_t *zeros; /* the staged input of a blank pixel, if a phase is blank */
+    size_t blank_bytes;   /* of the scratch, for that pixel */
 } transpose_plan;
 
 typedef struct {
@@ -37,6 +43,7 @@ typedef struct {
     const pynn_node *nodes;
     const uint8_t *packed;
     uint8_t *scratch;
+    uint8_t *blank;
 } transpose_job;
 
 static void pack_phases(const void *argument, void *packed)
@@ -44,7 +51,10 @@ static void pack_phases(const void *argument, void *packed)
     const transpose_job *job = argument;
     for (size_t i = 0; i < job->plan->phase_count; i++) {
         const phase *p = &job->plan->phases[i];
-        pynn_pack_matrix(&p->product, job->nodes, &p->view, (uint8_t *)packed + p->packed_offset);
+        if (p->segment_offsets != NULL) {
+            pynn_pack_matrix(&p->product, job->nodes, &p->view,
+                             (uint8_t *)packed + p->packed_offset);
+        }
     }
 }
 
@@ -71,14 +81,22 @@ static void run_phase(const transpose_job *job, const phase *p, const uint8_t *d
     const pynn_product *product = &p->product;
     size_t pixel_bytes = product->channels * product->output_size;
     uint8_t *output = job->nodes[pynn_epilogue_count(plan->epilogue)].outputs[0]->data;
+    output += (pixel + (size_t)x) * pixel_bytes;
+    size_t output_stride = (size_t)columns->stride * pixel_bytes;
+    if (p->segment_offsets == NULL) {
+        for (size_t i = 0; i < count; i++) {
+            memcpy(output + i * output_stride, job->blank, pixel_bytes);
+        }
+        return;
+    }
     pynn_product_call call = {
         .rows = {data, plan->strips.row_offsets + skipped, p->segment_offsets, count,
                  product->segments, product->depth},
         .plane_bytes = plan->strips.plane_bytes,
         .packed = job->packed + p->packed_offset,
         .end_panel = product->panels,
-        .output = output + (pixel + (size_t)x) * pixel_bytes,
-        .output_stride = (size_t)columns->stride * pixel_bytes,
+        .output = output,
+        .output_stride = output_stride,
     };
     pynn_product_run(product, &call);
 }
@@ -121,6 +139,36 @@ static void strip_task(void *argument, size_t task, int32_t thread)
     }
 }
 
+/* `zeros` starts with an offset of 0 for each segment, and the planes follow. */
+static size_t blank_offsets_bytes(const pynn_product *product)
+{
+    return pynn_round_up(product->segments * sizeof(uint32_t), PYNN_ALIGNMENT);
+}
+
+static size_t blank_plane_bytes(const pynn_product *product)
+{
+    return pynn_round_up(product->depth * product->staged_size + PYNN_STAGING_SLACK,
+                         PYNN_ALIGNMENT);
+}
+
+/* The first phase, which always has a tap, of nothing but zeros. */
+static void compute_blank(const transpose_job *job)
+{
+    const transpose_plan *plan = job->plan;
+    const pynn_product *product = &plan->phases->product;
+    const uint32_t *offsets = (const void *)plan->zeros;
+    pynn_product_call call = {
+        .rows = {plan->zeros + blank_offsets_bytes(product), offsets, offsets, 1, product->segments,
+                 product->depth},
+        .plane_bytes = blank_plane_bytes(product),
+        .packed = job->packed,
+        .end_panel = product->panels,
+        .output = job->blank,
+        .output_stride = plan->blank_bytes,
+    };
+    pynn_product_run(product, &call);
+}
+
 static void run(const void *argument, const pynn_execution *execution)
 {
     const transpose_plan *plan = argument;
@@ -130,18 +178,49 @@ static void run(const void *argument, const pynn_execution *execution)
         job.packed = job.scratch;
         job.scratch += plan->packed_bytes;
     }
+    if (plan->zeros != NULL) {
+        job.blank = job.scratch;
+        job.scratch += plan->blank_bytes;
+        compute_blank(&job);
+    }
     pynn_parallel_for(execution->team, plan->images * plan->strips.down * plan->strips.across,
                       strip_task, &job);
 }
 
-static size_t taps_in(const pynn_window *window, int32_t phase_number)
+/* The taps of one phase along an axis. */
+typedef struct {
+    size_t first;
+    size_t step;
+    size_t count;
+} tap_list;
+
+static tap_list taps_in(const pynn_window *window, int32_t phase_number)
 {
-    return pynn_divide_up((size_t)(window->size - phase_number), (size_t)window->stride);
+    int64_t common = window->stride;
+    for (int64_t other = window->dilation; other != 0;) {
+        int64_t rest = common % other;
+        common = other;
+        other = rest;
+    }
+    int64_t step = window->stride / common;
+    int64_t first = window->dilation == 1 ? phase_number : 0;
+    while (first < step && first * window->dilation % window->stride != phase_number) {
+        first++;
+    }
+    bool any = first < pynn_min(step, window->size);
+    return (tap_list){(size_t)first, (size_t)step,
+                      any ? pynn_divide_up((size_t)(window->size - first), (size_t)step) : 0};
+}
+
+/* How many inputs before a place a tap reads. */
+static size_t lag_of(const pynn_window *window, size_t tap)
+{
+    return (size_t)((int64_t)tap * window->dilation / window->stride);
 }
 
 static pynn_window places_along(const pynn_window *window)
 {
-    int32_t taps = (int32_t)taps_in(window, 0);
+    int32_t taps = (int32_t)lag_of(window, (size_t)window->size - 1) + 1;
     size_t reach = (size_t)window->input + (size_t)(window->before % window->stride);
     return (pynn_window){window->output,
                          taps,
@@ -152,34 +231,63 @@ static pynn_window places_along(const pynn_window *window)
                          (int32_t)pynn_divide_up(reach, (size_t)window->stride)};
 }
 
-static bool has_phases(const pynn_window *window)
+static bool has_phases(const pynn_window *rows, const pynn_window *columns)
 {
-    return window->dilation == 1 && window->stride <= pynn_min(window->size, LONGEST_STRIDE) &&
-           window->before >= 0;
+    int64_t reach =
+        pynn_max((int64_t)rows->size * rows->dilation, (int64_t)columns->size * columns->dilation);
+    return (int64_t)rows->stride * columns->stride <= MOST_PHASES && reach <= INT32_MAX &&
+           rows->before >= 0 && columns->before >= 0;
 }
 
-static pynn_status plan_phase(const pynn_offer *offer, const transpose_plan *plan, phase *p,
+static bool has_blanks(const transpose_plan *plan)
+{
+    return taps_in(&plan->rows, 0).step != (size_t)plan->rows.stride ||
+           taps_in(&plan->columns, 0).step != (size_t)plan->columns.stride ||
+           plan->rows.size < plan->rows.stride || plan->columns.size < plan->columns.stride;
+}
+
+static pynn_status plan_blank(const pynn_offer *offer, transpose_plan *plan, pynn_error *error)
+{
+    const pynn_product *product = &plan->phases->product;
+    size_t start = blank_offsets_bytes(product);
+    uint8_t *zeros = pynn_region_alloc(
+        offer->region, start + product->planes * blank_plane_bytes(product), 1, error);
+    PYNN_TRY_POINTER(zeros, error);
+    pynn_product_stage_zeros(product, product->depth, zeros + start, blank_plane_bytes(product));
+    plan->zeros = zeros;
+    plan->blank_bytes = pynn_round_up(product->channels * product->output_size, PYNN_ALIGNMENT);
+    return PYNN_OK;
+}
+
+static pynn_status plan_phase(const pynn_offer *offer, transpose_plan *plan, phase *p,
                               pynn_error *error)
 {
     const pynn_strips *s = &plan->strips;
-    size_t rows = taps_in(&plan->rows, p->row);
-    size_t columns = taps_in(&plan->columns, p->column);
+    tap_list rows = taps_in(&plan->rows, p->row);
+    tap_list columns = taps_in(&plan->columns, p->column);
+    size_t count = rows.count * columns.count;
+    if (count == 0) {
+        return PYNN_OK;
+    }
     ptrdiff_t tap = (ptrdiff_t)s->channels;
     ptrdiff_t tap_row = tap * plan->columns.size;
-    pynn_product_shape(&p->product, p->product.channels, rows * columns, s->channels);
+    pynn_product_shape(&p->product, p->product.channels, count, s->channels);
+    plan->packed_bytes += p->product.packed_bytes;
     p->view = (pynn_weight_view){
-        .start = p->row * tap_row + p->column * tap,
+        .start = (ptrdiff_t)rows.first * tap_row + (ptrdiff_t)columns.first * tap,
         .channel_step = tap_row * plan->rows.size,
         .depth_step = 1,
-        .segment_columns = columns,
-        .segment_row_step = tap_row * plan->rows.stride,
-        .segment_column_step = tap * plan->columns.stride,
+        .segment_columns = columns.count,
+        .segment_row_step = tap_row * (ptrdiff_t)rows.step,
+        .segment_column_step = tap * (ptrdiff_t)columns.step,
     };
-    uint32_t *offsets = pynn_region_reserve(offer->region, rows * columns, sizeof *offsets, error);
+    uint32_t *offsets = pynn_region_reserve(offer->region, count, sizeof *offsets, error);
     PYNN_TRY_POINTER(offsets, error);
-    for (size_t i = 0; i < rows * columns; i++) {
-        offsets[i] = pynn_strips_tap(s, (size_t)s->rows.size - 1 - i / columns,
-                                     (size_t)s->columns.size - 1 - i % columns);
+    for (size_t i = 0; i < count; i++) {
+        size_t up = lag_of(&plan->rows, rows.first + i / columns.count * rows.step);
+        size_t left = lag_of(&plan->columns, columns.first + i % columns.count * columns.step);
+        offsets[i] =
+            pynn_strips_tap(s, (size_t)s->rows.size - 1 - up, (size_t)s->columns.size - 1 - left);
     }
     p->segment_offsets = offsets;
     return PYNN_OK;
@@ -196,7 +304,9 @@ static pynn_status plan_phases(const pynn_offer *offer, transpose_plan *plan,
         phase *p = &plan->phases[i];
         *p = (phase){i / across, i % across, *product, .packed_offset = plan->packed_bytes};
         PYNN_TRY(plan_phase(offer, plan, p, error));
-        plan->packed_bytes += p->product.packed_bytes;
+    }
+    if (has_blanks(plan)) {
+        PYNN_TRY(plan_blank(offer, plan, error));
     }
     if (pynn_weights_are_constant(offer->nodes)) {
         transpose_job job = {plan, offer->nodes};
@@ -218,7 +328,7 @@ pynn_status pynn_plan_transpose_convolution(const pynn_offer *offer, pynn_operat
     transpose_plan draft = {g.windows[PYNN_ROWS], g.windows[PYNN_COLUMNS],
                             .images = (size_t)g.input.batch};
     pynn_product product;
-    if (!has_phases(&draft.rows) || !has_phases(&draft.columns) ||
+    if (!has_phases(&draft.rows, &draft.columns) ||
         !pynn_product_of(offer->backend->matrix, node, d->activation,
                          pynn_convolution_float_product(node), &product)) {
         return PYNN_OK;
@@ -227,9 +337,11 @@ pynn_status pynn_plan_transpose_convolution(const pynn_offer *offer, pynn_operat
     pynn_strips *s = &draft.strips;
     *s = (pynn_strips){places_along(&draft.rows), places_along(&draft.columns),
                        (size_t)g.input.channels};
-    size_t taps = (size_t)s->rows.size * (size_t)s->columns.size;
+    const pynn_tensor *weights = node->inputs[PYNN_WEIGHTS];
+    size_t taps = taps_in(&draft.rows, 0).count * taps_in(&draft.columns, 0).count; /* the most */
     if (!pynn_product_shape(&product, (size_t)g.output.channels, taps, s->channels) ||
-        pynn_strips_pad_infinity(s, node->inputs[PYNN_WEIGHTS])) {
+        pynn_strips_pad_infinity(s, weights) ||
+        (has_blanks(&draft) && weights->data != NULL && !pynn_is_finite(weights))) {
         return PYNN_OK;
     }
     PYNN_TRY(
@@ -241,8 +353,8 @@ pynn_status pynn_plan_transpose_convolution(const pynn_offer *offer, pynn_operat
     PYNN_TRY_POINTER(plan, error);
     PYNN_TRY(plan_phases(offer, plan, &product, error));
     PYNN_TRY(pynn_epilogue_plan(offer, 1, &plan->epilogue, error));
-    size_t scratch_bytes =
-        (size_t)offer->threads * s->scratch_bytes + (plan->packed == NULL ? plan->packed_bytes : 0);
+    size_t scratch_bytes = (size_t)offer->threads * s->scratch_bytes + plan->blank_bytes +
+                           (plan->packed == NULL ? plan->packed_bytes : 0);
     *operation = (pynn_operation){run, plan, product.name, 1 + pynn_epilogue_count(plan->epilogue),
                                   scratch_bytes};
     return PYNN_OK;

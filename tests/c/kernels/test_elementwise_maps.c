@@ -36,6 +36,19 @@ static double expected_unary(pynn_unary_map map, const pynn_map_parameters *p, d
         [PYNN_MAP_LOG] = log(x),
         [PYNN_MAP_SIN] = sin(x),
         [PYNN_MAP_COS] = cos(x),
+        [PYNN_MAP_TAN] = tan(x),
+        [PYNN_MAP_ASIN] = asin(x),
+        [PYNN_MAP_ACOS] = acos(x),
+        [PYNN_MAP_ATAN] = atan(x),
+        [PYNN_MAP_SINH] = sinh(x),
+        [PYNN_MAP_COSH] = cosh(x),
+        [PYNN_MAP_ASINH] = asinh(x),
+        [PYNN_MAP_ACOSH] = acosh(x),
+        [PYNN_MAP_ATANH] = atanh(x),
+        [PYNN_MAP_ERF] = erf(x),
+        [PYNN_MAP_EXPM1] = expm1(x),
+        [PYNN_MAP_LOG1P] = log1p(x),
+        [PYNN_MAP_SIGN] = isnan(x) ? x : (x > 0) - (x < 0),
         [PYNN_MAP_FLOOR] = floor(x),
         [PYNN_MAP_CEIL] = ceil(x),
         [PYNN_MAP_ROUND] = rint(x),
@@ -86,6 +99,8 @@ static double expected_real(pynn_binary_map map, const pynn_map_parameters *p, f
         [PYNN_MAP_REVERSE_QUOTIENT] = y / x,
         [PYNN_MAP_REVERSE_MAXIMUM] = y > x ? y : x,
         [PYNN_MAP_REVERSE_MINIMUM] = y < x ? y : x,
+        [PYNN_MAP_POWER] = (float)pow(x, y),
+        [PYNN_MAP_REVERSE_POWER] = (float)pow(y, x),
     };
     return clamp(results[map], p->low, p->high);
 }
@@ -95,11 +110,22 @@ static double stored(const pynn_map_parameters *p, double value)
     return clamp(value + p->output_zero_point, p->min, p->max);
 }
 
+static double expected_to_even(pynn_binary_map map, const pynn_map_parameters *p, int32_t x,
+                               int32_t y)
+{
+    float terms[] = {(float)x * p->scales[0], (float)y * p->scales[1]};
+    float real = map == PYNN_MAP_SUM ? terms[0] + terms[1] : terms[0] * terms[1];
+    return stored(p, (int32_t)rintf(real / p->alpha));
+}
+
 static double expected_integer(pynn_binary_map map, const pynn_map_parameters *p, int32_t a,
                                int32_t b)
 {
     int32_t x = a - p->zero_points[0];
     int32_t y = b - p->zero_points[1];
+    if (p->to_even) {
+        return expected_to_even(map, p, x, y);
+    }
     int32_t common_x = pynn_rescale(x * (1 << p->left_shift), p->inputs[0]);
     int32_t common_y = pynn_rescale(y * (1 << p->left_shift), p->inputs[1]);
     switch (map) {
@@ -153,7 +179,15 @@ static pynn_map_parameters binary_parameters(pynn_lane_type type, pynn_binary_ma
 {
     pynn_map_parameters p = random_parameters(type, type);
     bool bytes = pynn_lane_size(type) == 1;
-    if (map == PYNN_MAP_SUM) {
+    if (map == PYNN_MAP_REAL_PRODUCT || (map == PYNN_MAP_SUM && bytes && random_integer(0, 1))) {
+        /* Scales of few bits make many ties. */
+        p.to_even = true;
+        p.alpha = (float)random_integer(1, 12) / 8;
+        for (int i = 0; i < 2; i++) {
+            p.scales[i] = (float)random_integer(1, 12) / (p.negate[i] ? -32.0F : 32.0F);
+        }
+        pynn_estimate_sum(&p);
+    } else if (map == PYNN_MAP_SUM) {
         p.left_shift = bytes ? 20 : 15;
         p.output = random_multiplier(-p.left_shift - 2, -p.left_shift + 6);
         pynn_estimate_sum(&p);
@@ -188,9 +222,13 @@ static void check_binary(const pynn_elementwise_kernels *kernels, pynn_binary_ma
             double expected = pynn_lane_is_float(a->type)
                                   ? expected_real(map, &p, (float)x, (float)y)
                                   : expected_integer(map, &p, (int32_t)x, (int32_t)y);
-            CHECK(lane_close(found, expected, 0, 0),
-                  "%s type %d map %d of %g and %g: %g, expected %g", kernels->name, a->type, map, x,
-                  y, found, expected);
+            /* Only a power is not exact. Its error grows with the exponent. */
+            double exponent = fmin(fabs(map == PYNN_MAP_POWER ? y : x), 300);
+            bool exact = map != PYNN_MAP_POWER && map != PYNN_MAP_REVERSE_POWER;
+            CHECK(
+                lane_close(found, expected, exact ? 0 : 5e-7 + 1e-7 * exponent, exact ? 0 : 1e-44),
+                "%s type %d map %d of %g and %g: %g, expected %g", kernels->name, a->type, map, x,
+                y, found, expected);
         }
     }
     lane_matrix_free(&output);
@@ -226,6 +264,7 @@ static void test_shortcuts_are_exact_for_every_pair(const pynn_elementwise_kerne
     for (int i = 0; i < 6; i++) {
         check_binary(kernels, PYNN_MAP_SUM, &a, &b);
         check_binary(kernels, PYNN_MAP_FITTED_PRODUCT, &a, &b);
+        check_binary(kernels, PYNN_MAP_REAL_PRODUCT, &a, &b);
     }
     lane_matrix_free(&a);
     lane_matrix_free(&b);
