@@ -1,4 +1,4 @@
-"""The C sources keep to the layering that docs/architecture.md describes."""
+"""The C sources keep to the layering that docs/internals/architecture.md describes."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-/* The limits that docs/limits.md states. Crossing one is PYNN_ERROR_LIMIT. */
+/* The limits that docs/reference/limits.md states. Crossing one is PYNN_ERROR_LIMIT. */
 #ifndef PYNN_BASE_LIMITS_H
 #define PYNN_BASE_LIMITS_H
 

@@ -1,4 +1,4 @@
-# Building, testing and counting AArch64 code on an x86-64 Debian 12 machine: see docs/arm.md.
+# Building, testing and counting AArch64 code on an x86-64 Debian 12 machine: see docs/internals/arm.md.
 
 ARM := $(abspath build/arm)
 ARM_PYTHON := tools/arm/python

@@ -12,7 +12,9 @@ from pathlib import Path
 def _counts_path() -> Path:
     _, found, path = os.environ.get("QEMU_PLUGIN", "").partition(",counts=")
     if not found:
-        raise SystemExit("QEMU's counting plugin is not loaded; see docs/arm.md for the commands")
+        raise SystemExit(
+            "QEMU's counting plugin is not loaded; see docs/internals/arm.md for the commands"
+        )
     return Path(path)
 
 

@@ -1,4 +1,4 @@
-# Other systems' builds, made and run on x86-64 Debian 12: see docs/platforms.md.
+# Other systems' builds, made and run on x86-64 Debian 12: see docs/reference/platforms.md.
 
 CROSS := $(abspath build/cross)
 WINDOWS_PYTHON := $(CROSS)/windows-python

@@ -1,4 +1,4 @@
-# The AVX-512 and AVX-VNNI kernels on any CPU with AVX2, over SIMDe: see docs/kernels.md.
+# The AVX-512 and AVX-VNNI kernels on any CPU with AVX2, over SIMDe: see docs/internals/kernels.md.
 # Only those kernels are compiled again. Linked first, they replace their namesakes in the library.
 
 EMULATED := build/emulated

@@ -1,4 +1,4 @@
-# The tests and the fuzzers under AddressSanitizer and UBSan, in one Clang build: see docs/limits.md.
+# The tests and the fuzzers under AddressSanitizer and UBSan, in one Clang build: see docs/reference/limits.md.
 
 SANITIZED := $(abspath build/sanitize)
 FUZZ_SECONDS ?= 30

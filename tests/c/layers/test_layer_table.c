@@ -1,4 +1,4 @@
-/* docs/layers.md says what the code says. With the argument --write, this rewrites it. */
+/* docs/reference/layers.md says what the code says. With the argument --write, this rewrites it. */
 #include "formats/armnn/support.h"
 #include "formats/tflite/read.h"
 #include "graph/layer_type.h"
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char page[] = ROOT_FOLDER "/docs/layers.md";
+static const char page[] = ROOT_FOLDER "/docs/reference/layers.md";
 
 static const char introduction[] =
     "# Layers\n\n"

@@ -10,7 +10,7 @@ from support.tflite_builder import ModelBuilder
 import pynn
 
 HERE = Path(__file__).parent
-PAGE = (HERE.parents[2] / "docs/layers.md").read_text()
+PAGE = (HERE.parents[2] / "docs/reference/layers.md").read_text()
 # The last cell of each row below the header, and the list that ends the page.
 LISTS = re.findall(r"([^|\n]*)\|$", PAGE, re.M)[2:] + re.findall(r"their own:(.*)", PAGE)
 DOCUMENTED = set(re.findall(r"\w[\w.]*\w", " ".join(LISTS)))
