@@ -195,8 +195,11 @@ def main() -> None:
         peers["ai-edge-quantizer"] = by_ai_edge_quantizer
         exact = cached(path, "float", partial(run_onnx, path, test))
         for peer, run in peers.items():
-            found = cached(path, peer, partial(run, path, calibration, test))
-            print(f"{name}: {peer}: {describe(exact, found)}", flush=True)
+            try:
+                text = describe(exact, cached(path, peer, partial(run, path, calibration, test)))
+            except (RuntimeError, ValueError) as error:
+                text = f"fails: {error}"
+            print(f"{name}: {peer}: {text}", flush=True)
         for activations in ("int8", "int16"):
             found = by_pynn(path, calibration, test, activations=activations)
             print(f"{name}: pynn, {activations}: {describe(exact, found)}", flush=True)

@@ -1,7 +1,7 @@
 """The record, among a model's attachments, of the factors that equalization gave to channels.
 
 It is a JSON object from a tensor's name to hexadecimal bytes, one for each index of the last axis.
-Byte k stands for the factor 2 ** (k / 8).
+Byte k stands for the factor 255 / k, whose inverse is exact in 8 bits.
 """
 
 from __future__ import annotations
@@ -16,19 +16,18 @@ from pynn._base.errors import FormatError
 from pynn._network import Network
 
 _ATTACHMENT = "pynn_channel_gains"
-_STEPS_PER_DOUBLING = 8
+_LEVELS = np.float32(255)
 
 
 def representable(factors: Array) -> Array:
     """Factors from 1 upward, rounded down to those that can be recorded."""
-    steps = np.floor(np.log2(factors) * _STEPS_PER_DOUBLING)
-    return np.asarray(2 ** (steps / _STEPS_PER_DOUBLING), np.float32)
+    return np.asarray(_LEVELS / np.ceil(_LEVELS / factors), np.float32)
 
 
 def attach_gains(network: Network, gains: Mapping[str, Array]) -> None:
     """Record some `representable` factors."""
     record = {
-        name: np.rint(np.log2(factors) * _STEPS_PER_DOUBLING).astype(np.uint8).tobytes().hex()
+        name: np.rint(_LEVELS / factors).astype(np.uint8).tobytes().hex()
         for name, factors in gains.items()
     }
     if record:
@@ -48,4 +47,4 @@ def attached_gains(network: Network) -> dict[str, Array]:
         }
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise FormatError(f"the model's metadata {_ATTACHMENT!r} is damaged: {error}") from None
-    return {name: 2 ** (each / np.float32(_STEPS_PER_DOUBLING)) for name, each in steps.items()}
+    return {name: _LEVELS / np.maximum(each, 1) for name, each in steps.items()}

@@ -38,11 +38,13 @@ from pynn._base.text import listing
 from pynn._graph.order import sources_of
 from pynn._graph.views import OutputSlot
 from pynn._network import Network
+from pynn._quantizer.activations import Function, activation_after
 from pynn._runtime.model import Model
 from pynn._runtime.options import entry_point
 from pynn._runtime.ports import Port
 from pynn.bench._timing import take_turns
 
+_UNNOTICED = 0.1  # a change in what an activation gives
 _TIMED_CALLS, _TIMED_SECONDS = 5, 0.2
 
 
@@ -56,6 +58,17 @@ def _saturated(real: Array, counted: Array, slot: OutputSlot) -> int:
     steps = real / scale + zero_point
     # A whole step of slack, because ranges such as Softmax's stop one step short of 1.
     return int(np.count_nonzero(((steps < first - 1) | (steps > last + 1)) & counted))
+
+
+def _harmlessly_clipped(real: Array, slot: OutputSlot, gains: Array | int, after: Function) -> Array:
+    """The values, but clipped to the slot's range where the activation `after` would not notice."""
+    info = slot._known_info()
+    if info.quantization is None or info.quantization.axis is not None:
+        return real
+    step, zero_point = info.quantization.scale / np.float32(gains), info.quantization.zero_point
+    clipped = real.clip(*((end - zero_point) * step for end in integer_range(info.dtype_name)))
+    with np.errstate(all="ignore"):
+        return np.where(np.abs(after(clipped) - after(real)) <= _UNNOTICED, clipped, real)
 
 
 def _sums(slot: OutputSlot, exact: Array, local: Array, found: Array, gains: Array | int) -> Array:
@@ -109,6 +122,7 @@ class _Layers:
         self._floats = Probe(floats, partners, **options)
         self._isolated = Probe(floats, partners, partners, **options)
         self._quantized = Probe(quantized, list(pairs), **options)
+        self._activations = {partner: activation_after(partner) for partner in partners}
         self._totals = {slot: np.zeros(6) for slot in pairs}
         self._gains: dict[OutputSlot, Array] = {}
         recorded = attached_gains(quantized)
@@ -136,7 +150,10 @@ class _Layers:
             else:
                 is_input = slot.layer.type == "Input"
                 ideal = signal if is_input else real_values(local[partner], partner)
-            self._totals[slot] += _sums(slot, signal, ideal, found[slot], self._gains.get(slot, 1))
+            gains = self._gains.get(slot, 1)
+            if after := self._activations[partner]:
+                signal, ideal = (_harmlessly_clipped(a, slot, gains, after) for a in (signal, ideal))
+            self._totals[slot] += _sums(slot, signal, ideal, found[slot], gains)
 
     def noise(self, slot: OutputSlot) -> LayerNoise:
         """Over the calls so far."""

@@ -2,6 +2,8 @@
 
 Multiplying a layer's filter by a factor, and dividing by it the weights that read that channel,
 changes nothing in floats. But a quiet channel then spans more of the 256 steps.
+
+A swish, x * sigmoid(x), passes the factors on if one more layer undoes them before its sigmoid.
 """
 
 from __future__ import annotations
@@ -11,11 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pynn import layers
 from pynn._analysis.channel_gains import representable
 from pynn._base.dtypes import Array
 from pynn._graph.order import sources_of
 from pynn._graph.views import Layer, OutputSlot
 from pynn._network import Network
+from pynn._quantizer.activations import SWISH_FLOOR, swish_after
 from pynn._quantizer.edits import set_constant
 from pynn._quantizer.filters import BIAS, WEIGHTS, Filters, constant_at
 from pynn._quantizer.operators import (
@@ -30,7 +34,7 @@ from pynn._quantizer.statistics import Moments
 
 _STRENGTHS = (0.25, 0.5, 0.75, 1)  # powers of the largest factors that fit
 _LARGEST_FACTOR = 32
-_WORTHWHILE = 0.9  # of the noise without equalization
+_WORTHWHILE = 0.25  # of the noise; a smaller gain is lost again to clipping on unseen data
 
 # f(s * x) = s * f(x) for each channel. So it is for ReLU6 too, as no channel is raised beyond the
 # highest.
@@ -46,6 +50,7 @@ class _Region(NamedTuple):
     tensors: list[OutputSlot]
     writers: list[Layer]
     readers: list[Layer]
+    gated: list[OutputSlot]  # the tensors that a swish reads
 
 
 def _channels(slot: OutputSlot) -> int | None:
@@ -64,6 +69,9 @@ def _averages_channels(layer: Layer) -> bool:
 def _carried(layer: Layer) -> list[OutputSlot] | None:
     """The tensors that a layer passes factors between; None if it does not."""
     operator = operator_of(layer)
+    for source in float_sources(layer) if operator == "mul" else ():
+        if swish_after(source):
+            return [source, layer.outputs[0]]
     if operator not in _PROPORTIONAL or merges_values(layer):
         return None
     if operator == "reduce_mean" and _averages_channels(layer):
@@ -75,13 +83,16 @@ def _carried(layer: Layer) -> list[OutputSlot] | None:
 
 def _region_of(start: OutputSlot) -> tuple[_Region, bool]:
     """The region around a tensor, and whether layers with weights close it on all sides."""
-    region, closed = _Region([start], [], []), True
+    region, closed = _Region([start], [], [], []), True
     seen = {start}
     for slot in region.tensors:  # which grows
         neighbours = [
             (slot.layer, region.writers),
             *((r, region.readers) for r in readers_of(slot)),
         ]
+        if swish := swish_after(slot):
+            region.gated.append(slot)
+            neighbours.remove((swish[0], region.readers))
         for layer, ends in neighbours:
             if is_linear(layer):
                 ends.append(layer)
@@ -103,10 +114,13 @@ def _regions(narrow: Collection[Layer]) -> Iterator[_Region]:
                 yield region
 
 
-def _room(moments: Moments) -> Array:
+def _room(moments: Moments, has_swish: bool) -> Array:
     """How much each channel can grow and still fit, allowing for data that was not seen."""
-    low, high = moments.extremes
-    shares = np.maximum(moments.lows / (low or -1), moments.highs / (high or 1))
+    lows = np.maximum(moments.lows, SWISH_FLOOR) if has_swish else moments.lows
+    low, high = lows.min(), moments.highs.max()
+    if has_swish:  # whose short negative side would leave no room, and is worth some steps
+        low = min(low, -high / 2)
+    shares = np.maximum(lows / (low or -1), moments.highs / (high or 1))
     reach = shares.max(axis=0)
     is_live = reach > 0
     if not is_live.any():
@@ -131,7 +145,7 @@ def _noises(filters: Filters, moments: Moments, candidates: list[Array]) -> Arra
 
 
 def _best_factors(region: _Region, moments: Mapping[OutputSlot, Moments]) -> Array | None:
-    room: Array = np.min([_room(moments[slot]) for slot in region.tensors], axis=0)
+    room: Array = np.min([_room(moments[slot], bool(region.gated)) for slot in region.tensors], axis=0)
     candidates: list[Array] = [representable(room**strength) for strength in (0, *_STRENGTHS)]
     relative = []
     for reader in region.readers:
@@ -145,7 +159,7 @@ def _best_factors(region: _Region, moments: Mapping[OutputSlot, Moments]) -> Arr
 
 
 def equalize(
-    network: Network, narrow: Collection[Layer], moments: Mapping[OutputSlot, Moments]
+    network: Network, narrow: Collection[Layer], moments: dict[OutputSlot, Moments]
 ) -> dict[OutputSlot, Array]:
     """Rescale channels among the `narrow` layers, where that is expected to lessen the noise.
 
@@ -164,6 +178,12 @@ def equalize(
             filters = Filters(layer)
             taps = filters.taps / filters.by_input(factors)
             set_constant(network, layer.inputs[WEIGHTS], filters.in_layer_order(taps))
+        for slot in region.gated:
+            swish = swish_after(slot)
+            assert swish is not None
+            plain = network.add(layers.Multiplication(), slot, 1 / factors, name=f"{slot.name}:plain")
+            plain.connect(swish[0].inputs[0])
+            moments[plain], moments[slot] = moments[slot], moments[slot].with_floor(SWISH_FLOOR)
         for slot in region.tensors:
             moments[slot].rescale(factors)
             applied[slot] = factors

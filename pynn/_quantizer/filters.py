@@ -27,6 +27,8 @@ class Filters:
         The weights as (groups, outputs of a group, positions, inputs of a group).
     bias
         One for each output: zeros if the layer has none.
+    positions
+        How many neighbouring pixels each output is sure to sum.
     axis
         That of the outputs in the layer's own weights.
     """
@@ -48,6 +50,7 @@ class Filters:
         bias = constant_at(layer.inputs[BIAS])
         self.bias = np.zeros(len(rows)) + (0 if bias is None else bias.reshape(-1))
         spreads = layer.type == "TransposeConvolution2d"
+        self.positions = 1 if spreads else self.taps.shape[2]
         self._share_of_taps = 1 / math.prod(np.broadcast_to(fields["stride"], 2)) if spreads else 1
 
     @property

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import TypeAlias
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,44 +10,16 @@ from pynn._base.dtypes import Array
 from pynn._base.quantization import Quantization
 from pynn._data.pictures import Geometry
 from pynn._graph.views import OutputSlot
+from pynn._quantizer.activations import Function, activation_after
 from pynn._quantizer.operators import float_sources, keeps_scale, operator_of, readers_of
 from pynn._quantizer.statistics import Histogram, Moments
-
-_Function: TypeAlias = Callable[[Array], Array]
 
 _STEPS = 255
 _SHARES = np.geomspace(1, 1 / 256, 128)  # of an extreme, to try as a bound
 _HEADROOM_16_BIT = 2  # for values beyond those of the calibration; it costs one bit
 
 
-def _sigmoid(x: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(x / 2))
-
-
-# The activations that flatten out, so that part of their input's range is of no use.
-_SATURATING: dict[str, _Function] = {
-    "relu": lambda x: np.maximum(x, 0),
-    "relu6": lambda x: np.clip(x, 0, 6),
-    "sigmoid": _sigmoid,
-    "tanh": np.tanh,
-    "hard_swish": lambda x: x * np.clip(x + 3, 0, 6) / 6,
-    "gelu": lambda x: x * _sigmoid(1.702 * x),
-    "gelu_tanh": lambda x: x * _sigmoid(1.702 * x),
-    "swish": lambda x: x * _sigmoid(x),
-}
-
-
-def _effect(slot: OutputSlot) -> _Function:
-    """The function through which alone the rest of the network sees a tensor."""
-    readers = {operator_of(reader): reader for reader in readers_of(slot)}
-    name = next(iter(readers), "") if len(readers) == 1 else ""
-    is_pair = readers.keys() == {"sigmoid", "mul"} and len(slot.connections) == 2
-    if is_pair and readers_of(readers["sigmoid"].outputs[0]) == [readers["mul"]]:
-        name = "swish"
-    return _SATURATING.get(name, np.positive)
-
-
-def _errors(histogram: Histogram, effect: _Function, lows: Array, highs: Array) -> Array:
+def _errors(histogram: Histogram, effect: Function, lows: Array, highs: Array) -> Array:
     """The sum of squared errors after `effect`, for each of some ranges."""
     filled = histogram.counts > 0
     values, counts = histogram.centres[filled], histogram.counts[filled]
@@ -62,7 +33,7 @@ def _errors(histogram: Histogram, effect: _Function, lows: Array, highs: Array) 
 
 
 def best_range(
-    histogram: Histogram, extremes: tuple[float, float], effect: _Function = np.positive
+    histogram: Histogram, extremes: tuple[float, float], effect: Function
 ) -> tuple[float, float]:
     """The bounds for 8 bits with the least squared error, by turns for each side."""
     lows, highs = (extreme * _SHARES for extreme in extremes)
@@ -114,7 +85,7 @@ class Ranges:
             return low * _HEADROOM_16_BIT, high * _HEADROOM_16_BIT
         if slot not in self._histograms or _holds_results(slot) or _is_picture(slot):
             return extremes
-        return best_range(self._histograms[slot], extremes, _effect(slot))
+        return best_range(self._histograms[slot], extremes, activation_after(slot) or np.positive)
 
     def quantization(self, slot: OutputSlot, dtype: str) -> Quantization:
         """For "int8" or "int16"."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -33,6 +34,8 @@ class Moments:
         difference shows how far the extremes can be trusted.
     unbounded
         Whether there were infinities, which count as 0.
+    floored
+        Whether `lows` were raised, because lower values have the same effect.
     """
 
     def __init__(self, slot: OutputSlot) -> None:
@@ -40,7 +43,7 @@ class Moments:
         self._name = slot.name
         self.channels = (shape and shape[-1]) or 1
         self.lows, self.highs, self._sums = np.zeros((3, 2, self.channels))
-        self.unbounded = False
+        self.unbounded = self.floored = False
         self._rows = self._calls = 0
 
     def add(self, array: Array) -> None:
@@ -61,6 +64,12 @@ class Moments:
         self._sums += rows.sum(0, np.float64), np.einsum("ij,ij->j", rows, rows, dtype=np.float64)
         self._rows += len(rows)
         self._calls += 1
+
+    def with_floor(self, floor: float) -> Moments:
+        """A copy in which lower values count as `floor`."""
+        other = copy.deepcopy(self)
+        other.lows, other.floored = np.maximum(self.lows, floor), True
+        return other
 
     def rescale(self, factors: Array) -> None:
         """Account for each channel's being multiplied by a factor."""
@@ -91,6 +100,7 @@ class Histogram:
         self._low, high = moments.extremes
         self._width = max((high - self._low) / _BINS, 1e-30)
         self._unbounded = moments.unbounded
+        self._floors = np.float32(moments.lows.min(axis=0)) if moments.floored else None
         self.counts = np.zeros(_BINS)
 
     def _bins(self, values: Array) -> Array:
@@ -101,6 +111,7 @@ class Histogram:
     def add(self, array: Array) -> None:
         """Take in the tensor's value in one call."""
         values = _bounded(array) if self._unbounded else array
+        values = values if self._floors is None else np.maximum(values, self._floors)
         self.counts += np.bincount(self._bins(values), minlength=_BINS)
         self.counts[self._bins(np.zeros(1, np.float32))] -= np.count_nonzero(values == 0)
 

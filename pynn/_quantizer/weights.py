@@ -13,6 +13,7 @@ _LEAST_SCALE = 1e-20
 _FINER = np.linspace(1, 0.7, 7, dtype=np.float32)
 _LARGEST_BIAS = 2**30  # leaves room in 32 bits for the products
 _LEAST_MULTIPLIER = 2**-24  # from a sum to the output; kernels shift by at most 31 bits
+_FEW_CHANNELS = 16
 _ROWS_AT_ONCE = 1 << 12
 
 
@@ -30,11 +31,32 @@ def _best_scales(rows: Array, candidates: Array) -> Array:
     return best
 
 
-def round_rows(rows: Array, least_scales: Array | float = 0) -> tuple[Array, Array]:
-    """Integers from -127 to 127, and a scale for each row."""
+def _cancel_errors(steps: Array, rounded: Array, axis: int) -> Array:
+    """Round a few of the closest calls the other way, so that errors along `axis` add up to 0."""
+    errors = rounded - steps
+    excess = np.rint(errors.sum(axis, keepdims=True))
+    ranks = np.argsort(np.argsort(-errors * np.sign(excess), axis), axis)
+    return np.asarray((rounded - np.sign(excess) * (ranks < np.abs(excess))).clip(-127, 127))
+
+
+def round_rows(
+    rows: Array, least_scales: Array | float = 0, positions: int = 1
+) -> tuple[Array, Array]:
+    """Integers from -127 to 127, and a scale for each row.
+
+    A filter's `positions` read neighbouring pixels, which are alike, so their errors are made to
+    cancel. So are all those of a filter with few channels, which is likely to read a picture.
+    """
     peaks = np.maximum(rows.max(axis=1), -rows.min(axis=1))
     scales = np.maximum(np.maximum(peaks / 127, least_scales), _LEAST_SCALE).astype(np.float32)
-    return np.rint(rows / scales[:, None]).astype(np.int8), scales
+    steps = rows / scales[:, None]
+    rounded = np.rint(steps)
+    if positions > 1:
+        shape = len(rows), positions, -1
+        rounded = _cancel_errors(steps.reshape(shape), rounded.reshape(shape), 1).reshape(rows.shape)
+        if 1 < rows.shape[1] // positions <= _FEW_CHANNELS:
+            rounded = _cancel_errors(steps, rounded, 1)
+    return rounded.astype(np.int8), scales
 
 
 def round_blocks(matrix: Array, block_size: int) -> Tensor:
@@ -54,7 +76,7 @@ def integer_operands(
 ) -> tuple[Tensor, Tensor]:
     """The int8 weights and the corrected bias of a layer whose activations are of `dtype`."""
     least = np.maximum(np.abs(filters.bias) / _LARGEST_BIAS, output_scale * _LEAST_MULTIPLIER)
-    stored, scales = round_rows(filters.rows, least / input_scale)
+    stored, scales = round_rows(filters.rows, least / input_scale, filters.positions)
     bias = filters.corrected_bias(stored * scales[:, None], input_means)
     bias_quantization = Quantization(scales.astype(np.float64) * input_scale, 0, 0)
     return (
