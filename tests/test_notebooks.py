@@ -1,5 +1,6 @@
 """The notebooks run in a real kernel, and are stored with their outputs."""
 
+import os
 import re
 from pathlib import Path
 
@@ -18,6 +19,7 @@ RESULTS = {
     "3-quantization": r"largest error of any layer: 0\.0$",
     "4-pooling-benchmark": r"All 22 results agree",
     "5-resnet18": r"^0\.\d+ .*\bcat\b",
+    "6-pytorch-to-board": r"MB; takes int8 \(1, 224, 224, 3\); top class 28[1-5]$",
     "7-sentence-embeddings": r"(?s)^ 0\.5\d  Knead the dough.*agrees: True",
 }
 DOWNLOADS = {
@@ -31,6 +33,24 @@ DOWNLOADS = {
         ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     ],
 }
+# In the place of the cells that need PyTorch: a tiny model that prefers one of the cats.
+WITHOUT_PYTORCH = """
+import onnx
+from support.onnx_models import Const, floats, model, node
+
+bias = floats(1000)
+bias[282] = 30
+nodes = [
+    node("Conv", ["image", "filters"], ["a"], strides=[8, 8]),
+    node("Relu", ["a"], ["b"]),
+    node("GlobalAveragePool", ["b"], ["c"]),
+    node("Flatten", ["c"], ["d"]),
+    node("Gemm", ["d", "weights", "bias"], ["scores"]),
+]
+inputs = {"image": floats(1, 3, 224, 224), "bias": Const(bias)}
+inputs |= {"filters": Const(floats(8, 3, 3, 3) / 9), "weights": Const(floats(8, 1000))}
+onnx.save(model(nodes, inputs, ["scores"]), "mobilenet_v2.onnx")
+"""
 
 
 def read(name):
@@ -60,7 +80,11 @@ def test_notebook_runs(name, tmp_path, monkeypatch):
             hf_hub_download(repository, file)
         except OSError as error:
             pytest.skip(f"{repository} cannot be downloaded: {error}")
-    monkeypatch.setenv("PYTHONPATH", str(Path(pynn.__file__).parents[1]))
+    paths = Path(pynn.__file__).parents[1], Path(__file__).parent
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, paths)))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    notebook = NotebookClient(read(name), timeout=300).execute(cwd=str(tmp_path))
+    notebook = read(name)
+    for i, cell in enumerate(c for c in notebook.cells if "pytorch" in c.metadata.get("tags", ())):
+        cell.source = "" if i else WITHOUT_PYTORCH
+    NotebookClient(notebook, timeout=300).execute(cwd=str(tmp_path))
     assert re.search(RESULTS[name], shown(notebook), re.M)

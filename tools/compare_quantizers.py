@@ -1,6 +1,6 @@
 """Measure pynn's int8 beside ONNX Runtime's static quantizer and ai-edge-quantizer.
 
-    pip install ai-edge-quantizer onnx onnxruntime pillow scikit-image "tokenizers<1"
+    pip install ai-edge-quantizer onnx onnxruntime pillow scikit-image "tokenizers>=1"
     python tools/compare_quantizers.py FOLDER [MODEL ...]
 
 FOLDER holds MODEL.onnx for each of `MODELS`, and MiniLM's tokenizer.json; docs/quantizing.md says
@@ -62,12 +62,12 @@ def sentences(path: Path) -> tuple[Calls, Calls]:
     """From Python's reference manual, cut or padded to one length."""
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(path.with_name("tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(path.with_name("tokenizer.json"))).compile()
     text = " ".join(" ".join(topics.values()).split())
     found = sorted(set(re.findall(r"(?<=\. )[A-Z][a-z ,]{40,200}\.", text)))
     calls = []
     for sentence in np.random.default_rng(0).permutation(found)[: CALIBRATION_CALLS + TEST_CALLS]:
-        tokens = [token for token in tokenizer.encode(str(sentence)).ids if token][:TOKENS]
+        tokens = list(tokenizer.encode(str(sentence), padding=None).ids)[:TOKENS]
         ids = np.pad(np.int64([tokens]), ((0, 0), (0, TOKENS - len(tokens))))
         calls.append(
             {"input_ids": ids, "attention_mask": ids.clip(0, 1), "token_type_ids": 0 * ids}

@@ -126,8 +126,11 @@ def _masks(layers: Collection[Layer]) -> set[Layer]:
         return any(value and value.numpy().min(initial=0) <= _MASKED for value in values)
 
     scores = _spread((layer for layer in layers if layer.type == "Softmax"), _arithmetic_before)
-    return _spread(
-        filter(reads_mask, scores),
+    masks = list(filter(reads_mask, scores))
+    # The least error in what such a constant multiplies would mask too.
+    factors = _spread((mask for mask in masks if operator_of(mask) == "mul"), _arithmetic_before)
+    return factors | _spread(
+        masks,
         lambda layer: () if layer.type == "Softmax" else scores.intersection(_readers(layer)),
     )
 

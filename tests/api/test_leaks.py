@@ -11,6 +11,7 @@ import onnx
 import pytest
 from support import onnx_models
 from support.api import sum_and_difference
+from support.quantizing import dense, normal
 
 import pynn
 from pynn import demo, layers
@@ -63,6 +64,17 @@ def test_the_heap_check_sees_a_leak():
     leaked = []
     with pytest.raises(AssertionError, match="the heap grew"):
         assert_flat(lambda i: leaked.append(bytes([i]) * 100_000), 20)
+
+
+def test_quantizing_and_comparing():
+    network, data = dense(normal(4, 4), normal(4, 4)), normal(2, 3, 4)
+
+    def quantize(i):
+        with contextlib.suppress(pynn.InputError):
+            small = pynn.quantize(network, iter(data if i % 4 else data * np.nan), threads=1)
+            pynn.compare(network, small, data[0], threads=1)
+
+    assert_flat(quantize, 100)
 
 
 def test_100_000_runs():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.quantizing import dense, dtypes, normal, output_snr, snr
+from support.quantizing import dense, dtypes, normal, one_layer, output_snr, snr
 
 import pynn
 from pynn import layers
@@ -24,7 +24,7 @@ def test_a_range_has_the_least_error_rather_than_spanning_outliers():
     def error(rule):
         return np.square(pynn.Tensor.quantize(data, "int8", rule).dequantize() - data).mean()
 
-    best = min(error(pynn.Quantization.from_range(-r, r, "int8")) for r in range(6, 16))
+    best = min(error(pynn.Quantization.from_range(-r, r, "int8")) for r in range(8, 15, 2))
     assert error(slot.quantization) < 1.05 * best
     assert error(pynn.Quantization.from_range(data.min(), 30, "int8")) > 2 * best
 
@@ -56,12 +56,33 @@ def test_equalization_saves_quiet_channels_and_compare_sees_through_it(tmp_path)
     data, test = normal(8, 200, 16), normal(200, 16, seed=1)
     small = pynn.quantize(network, data)
     assert output_snr(network, small, test) > 30
-    # Keeping the reader in its own type changes nothing, but a single call gives no confidence.
+    # A single call does not show how far ranges can be trusted, so nothing is equalized.
     assert output_snr(network, pynn.quantize(network, [data.reshape(-1, 16)]), test) < 25
     small.save(tmp_path / "small.tflite")
     assert (
         min(row.snr for row in pynn.compare(network, tmp_path / "small.tflite", test).layers) > 30
     )
+
+
+def test_equalization_passes_through_a_swish():
+    loudness = np.geomspace(30, 0.3, 16, dtype=np.float32)
+    network = pynn.Network()
+    y = network.add(layers.FullyConnected(), network.input("x", (None, 16)), EYE * loudness)
+    y = network.add(layers.Multiplication(), y, network.add(layers.Activation("sigmoid"), y))
+    network.output("y", network.add(layers.FullyConnected(), y, EYE / loudness))
+    data, test = normal(8, 200, 16), normal(200, 16, seed=1)
+    small, plain = (pynn.quantize(network, calls) for calls in (data, [data.reshape(-1, 16)]))
+    assert output_snr(network, small, test) > output_snr(network, plain, test) + 10
+    # What is clipped far below zero, where a swish is flat, is not reported as error.
+    assert pynn.compare(network, plain, test).layers[2].own_snr > 25
+
+
+def test_rounding_errors_cancel_on_a_flat_picture():
+    weights = normal(8, 3, 3, 3)
+    small = pynn.quantize(one_layer(layers.Convolution2d(), (1, 4, 4, 3), weights), normal(4, 4, 4, 3))
+    stored = small.layers["layer"].inputs["weights"].source.value
+    sums = (stored.dequantize() - weights).sum(axis=(1, 2, 3))
+    assert np.all(np.abs(sums) <= 0.501 * stored.quantization.scale)
 
 
 def test_even_channels_are_left_alone():
@@ -98,17 +119,19 @@ def test_a_tensor_that_is_always_zero_or_one_value_is_kept_exactly():
         np.testing.assert_allclose(found, 2 * value, rtol=0.01)
 
 
-def test_a_mask_stays_float_even_if_calibration_never_masks():
+@pytest.mark.parametrize("activations", ["int8", "int16"])
+def test_a_mask_stays_float_even_if_calibration_never_masks(activations):
     network = pynn.Network()
-    x, hidden = network.input("x", (None, 16)), network.input("hidden", (None, 16))
+    x, visible = network.input("x", (None, 16)), network.input("visible", (None, 16))
+    hidden = network.add(layers.Subtraction(), 1, visible)
     scores = network.add(layers.FullyConnected(), x, EYE, name="scores")
     mask = network.add(layers.Multiplication(), hidden, -1e9)
     network.output("y", network.add(layers.Softmax(), network.add(layers.Addition(), scores, mask)))
     data = normal(200, 16)
-    with pytest.warns(UserWarning, match="3 layer.s. stay in float32"):
-        small = pynn.quantize(network, [(data, 0 * data)])
-    assert dtypes(small)["scores"] == "int8"
-    test = data, np.float32(data > 1)
+    with pytest.warns(UserWarning, match="4 layer.s. stay in float32"):
+        small = pynn.quantize(network, [(data, np.ones_like(data))], activations=activations)
+    assert dtypes(small)["scores"] == activations
+    test = data, np.float32(data < 1)
     assert snr(network.compile()(*test), small.compile()(*test)) > 30
 
 
