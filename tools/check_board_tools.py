@@ -38,7 +38,7 @@ def measure_digits() -> None:
 def check(source: str, folder: Path) -> None:
     floats, path = pynn.load(source), folder / "int8.tflite"
     calibration = [random_inputs(floats, seed) for seed in range(4)]
-    pynn.quantize(source, calibration, ports="int8").save(path, channels_last=True)
+    pynn.quantize(source, calibration, ports="int8", channels_last=True).save(path)
     [x] = random_inputs(pynn.load(path)).values()
 
     def steps_from(found: np.ndarray, rounding: str) -> int:

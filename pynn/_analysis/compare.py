@@ -11,7 +11,7 @@ import numpy as np
 
 from pynn._analysis.channel_gains import attached_gains
 from pynn._analysis.comparison import Comparison, LayerNoise
-from pynn._analysis.dataset import Call, Dataset, Files, Progress, is_path
+from pynn._analysis.dataset import Call, Dataset, Files, Progress, is_path, with_channels_last
 from pynn._analysis.pairing import CONVERSIONS, Partner, closest_form, output_order, with_ports_of
 from pynn._analysis.probe import (
     Probe,
@@ -33,7 +33,7 @@ from pynn._base.dtypes import FOUR_BIT, Array
 from pynn._base.errors import InputError
 from pynn._base.files import Source
 from pynn._base.quantization import integer_range
-from pynn._base.tensor import Tensor, as_array, matches
+from pynn._base.tensor import Tensor, as_array
 from pynn._base.text import listing
 from pynn._graph.order import sources_of
 from pynn._graph.views import OutputSlot
@@ -60,7 +60,9 @@ def _saturated(real: Array, counted: Array, slot: OutputSlot) -> int:
     return int(np.count_nonzero(((steps < first - 1) | (steps > last + 1)) & counted))
 
 
-def _harmlessly_clipped(real: Array, slot: OutputSlot, gains: Array | int, after: Function) -> Array:
+def _harmlessly_clipped(
+    real: Array, slot: OutputSlot, gains: Array | int, after: Function
+) -> Array:
     """The values, but clipped to the slot's range where the activation `after` would not notice."""
     info = slot._known_info()
     if info.quantization is None or info.quantization.axis is not None:
@@ -88,14 +90,11 @@ def _sums(slot: OutputSlot, exact: Array, local: Array, found: Array, gains: Arr
 
 def _for_floats(value: Any, port: Port, is_turned: bool) -> Any:
     """Integers of the quantized input's own type are its stored values."""
-    if isinstance(value, Tensor | list) or not (port.quantization or is_turned):
+    value = with_channels_last(value, port) if is_turned else value
+    if port.quantization is None or isinstance(value, Tensor | list):
         return value
     array = as_array(value)
-    axes = (port.shape or ())[1:]
-    if is_turned and array.ndim >= len(axes) and not matches(array.shape[-len(axes) :], axes):
-        array = np.moveaxis(array, -len(axes), -1)
-    is_stored = port.quantization is not None and array.dtype == port.dtype
-    return Tensor(array, port.quantization) if is_stored else array
+    return Tensor(array, port.quantization) if array.dtype == port.dtype else array
 
 
 def _for_quantized(array: Array, port: Port) -> Array:
@@ -152,7 +151,9 @@ class _Layers:
                 ideal = signal if is_input else real_values(local[partner], partner)
             gains = self._gains.get(slot, 1)
             if after := self._activations[partner]:
-                signal, ideal = (_harmlessly_clipped(a, slot, gains, after) for a in (signal, ideal))
+                signal, ideal = (
+                    _harmlessly_clipped(a, slot, gains, after) for a in (signal, ideal)
+                )
             self._totals[slot] += _sums(slot, signal, ideal, found[slot], gains)
 
     def noise(self, slot: OutputSlot) -> LayerNoise:

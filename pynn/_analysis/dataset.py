@@ -9,13 +9,17 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from pynn._analysis.example_inputs import as_calls, in_order
 from pynn._base.dtypes import Array
 from pynn._base.errors import InputError, concerning
 from pynn._base.guesses import warn_of_guess
+from pynn._base.tensor import as_array, matches
 from pynn._data.folders import group_files
 from pynn._data.samples import Preparation, SampleReader
 from pynn._runtime.model import Model
+from pynn._runtime.ports import Port
 
 Call: TypeAlias = dict[str, Array]
 Progress: TypeAlias = Callable[[Sequence[Any]], Iterable[Any]]
@@ -39,6 +43,14 @@ class Files(NamedTuple):
 def is_path(value: Any) -> bool:
     """Whether a value names a file or folder."""
     return isinstance(value, str | os.PathLike)
+
+
+def with_channels_last(value: Any, port: Port) -> Any:
+    """An image for a port whose channels were moved last, from one in either layout."""
+    array, axes = as_array(value), (port.shape or ())[1:]
+    if array.ndim < len(axes) or matches(array.shape[-len(axes) :], axes):
+        return value
+    return np.moveaxis(array, -len(axes), -1)
 
 
 def _by_picture(call: Call, model: Model) -> Iterator[Call]:

@@ -53,8 +53,11 @@ def pair_tensors(floats: Network, quantized: Network) -> dict[OutputSlot, Partne
     ends = zip(quantized.inputs, floats.inputs, strict=True)
     known = {ours: Partner(theirs, "position") for ours, theirs in ends}
     by_name = {(slot.name, _form(slot)[2]): slot for slot in free if slot.name}
+    keys = {key[0]: key for key in by_name}
     for slot in wanted:
         key = slot.name, _form(slot)[2]
+        if key[1] is None:  # what control flow gives may have no rank until it is compiled
+            key = keys.get(slot.name, key)
         if slot.layer.type not in ("Input", *CONVERSIONS) and key in by_name:
             known[slot] = Partner(by_name.pop(key), "name")
 

@@ -133,11 +133,12 @@ def run(arguments: argparse.Namespace) -> int:
         ports=arguments.ports,
         keep=dict(arguments.keep),
         block_size=arguments.block_size,
+        channels_last=arguments.channels_last,
         progress=progress,
         **goal,
         **options,
     )
-    small.save(destination, channels_last=arguments.channels_last)
+    small.save(destination)
 
     size = os.path.getsize(destination)
     wrote = f"wrote {printable(destination)} ({format_bytes(size)})"

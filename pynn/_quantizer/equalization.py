@@ -145,7 +145,9 @@ def _noises(filters: Filters, moments: Moments, candidates: list[Array]) -> Arra
 
 
 def _best_factors(region: _Region, moments: Mapping[OutputSlot, Moments]) -> Array | None:
-    room: Array = np.min([_room(moments[slot], bool(region.gated)) for slot in region.tensors], axis=0)
+    room: Array = np.min(
+        [_room(moments[slot], bool(region.gated)) for slot in region.tensors], axis=0
+    )
     candidates: list[Array] = [representable(room**strength) for strength in (0, *_STRENGTHS)]
     relative = []
     for reader in region.readers:
@@ -181,7 +183,9 @@ def equalize(
         for slot in region.gated:
             swish = swish_after(slot)
             assert swish is not None
-            plain = network.add(layers.Multiplication(), slot, 1 / factors, name=f"{slot.name}:plain")
+            plain = network.add(
+                layers.Multiplication(), slot, 1 / factors, name=f"{slot.name}:plain"
+            )
             plain.connect(swish[0].inputs[0])
             moments[plain], moments[slot] = moments[slot], moments[slot].with_floor(SWISH_FLOOR)
         for slot in region.tensors:

@@ -92,11 +92,11 @@ def _mean_for_global_pooling(network: Graph, layer: Layer) -> None:
         replace_layer(network, layer, layers.Mean((1, 2), keep_dims=True), source)
 
 
-def prepare(source: Network, for_integers: bool, input_shapes: Any = None) -> Network:
+def prepare(source: Network, for_integers: bool, input_shapes: Any, channels_last: bool) -> Network:
     """A new network that computes what `source` does."""
     _refuse_if_quantized(source)
     shaped = source if input_shapes is None else _with_input_shapes(source, input_shapes)
-    network = in_tflite_form(shaped)
+    network = in_tflite_form(shaped, channels_last)
     if sum(map(_widen_constants, network.subgraphs)):
         network = in_tflite_form(network)
     for layer in (layer for subgraph in network.subgraphs for layer in subgraph.layers):

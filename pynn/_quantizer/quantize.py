@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
-from pynn._analysis.dataset import Dataset, Progress
+from pynn._analysis.dataset import Dataset, Progress, with_channels_last
 from pynn._analysis.probe import as_network
 from pynn._analysis.quality import class_numbers
 from pynn._base.errors import InputError
@@ -21,6 +22,7 @@ from pynn._quantizer.operators import keeps_scale, operator_of
 from pynn._quantizer.precision import Precision, find_layers
 from pynn._quantizer.preparation import prepare
 from pynn._quantizer.search import Goal, Metric, Search
+from pynn._runtime.ports import Port
 
 Weights: TypeAlias = Literal["int8", "int4", "float16"]
 Activations: TypeAlias = Literal["int8", "int16", "float32"]
@@ -92,6 +94,13 @@ def _metric(target: float | None, metric: Any, labels: Any, validation: Any) -> 
     return checked
 
 
+def _turned(ports: Sequence[Port], values: Sequence[Any]) -> list[Any]:
+    """One call's values, with the channels of its images last."""
+    pairs = zip(values, ports, strict=False)
+    images = [with_channels_last(v, p) if len(p.shape or ()) > 3 else v for v, p in pairs]
+    return [*images, *values[len(ports) :]]
+
+
 def _tell_what_stays_float(calibrated: Calibrated, result: Network) -> None:
     if calibrated.usual.is_integer:
         floats = Counter(
@@ -128,6 +137,7 @@ def quantize(
     validation: Any = None,
     labels: Any = None,
     input_shapes: Any = None,
+    channels_last: bool = False,
     progress: Progress | None = None,
     threads: int | None = None,
     custom_ops: Mapping[str, Any] | None = None,
@@ -163,6 +173,8 @@ def quantize(
         The data to score on, by default `calibration`, and the right class of each sample.
     input_shapes
         As in `pynn.load`. The result has these shapes; microcontrollers and NPUs need them all.
+    channels_last
+        Give the result NHWC ports where the source has NCHW images. Data may have either layout.
     progress
         Wraps each long loop, as ``tqdm`` does.
     threads, custom_ops
@@ -188,13 +200,14 @@ def quantize(
         raise InputError("a target needs calibration or validation data, to rank the layers by")
 
     options: dict[str, Any] = {"threads": threads, "custom_ops": custom_ops}
-    network = prepare(as_network(source), usual.is_integer, input_shapes)
+    network = prepare(as_network(source), usual.is_integer, input_shapes, channels_last)
     kept = _kept_layers(network, keep, usual)
     data = test_data = None
     if calibration is not None or validation is not None:
         model = network.compile(**options)
-        data = None if calibration is None else Dataset(calibration, model, progress)
-        test_data = data if validation is None else Dataset(validation, model)
+        adapt: Any = partial(_turned, model.inputs) if channels_last else tuple
+        data = None if calibration is None else Dataset(calibration, model, progress, adapt)
+        test_data = data if validation is None else Dataset(validation, model, None, adapt)
     calibrated = Calibrated(network, data, usual, kept, port_types, block_size, options)
 
     wider: dict[Layer, Precision] = {}

@@ -53,7 +53,9 @@ def round_rows(
     rounded = np.rint(steps)
     if positions > 1:
         shape = len(rows), positions, -1
-        rounded = _cancel_errors(steps.reshape(shape), rounded.reshape(shape), 1).reshape(rows.shape)
+        rounded = _cancel_errors(steps.reshape(shape), rounded.reshape(shape), 1).reshape(
+            rows.shape
+        )
         if 1 < rows.shape[1] // positions <= _FEW_CHANNELS:
             rounded = _cancel_errors(steps, rounded, 1)
     return rounded.astype(np.int8), scales

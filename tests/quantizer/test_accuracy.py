@@ -79,7 +79,9 @@ def test_equalization_passes_through_a_swish():
 
 def test_rounding_errors_cancel_on_a_flat_picture():
     weights = normal(8, 3, 3, 3)
-    small = pynn.quantize(one_layer(layers.Convolution2d(), (1, 4, 4, 3), weights), normal(4, 4, 4, 3))
+    small = pynn.quantize(
+        one_layer(layers.Convolution2d(), (1, 4, 4, 3), weights), normal(4, 4, 4, 3)
+    )
     stored = small.layers["layer"].inputs["weights"].source.value
     sums = (stored.dequantize() - weights).sum(axis=(1, 2, 3))
     assert np.all(np.abs(sums) <= 0.501 * stored.quantization.scale)

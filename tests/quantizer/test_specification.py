@@ -166,8 +166,13 @@ def test_a_channels_first_model_becomes_channels_last_inside(tmp_path):
     assert (small.inputs[0].shape, small.outputs[0].shape) == ((1, 3, 8, 8), (1, 4, 8, 8))
     assert [layer.type for layer in small.layers].count("Transpose") == 2
     assert snr(network.compile()(data[:1]), run_litert(small, tmp_path, data[:1])) > 30
-    for channels_last in (False, True):
-        small.save(tmp_path / "saved.tflite", channels_last=channels_last)
+    turned = pynn.quantize(network, data, input_shapes=(1, 3, 8, 8), channels_last=True)
+    for result, on_saving in ((small, False), (small, True), (turned, False)):
+        result.save(tmp_path / "saved.tflite", channels_last=on_saving)
+        saved = pynn.read(tmp_path / "saved.tflite")
+        if on_saving or result is turned:
+            assert (saved.inputs[0].shape, saved.outputs[0].shape) == ((1, 8, 8, 3), (1, 8, 8, 4))
+            assert "Transpose" not in [layer.type for layer in saved.layers]
         report = pynn.compare(network, tmp_path / "saved.tflite", *data)
         assert [row.type for row in report.layers].count("Convolution2d") == 2
         assert min(row.snr for row in (*report.layers, *report.outputs)) > 30

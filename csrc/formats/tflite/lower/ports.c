@@ -3,6 +3,8 @@
 #include "layers/movement/transpose.h"
 #include "rewrite/declarations.h"
 
+#include <string.h>
+
 /* ---- Channels last ---- */
 
 /* Whether a layer's output has the axes of this input, in their order. */
@@ -15,9 +17,30 @@ static bool keeps_axes(const pynn_layer *layer, int32_t input)
            (traits.elementwise || traits.any_axis_order) && pynn_tflite_is_data(node, input);
 }
 
+static pynn_ints channel_order(int32_t rank, bool to_last)
+{
+    static const int32_t orders[2][2][5] = {{{0, 3, 1, 2}, {0, 2, 3, 1}},
+                                            {{0, 4, 1, 2, 3}, {0, 2, 3, 4, 1}}};
+    return (pynn_ints){rank, orders[rank - 4][to_last]};
+}
+
+/* Whether a layer is the Transpose that an earlier lowering puts on this side of an image. */
+static bool moves_channels(const pynn_node *node, bool to_last)
+{
+    int32_t sources[PYNN_MAX_RANK];
+    int32_t rank = node->type == &pynn_type_transpose ? node->inputs[0]->shape.rank : 0;
+    return (rank == 4 || rank == 5) && pynn_transpose_sources(node, sources) &&
+           memcmp(sources, channel_order(rank, to_last).values, rank * sizeof *sources) == 0;
+}
+
 /* Marks, by id, the layers whose outputs reach or come from a layer with its channels first. */
 static void spread_mark(const pynn_layer *layer, bool *marked)
 {
+    if (moves_channels(&layer->node, true)) {
+        marked[layer->inputs[0].source->layer->id] = true;
+    } else if (moves_channels(&layer->node, false)) {
+        marked[layer->id] = true;
+    }
     bool first = pynn_is_channels_first(&layer->node);
     for (int32_t i = 0; i < layer->node.input_count; i++) {
         if (first ? i == 0 : keeps_axes(layer, i)) {
@@ -25,13 +48,6 @@ static void spread_mark(const pynn_layer *layer, bool *marked)
             *source = marked[layer->id] = first || *source || marked[layer->id];
         }
     }
-}
-
-static pynn_ints channel_order(int32_t rank, bool to_last)
-{
-    static const int32_t orders[2][2][5] = {{{0, 3, 1, 2}, {0, 2, 3, 1}},
-                                            {{0, 4, 1, 2, 3}, {0, 2, 3, 4, 1}}};
-    return (pynn_ints){rank, orders[rank - 4][to_last]};
 }
 
 static bool is_image(const pynn_slot *slot, const bool *marked)
