@@ -170,13 +170,17 @@ def test_layers_that_loading_left_unplanned_still_run_on_fast_kernels():
     assert "reference" not in {step.kernel for step in model.profile(x, runs=1).steps}
 
 
-@pytest.mark.parametrize("text", ["999999999: cat", "\n" * 1_000_001], ids=["number", "lines"])
-def test_a_small_label_file_cannot_describe_over_a_million_classes(text):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("labels.csv", "999999999,cat"), ("labels.txt", "\n" * 1_000_001)],
+    ids=["number", "lines"],
+)
+def test_a_small_label_file_cannot_describe_over_a_million_classes(name, text):
     model = ModelBuilder()
     model.main.outputs.append(model.main.input((1,)))
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
-        files.writestr("labels.txt", text)
+        files.writestr(name, text)
     metadata = pynn.load(model.build() + archive.getvalue()).metadata
     with pytest.raises(pynn.LimitError, match="1000000"):
         _ = metadata.labels

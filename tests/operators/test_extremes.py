@@ -63,7 +63,7 @@ def float_cases():
 FLOAT_CASES = [
     pytest.param(descriptor, others, id=repr(descriptor))
     for descriptor, *others in float_cases()
-    if not re.search("logical|xor|shift|real|imag", repr(descriptor))  # not for float32
+    if not re.search("logical|bitwise|shift|real|imag", repr(descriptor))  # not for float32
 ]
 
 

@@ -15,7 +15,7 @@
 #include <string.h>
 
 enum { MOST_INPUTS = 32, MOST_OUTPUTS = 8, MOST_FIELDS = 32, DRAWS = 400 };
-enum { ENOUGH = 25, MOST_TRIALS = 60 };
+enum { ENOUGH = 25, MOST_TRIALS = 60, TRIALS_FOR_ONE = 3000 };
 
 typedef struct {
     bool present;
@@ -371,13 +371,16 @@ int main(void)
 {
     for (size_t i = 0; pynn_layer_type_at(i) != NULL; i++) {
         trial t = {pynn_layer_type_at(i)};
+        /* Chance hits neither QuantizedLstm's scales nor the bytes of a list, so these two are
+         * always refused. */
+        bool prescribed = t.type == &pynn_type_quantized_lstm || t.type == &pynn_type_join_list;
         int ran = 0;
-        for (int n = 0; stands_alone(t.type) && ran < ENOUGH && n < MOST_TRIALS; n++) {
+        for (int n = 0; stands_alone(t.type) && ran < ENOUGH &&
+                        n < (ran > 0 || prescribed ? MOST_TRIALS : TRIALS_FOR_ONE);
+             n++) {
             ran += attempt(&t);
         }
-        /* QuantizedLstm prescribes its scales, which chance does not hit: it is always refused. */
-        CHECK(ran > 0 || !stands_alone(t.type) || t.type == &pynn_type_quantized_lstm,
-              "no random %s ran", t.type->name);
+        CHECK(ran > 0 || !stands_alone(t.type) || prescribed, "no random %s ran", t.type->name);
     }
     return 0;
 }
