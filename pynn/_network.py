@@ -11,11 +11,29 @@ from typing import Any, Self, Unpack
 from pynn import _core
 from pynn._base.errors import InputError
 from pynn._base.files import Path, Source, read_model, replacing
+from pynn._base.guesses import warn_of_guess
+from pynn._base.text import listing
 from pynn._graph import snapshot
 from pynn._graph.graph import Graph
 from pynn._graph.views import ShapeInference, Shared, validates_only
 from pynn._runtime.model import Model
 from pynn._runtime.options import Options, for_core, input_shapes_of, resolve
+
+
+def _warn_of_other_rounding(network: Graph) -> None:
+    names = [
+        layer.name
+        for graph in network.subgraphs
+        for layer in graph.layers
+        if vars(layer.descriptor).get("arithmetic") == "onnx"
+        and layer.outputs[0].quantization is not None
+    ]
+    if names:
+        warn_of_guess(
+            f"a .tflite file cannot keep ONNX's rounding, which {len(names)} quantized layer(s) "
+            f"have: {listing(names)}. Each may now be a step off, and later layers can magnify "
+            "that, so check the file on your own data"
+        )
 
 
 class Network(Graph):
@@ -88,6 +106,11 @@ class Network(Graph):
         ------
         UnsupportedError
             Listing the layers that the format cannot express.
+
+        Warns
+        -----
+        UserWarning
+            If quantized layers round as ONNX does, which a .tflite file cannot say.
         """
         self._require_main("save")
         name = os.fsdecode(path)
@@ -105,6 +128,7 @@ class Network(Graph):
             )
             with replacing(path) as file:
                 self._handle.write_tflite(file.write, channels_last, shapes)
+            _warn_of_other_rounding(self)
         else:
             raise InputError(f"pynn writes only .tflite and .armnn files, so {name!r} is refused")
 

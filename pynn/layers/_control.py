@@ -156,12 +156,15 @@ class Custom(Descriptor):
         How many it has.
     cause
         What the error says if it is missing.
+    from_onnx
+        Whether it is an ONNX operator, which cannot be saved as a TFLite custom operator.
     """
 
     name: str = ""
     options: bytes = b""
     outputs: int = 1
     cause: str = ""
+    from_onnx: bool = False
 
 
 class Merge(Descriptor):

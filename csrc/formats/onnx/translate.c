@@ -172,7 +172,8 @@ static void add_missing(pynn_onnx_op *op, const char *cause)
     pynn_custom custom = {node->type,
                           {cause[0] == '\0' ? node->message.size : 0, node->message.data},
                           node->outputs.count,
-                          cause};
+                          cause,
+                          .from_onnx = true};
     pynn_slot *first = pynn_onnx_layer(op, &pynn_type_custom, &custom,
                                        (pynn_onnx_sources){slots, node->inputs.count});
     for (int32_t i = 0; i < node->outputs.count && pynn_onnx_ok(op); i++) {

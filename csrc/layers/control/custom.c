@@ -10,11 +10,9 @@
 /* ---- Custom ---- */
 
 static const pynn_field custom_fields[] = {
-    PYNN_FIELD(pynn_custom, name, TEXT),
-    PYNN_FIELD(pynn_custom, options, BYTES),
-    PYNN_FIELD(pynn_custom, outputs, INT),
-    PYNN_FIELD(pynn_custom, cause, TEXT),
-    {0},
+    PYNN_FIELD(pynn_custom, name, TEXT),      PYNN_FIELD(pynn_custom, options, BYTES),
+    PYNN_FIELD(pynn_custom, outputs, INT),    PYNN_FIELD(pynn_custom, cause, TEXT),
+    PYNN_FIELD(pynn_custom, from_onnx, BOOL), {0},
 };
 
 static const pynn_custom custom_defaults = {.name = "", .outputs = 1, .cause = ""};

@@ -10,6 +10,7 @@ typedef struct {
     pynn_bytes options;
     int32_t outputs;
     const char *cause; /* why it is missing and what to do, if the reader knows */
+    bool from_onnx;    /* it is an operator of ONNX's, which no .tflite file can name */
 } pynn_custom;
 
 typedef struct {

@@ -1,6 +1,7 @@
 """What a saved .tflite file holds, beside its operators."""
 
 import io
+import pickle
 import zipfile
 
 import numpy as np
@@ -168,3 +169,28 @@ def test_options_of_the_other_format_are_refused(tmp_path):
         small_cnn().save(tmp_path / "model.tflite", "20.08")
     with pytest.raises(pynn.InputError, match="channels_last"):
         small_cnn().save(tmp_path / "model.armnn", channels_last=True)
+
+
+def test_a_transposition_of_single_axes_copies_nothing(tmp_path):
+    net = pynn.Network()
+    x = net.input("x", (3, 1, 4))
+    net.output("same", net.add(layers.Transpose((1, 0, 2)), x))
+    net.output("moved", net.add(layers.Transpose((2, 0, 1)), x))
+    data = assert_survives(net, tmp_path, (floats(3, 1, 4),))
+    assert sorted(operators(data)) == ["RESHAPE", "TRANSPOSE"]
+
+
+def test_an_onnx_operator_that_pynn_lacks_is_refused_even_after_pickling(tmp_path):
+    proto = model([node("org.example.Twist", "x", "y")], {"x": floats(2)}, "y")
+    net = pynn.read(proto.SerializeToString())
+    for network in net, net.copy(), pickle.loads(pickle.dumps(net)):
+        with pytest.raises(pynn.UnsupportedError, match=r"Twist.*pynn lacks this operator"):
+            saved(network, tmp_path)
+
+
+def test_a_custom_operator_is_written_whatever_its_options_hold(tmp_path):
+    options = b"\x22\x05Twist"  # as the type of an ONNX node is encoded
+    net = pynn.Network()
+    y = net.add(layers.Custom("Twist", options), net.input("x", (2,)), shape=(2,), dtype="float32")
+    net.output("y", y)
+    assert bytes(unpacked(saved(net, tmp_path)).subgraphs[0].operators[0].customOptions) == options

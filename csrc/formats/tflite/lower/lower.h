@@ -44,6 +44,9 @@ pynn_slot *pynn_make_while(pynn_formula *f, pynn_sources first, int32_t body, bo
 /* movement.c: takes one element in turn from each of `groups` runs along an axis of known size. */
 pynn_slot *pynn_interleave(pynn_formula *f, pynn_slot *x, int32_t axis, int32_t groups);
 
+/* movement.c: a Transpose that moves only axes of size 1 is a Reshape, which copies nothing. */
+pynn_lowering pynn_lower_idle_transpose;
+
 /* products.c: a product with constant weights is a FullyConnected, which can take a bias. */
 pynn_lowering pynn_lower_weighted_product;
 

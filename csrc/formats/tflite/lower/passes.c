@@ -52,6 +52,11 @@ static pynn_status apply_hard_sigmoid(const pynn_match *match, pynn_error *error
     return pynn_apply_lowering(match, pynn_lower_hard_sigmoid, error);
 }
 
+static pynn_status apply_idle_transpose(const pynn_match *match, pynn_error *error)
+{
+    return pynn_apply_lowering(match, pynn_lower_idle_transpose, error);
+}
+
 /* The compiler turns only the layers for which that pays. */
 static bool must_be_turned(const pynn_match *match)
 {
@@ -113,6 +118,12 @@ static const pynn_rule express[] = {
     {0},
 };
 
+/* It comes last, since a Transpose may yet cancel another. */
+static const pynn_rule finish[] = {
+    {PYNN_PATTERN(PYNN_OP(transpose, PYNN_ANYTHING)), .apply = apply_idle_transpose},
+    {0},
+};
+
 #define RULES(...) ((const pynn_rule *const[]){pynn_fold_small_constants, __VA_ARGS__, NULL})
 #define SINKING pynn_merge_transposes, pynn_merge_duplicates, pynn_sink_transposes
 
@@ -127,6 +138,7 @@ static const pynn_rule_set passes[] = {
     RULES(SINKING),
     RULES(pynn_fuse_affine, pynn_fuse_clamp),
     RULES(pynn_canonical_forms, pynn_merge_duplicates, arrange, express),
+    RULES(finish, pynn_simplify_shapes, pynn_merge_duplicates),
 };
 
 /* ---- Running them ---- */

@@ -7,6 +7,11 @@
 #include "tensor/blocks.h"
 #include "tensor/elements.h"
 
+#include <math.h>
+
+/* The ratio of scales up to which XNNPACK takes a QUANTIZE. */
+enum { LARGEST_RESCALING = 128 };
+
 static bool has_weights(const pynn_node *node)
 {
     return node->type->traits.linear || node->type == &pynn_type_batch_matmul;
@@ -212,6 +217,25 @@ static pynn_slot *compute_signed(pynn_formula *f)
     return compute_in(f, as_int8, sources);
 }
 
+/* Gives `x` the scale of the root's output, where QUANTIZE would stray from ONNX's result: XNNPACK
+ * rounds its ratio of scales to a multiple of 1/256, which biases every value. ADD keeps 20 bits of
+ * the ratio, so this adds zero. NULL where QUANTIZE will do. */
+static pynn_slot *rescale_precisely(pynn_formula *f, pynn_slot *x)
+{
+    const pynn_tensor *from = &x->tensor;
+    const pynn_tensor *to = f->node->outputs[0];
+    if (!pynn_is_onnx(pynn_arithmetic_of(f->node)) || !pynn_dtype_in(from->dtype, PYNN_8_BIT) ||
+        to->dtype != from->dtype || from->quantization.count != 1 || to->quantization.count != 1) {
+        return NULL;
+    }
+    float steps = 256 * pynn_scale(from, 0) / pynn_scale(to, 0);
+    if (steps == rintf(steps) || !(steps >= 1 && steps < 256 * LARGEST_RESCALING)) {
+        return NULL;
+    }
+    return pynn_make_encoded(f, &pynn_type_addition, &(pynn_binary){PYNN_BINARY_ADD},
+                             FROM(x, pynn_make_scalar(f, x, 0)), to);
+}
+
 /* Whether rounding to `between` on the way would be noticed at the output's scale. */
 static bool is_much_coarser(const pynn_tensor *between, const pynn_tensor *output)
 {
@@ -236,7 +260,8 @@ static pynn_slot *lower_quantized(pynn_formula *f, int32_t code)
         f->encodings = &fixed;
         pynn_slot *result = pynn_make_again(f, NULL, (pynn_sources){0});
         f->encodings = NULL;
-        return result;
+        pynn_slot *rescaled = rescale_precisely(f, result);
+        return rescaled != NULL ? rescaled : result;
     }
     if (!pynn_tflite_keeps_encoding(code, subject->dtype)) {
         return compute_in_floats(f);
@@ -341,6 +366,10 @@ pynn_slot *pynn_lower_types(pynn_formula *f)
     }
     if (code == BUILTIN_TOPK_V2 && node->outputs[1]->dtype == PYNN_INT64) {
         return narrow_top_indices(f);
+    }
+    pynn_slot *rescaled = code == BUILTIN_QUANTIZE ? rescale_precisely(f, input_of(f, 0)) : NULL;
+    if (rescaled != NULL) {
+        return rescaled;
     }
     if (pynn_tflite_takes_types(node, code, &cause) && !must_not_quantize(node)) {
         return follow_source(f, code);

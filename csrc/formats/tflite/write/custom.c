@@ -5,7 +5,6 @@
 #include "formats/tflite/write/encoder.h"
 #include "layers/spatial/indexed_pooling.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static bool is_builtin_name(const char *name)
@@ -19,28 +18,11 @@ static bool is_builtin_name(const char *name)
     return strncmp(name, "BUILTIN_", strlen("BUILTIN_")) == 0;
 }
 
-/* The ONNX reader gives an operator that it lacks its whole node as options, with its type. */
-static bool is_from_onnx(const pynn_custom *d)
-{
-    enum { TYPE_TAG = 0x22 };
-    const char *dot = strrchr(d->name, '.');
-    const char *type = dot != NULL ? dot + 1 : d->name;
-    char field[2 + INT8_MAX + 1];
-    int size = snprintf(field, sizeof field, "%c%c%s", TYPE_TAG, (int)strlen(type), type);
-    const char *options = d->options.data;
-    for (size_t at = 0; (size_t)size < sizeof field && at + (size_t)size <= d->options.size; at++) {
-        if (memcmp(options + at, field, (size_t)size) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* A reader also makes a Custom layer of an operator that it cannot map, and then says why. */
 static bool draft_users_own(const pynn_custom *d, pynn_tflite_draft *draft,
                             pynn_tflite_cause *cause)
 {
-    if (d->cause[0] != '\0' || is_builtin_name(d->name) || is_from_onnx(d)) {
+    if (d->cause[0] != '\0' || is_builtin_name(d->name) || d->from_onnx) {
         return !pynn_tflite_explain(cause, "%s",
                                     d->cause[0] != '\0' ? d->cause : "pynn lacks this operator");
     }

@@ -1,0 +1,48 @@
+"""Saving quantized ONNX models, whose rounding the format cannot state."""
+
+import warnings
+
+import numpy as np
+import pytest
+from support.onnx_models import Const, floats, run_onnxruntime
+from support.onnx_quantized import Builder, integers
+from support.tflite_writing import RESOLVERS, LiteRT, saved
+
+import pynn
+
+
+def every_value(dtype):
+    return np.arange(256).astype(dtype).reshape(4, 64)
+
+
+def errors_in_litert(proto, feeds, folder):
+    with pytest.warns(UserWarning, match="cannot keep ONNX's rounding"):
+        data = saved(pynn.read(proto.SerializeToString()), folder)
+    (want,) = run_onnxruntime(proto, feeds)
+    results = [LiteRT(data, resolver)(*feeds.values())[0] for resolver in RESOLVERS]
+    return np.array(results, int) - want
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+@pytest.mark.parametrize("step", [0.005819, 0.00431, 0.0331])
+def test_a_concatenation_rescales_as_onnx_does(dtype, step, tmp_path):
+    b, zero = Builder(), dtype(np.iinfo(dtype).min)
+    parts = [b.real(every_value(dtype), each, zero) for each in (0.005717, step)]
+    y = b.stored(b("Concat", *parts, axis=0), step, zero)
+    np.testing.assert_array_equal(errors_in_litert(*b.build(y), tmp_path), 0)
+
+
+def test_a_sigmoid_at_another_scale_is_not_biased(tmp_path):
+    b = Builder()
+    y = b("Sigmoid", b.real(every_value(np.uint8), 0.011, np.uint8(0)))
+    errors = errors_in_litert(*b.build(b.stored(y, 0.003711, np.uint8(0))), tmp_path)
+    assert np.abs(errors).max() <= 1
+    assert np.abs(errors.mean(axis=(1, 2))).max() < 0.1
+
+
+def test_quantized_weights_alone_give_no_warning(tmp_path):
+    b = Builder()
+    weights = b.real(Const(integers(np.int8, 6, 4)), 0.02, np.int8(0))
+    proto, _ = b.build(b("MatMul", floats(2, 6), weights))
+    with warnings.catch_warnings(action="error"):
+        saved(pynn.read(proto.SerializeToString()), tmp_path)
