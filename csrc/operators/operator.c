@@ -2,6 +2,8 @@
 
 #include "base/integers.h"
 #include "kernels/elementwise.h"
+#include "operators/elementwise/plain_folds.h"
+#include "operators/movement/indexing.h"
 #include "operators/weighted.h"
 
 #include <stdio.h>
@@ -29,6 +31,8 @@ static pynn_operator *const operators[] = {
     pynn_plan_cache_update,
     pynn_plan_update_slice,
     pynn_plan_reduction,
+    pynn_plan_wide_reduction,
+    pynn_plan_top_k,
     pynn_plan_cumulative_sum,
     pynn_plan_softmax,
     pynn_plan_elementwise,
@@ -36,6 +40,9 @@ static pynn_operator *const operators[] = {
     pynn_plan_movement,
     pynn_plan_gather,
     pynn_plan_gather_elements,
+    pynn_plan_gather_nd,
+    pynn_plan_scatter,
+    pynn_plan_where,
     pynn_plan_fft,
 };
 

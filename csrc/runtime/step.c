@@ -133,6 +133,38 @@ static pynn_status plan_late_operator(pynn_run *run, pynn_frame *frame, int32_t 
     return status;
 }
 
+static void join(const pynn_node *node)
+{
+    unsigned char *next = node->outputs[0]->data;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        size_t bytes = pynn_tensor_bytes(node->inputs[i]);
+        if (bytes > 0 && node->inputs[i]->data != next) {
+            memcpy(next, node->inputs[i]->data, bytes);
+        }
+        next += bytes;
+    }
+}
+
+/* What would have been a view or a join, had its shapes been known, needs no operator. */
+static bool copy_directly(const pynn_node *node, const char **kernel)
+{
+    if (node->output_count != 1 || node->outputs[0]->data == NULL) {
+        return false;
+    }
+    size_t bytes = pynn_tensor_bytes(node->outputs[0]);
+    size_t offset;
+    if (bytes > 0 && pynn_node_views(node, &offset)) {
+        *kernel = "copy";
+        memcpy(node->outputs[0]->data, (const char *)node->inputs[0]->data + offset, bytes);
+    } else if (pynn_node_joins(node)) {
+        *kernel = "join";
+        join(node);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static pynn_status run_late(pynn_run *run, pynn_frame *frame, int32_t n, const char **kernel,
                             pynn_error *error)
 {
@@ -142,6 +174,9 @@ static pynn_status run_late(pynn_run *run, pynn_frame *frame, int32_t n, const c
         if (node->outputs[i]->data == NULL && pynn_shape_is_known(&node->outputs[i]->shape)) {
             PYNN_TRY(allocate_on_heap(run, node->outputs[i], error));
         }
+    }
+    if (run->model->prepared.backend != NULL && copy_directly(node, kernel)) {
+        return PYNN_OK;
     }
     pynn_operation operation = {0};
     PYNN_TRY(plan_late_operator(run, frame, n, &operation, error));
@@ -160,18 +195,6 @@ static pynn_status run_late(pynn_run *run, pynn_frame *frame, int32_t n, const c
         }
     }
     return PYNN_OK;
-}
-
-static void join(const pynn_node *node)
-{
-    unsigned char *next = node->outputs[0]->data;
-    for (int32_t i = 0; i < node->input_count; i++) {
-        size_t bytes = pynn_tensor_bytes(node->inputs[i]);
-        if (node->inputs[i]->data != next) {
-            memcpy(next, node->inputs[i]->data, bytes);
-        }
-        next += bytes;
-    }
 }
 
 static void copy_state(const pynn_stream *stream, const pynn_node *node)
@@ -197,7 +220,7 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
     const pynn_node *node = &frame->program.nodes[step->first_node];
     pynn_execution execution = {node, frame->arena + step->scratch_offset, run->team, run->rooms,
                                 run->room_count};
-    *kernel = "reference";
+    *kernel = node->type->traits.subgraphs[0] != 0 ? "control_flow" : "reference";
     switch (step->kind) {
     case PYNN_STEP_OPERATOR:
         if (accepts(&step->operation, node)) {

@@ -30,7 +30,8 @@ class Step(NamedTuple):
     layers, types
         The layers' names and their types.
     kernel
-        What computed them; "reference" for a reference kernel.
+        What computed them; "reference" for a reference kernel, and "control_flow" for the own
+        work of a layer that runs subgraphs.
     seconds
         The median over the runs.
     macs

@@ -140,7 +140,7 @@ def test_a_profile_adds_up_the_turns_of_a_loop():
     x = sample((8,), "int32")
     for turns in (1, 5):
         steps = model.profile(ints([turns]), x).steps
-        assert steps[0].types == ("While",)
+        assert (steps[0].types, steps[0].kernel) == (("While",), "control_flow")
         assert [s.bytes for s in steps if s.types == ("ReverseV2",)] == [turns * 2 * x.nbytes]
 
 

@@ -59,3 +59,100 @@ def test_gathering_elements(dtype, axis):
     indices[1, 2, 3] = x.shape[axis]
     with pytest.raises(pynn.InputError, match="index"):
         build(layers.GatherElements(axis), x, indices).compile()(x, indices)
+
+
+def test_elements_by_indices_that_cover_a_corner():
+    x = RNG.standard_normal((4, 30, 11), np.float32)
+    for shape in ((2, 50, 3), (1, 1, 1), (4, 300, 1)):
+        indices = RNG.integers(-30, 30, shape, np.int32)
+        check(layers.GatherElements(1), x, indices)
+        check(layers.ScatterElements(axis=1), x, indices, RNG.standard_normal(shape, np.float32))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "int64"])
+@pytest.mark.parametrize(("batch_dims", "depth"), [(0, 1), (0, 2), (0, 4), (1, 1), (1, 3), (2, 2)])
+def test_gathering_by_coordinates(dtype, batch_dims, depth):
+    x = RNG.integers(-99, 99, (3, 5, 7, 4)).astype(dtype)
+    sizes = np.array(x.shape[batch_dims : batch_dims + depth])
+    indices = RNG.integers(-sizes, sizes, (3, 5, 41, depth))
+    descriptor = layers.GatherNd(batch_dims=batch_dims, negative_indices=True)
+    check(descriptor, x, indices)
+    with pytest.raises(pynn.InputError, match="index"):
+        build(layers.GatherNd(batch_dims=batch_dims), x, indices).compile()(x, indices)
+    indices[2, 4, 40, -1] = sizes[-1]
+    with pytest.raises(pynn.InputError, match="index"):
+        build(descriptor, x, indices).compile()(x, indices)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [("update", "int8"), *itertools.product(("update", "add"), ("int32", "float32", "int64"))],
+)
+def test_scattering_keeps_the_order_of_repeated_indices(function, dtype):
+    def values(*shape):
+        return RNG.integers(-(2**62), 2**62, shape).astype(dtype)
+
+    x = values(5, 7, 4)
+    for depth in (1, 2, 3):
+        sizes = np.array(x.shape[:depth])
+        indices = RNG.integers(-sizes, sizes, (2, 150, depth))
+        descriptor = layers.ScatterNd(function, negative_indices=True)
+        check(descriptor, x, indices, values(2, 150, *x.shape[depth:]))
+    for axis in (0, 1, -1):
+        shape = list(x.shape)
+        shape[axis] = 30
+        indices = RNG.integers(-x.shape[axis], x.shape[axis], shape)
+        check(layers.ScatterElements(function, axis), x, indices, values(*shape))
+    indices[4, 6, 29] = -5
+    arrays = x, indices, values(*shape)
+    with pytest.raises(pynn.InputError, match="index"):
+        build(layers.ScatterElements(function, -1), *arrays).compile()(*arrays)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "float32"])
+@pytest.mark.parametrize(("length", "k"), [(1, 1), (15, 15), (17, 1), (50, 2), (700, 99)])
+def test_top_k_keeps_the_order_of_ties_and_puts_nan_first(dtype, length, k):
+    x = RNG.integers(-(2**31), 2**31, (60, length)).astype(dtype)
+    x[:20] = RNG.choice(x[0, :5], (20, length))
+    x[20].sort()
+    if dtype == "float32":
+        x[30:] = RNG.choice([0.0, -0.0, -1, -np.inf], (30, length))
+        x[50:] = RNG.choice([np.nan, -np.nan, np.inf, *range(20)], (10, length))
+    check(layers.TopK(k), x)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bool", "int8", "int16", "float16", "float32", "int64", "float64"]
+)
+@pytest.mark.parametrize("shape", [(1,), (256,), (3, 171), (40, 1, 9, 2)])
+def test_listing_what_is_not_zero(dtype, shape):
+    rare = [-0.0, np.nan, 1e-7, 2] if "float" in dtype else [1, 0]
+    rare += [np.iinfo(dtype).min] if "int" in dtype else []
+    for share in (0.02, 0.9):
+        x = np.where(RNG.random(shape) < share, RNG.choice(rare, shape), 0).astype(dtype)
+        x.flat[-1] = 1
+        check(layers.Where(), x)
+        np.testing.assert_array_equal(build(layers.Where(), x).compile()(x), np.argwhere(x))
+
+
+@pytest.mark.parametrize("axes", [(0,), (1,), (2,), (1, 2), (0, 1, 2)])
+def test_reductions_with_wide_totals(axes):
+    for dtype, function in itertools.product(
+        ("int32", "int64"), ("sum", "mean", "max", "min", "prod")
+    ):
+        x = RNG.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, (3, 19, 11), dtype) | 1
+        check(layers.Reduce(function, axes), x)
+    check(layers.Reduce("prod", axes), RNG.uniform(0.5, 1.6, (3, 19, 11)).astype(np.float32))
+
+
+def test_layers_of_late_shapes_that_keep_the_order_are_plain_copies():
+    network = pynn.Network()
+    x = network.input("x", (40,), "float32")
+    found = network.add(layers.Where(), x)
+    flat = network.add(layers.Reshape((-1,)), found)
+    network.output("y", network.add(layers.Concat(0), flat, network.constant(np.int64([7, 8]))))
+    model = network.compile()
+    for values in (np.float32(RNG.random(40) < 0.5), np.zeros(40, np.float32)):
+        np.testing.assert_array_equal(model(values), [*np.flatnonzero(values), 7, 8])
+    kernels = [step.kernel for step in model.profile(np.ones(40, np.float32), runs=1).steps]
+    assert kernels == ["list_nonzero", "copy", "join"]

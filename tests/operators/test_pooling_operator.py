@@ -61,3 +61,22 @@ def test_an_image_beyond_the_cache_is_pooled_in_strips(backend, stride, width):
     expected = np.maximum.reduce([rows[:, :, x : x + width : stride] for x in range(3)])
     found = pool(backend, layers.Pooling2d("max", 3, stride, 1), image, pynn.Quantization(0.1, 0))
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_volumes_are_pooled_as_by_the_reference(backend, seed):
+    rng = np.random.default_rng(seed)
+    kind, dtype = [("max", "float32"), ("average", "float32"), ("max", "int8")][seed % 3]
+    size, stride = rng.integers(1, 6, 3), rng.integers(1, 4, 3)
+    padding = rng.integers(0, size[:, None], (3, 2)).tolist()
+    method, activation = rng.choice(["exclude", "ignore_value"]), rng.choice(["none", "relu6"])
+    descriptor = layers.Pooling3d(
+        kind, size.tolist(), stride.tolist(), padding, str(method), activation=str(activation)
+    )
+    x = rng.integers(-99, 99, (2, 6, 9, 8, 300 if seed < 3 else 5)).astype(dtype)
+    network = pynn.Network()
+    quantization = pynn.Quantization(0.1, 3) if dtype == "int8" else None
+    network.output("y", network.add(descriptor, network.input("x", x.shape, dtype, quantization)))
+    model = network.compile(backend=backend, threads=2)
+    np.testing.assert_allclose(model(x), network.compile(backend="reference")(x), atol=1e-4)
+    assert "_pool_" in model.profile(x, runs=1).steps[0].kernel

@@ -4,7 +4,7 @@
 #include "layers/common/copy.h"
 #include "layers/common/poll.h"
 #include "layers/common/rearrange.h"
-#include "layers/list.h"
+#include "layers/indexing/where.h"
 #include "tensor/elements.h"
 
 #include <math.h>
@@ -26,14 +26,61 @@ static uint64_t key_of(const pynn_tensor *tensor, int32_t index)
 
 /* ---- Where ---- */
 
+/* Inlined for each size. The loop has a fixed length, so compilers turn it into vector code. */
+static inline __attribute__((always_inline)) void
+mark_bits(const uint8_t *restrict from, size_t size, uint64_t mask, uint8_t *restrict marks)
+{
+    for (size_t i = 0; i < PYNN_MARKS; i++) {
+        uint16_t half = from[i];
+        if (size == 2) {
+            memcpy(&half, from + i * size, sizeof half);
+        }
+        uint32_t low = half;
+        uint32_t high = 0;
+        if (size >= 4) {
+            memcpy(&low, from + i * size, sizeof low);
+            memcpy(&high, from + i * size + size - sizeof high, sizeof high);
+        }
+        marks[i] = ((low & (uint32_t)mask) | (high & (uint32_t)(mask >> 32))) != 0;
+    }
+}
+
+void pynn_mark_nonzero(const pynn_tensor *tensor, size_t first, uint8_t *restrict marks)
+{
+    size_t size = pynn_dtype_size(tensor->dtype);
+    size_t left = (size_t)pynn_elements(tensor) - first;
+    const uint8_t *from = (const uint8_t *)tensor->data + first * size;
+    uint64_t padded[PYNN_MARKS];
+    if (left < PYNN_MARKS) {
+        memset(padded, 0, PYNN_MARKS * size);
+        memcpy(padded, from, left * size);
+        from = (const uint8_t *)padded;
+    }
+    /* All bits but a float's sign. */
+    uint64_t mask = UINT64_MAX >> (64 - 8 * size) >> !pynn_dtype_in(tensor->dtype, PYNN_INTEGERS);
+    if (size == 1) {
+        mark_bits(from, 1, UINT8_MAX, marks);
+    } else if (size == 2) {
+        mark_bits(from, 2, mask, marks);
+    } else if (size == 4) {
+        mark_bits(from, 4, mask, marks);
+    } else {
+        mark_bits(from, 8, mask, marks);
+    }
+}
+
 static pynn_status infer_where(const pynn_node *node, pynn_shape *outputs, pynn_error *error)
 {
     (void)error;
     const pynn_tensor *input = node->inputs[0];
     int32_t elements = pynn_elements(input);
     int32_t found = input->data != NULL || elements == 0 ? 0 : PYNN_UNKNOWN;
-    for (int32_t i = 0; input->data != NULL && i < elements; i++) {
-        found += key_of(input, i) != 0;
+    for (int64_t first = 0; input->data != NULL && first < elements; first += PYNN_MARKS) {
+        uint8_t marks[PYNN_MARKS];
+        pynn_mark_nonzero(input, first, marks);
+        for (size_t i = 0; i < PYNN_MARKS; i++) {
+            found += marks[i];
+        }
     }
     outputs[0] = (pynn_shape){2, {found, input->shape.rank}};
     return PYNN_OK;

@@ -26,6 +26,14 @@ static bool view_reduced_axes(const pynn_shape *shape, uint32_t mask, pynn_axis_
     return view->count == (size_t)count;
 }
 
+bool pynn_reduced_view(const pynn_node *node, pynn_axis_view *view)
+{
+    uint32_t mask;
+    return pynn_node_is(node, &pynn_type_reduce) && pynn_reduce_axes(node, &mask) &&
+           view_reduced_axes(&node->inputs[0]->shape, mask, view) &&
+           node->inputs[0]->dtype == node->outputs[0]->dtype;
+}
+
 /* Fills in the map from an integer fold to the output. False if the layer computes otherwise, or
  * if a sum could wrap. */
 static bool scale_reduction(const pynn_node *node, pynn_reduction *reduction)
@@ -60,18 +68,12 @@ static bool reduce_bools(const pynn_node *node, const pynn_elementwise_kernels *
 bool pynn_reduction_of(const pynn_node *node, const pynn_elementwise_kernels *kernels,
                        pynn_reduction *reduction)
 {
-    if (!pynn_node_is(node, &pynn_type_reduce)) {
+    if (!pynn_reduced_view(node, &reduction->view)) {
         return false;
     }
     const pynn_tensor *input = node->inputs[0];
     const pynn_tensor *output = node->outputs[0];
     pynn_reduce_function function = ((const pynn_reduce *)node->descriptor)->function;
-    uint32_t mask;
-    if (!pynn_reduce_axes(node, &mask) ||
-        !view_reduced_axes(&input->shape, mask, &reduction->view) ||
-        input->dtype != output->dtype) {
-        return false;
-    }
     if (input->dtype == PYNN_BOOL) {
         return reduce_bools(node, kernels, reduction);
     }

@@ -14,6 +14,9 @@ typedef struct {
 /* The view whose middle axis merges axes `first` to `end - 1`. */
 pynn_axis_view pynn_axis_view_of(const pynn_shape *shape, int32_t first, int32_t end);
 
+/* Whether the layer is a Reduce that keeps its type and works along the middle axis of a view. */
+bool pynn_reduced_view(const pynn_node *node, pynn_axis_view *view);
+
 /* A Reduce layer as a fold along one axis, then a map of the 32-bit results. */
 typedef struct {
     pynn_axis_view view;

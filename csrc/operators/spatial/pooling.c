@@ -1,5 +1,6 @@
 /* Max and average pooling. The output is cut into blocks of pixels whose windows are alike. Where
- * large windows overlap much, the rows are first reduced to one, and then the columns of that. */
+ * large windows overlap much, the rows are first reduced to one, and then the columns of that.
+ * In three dimensions, the planes of a window are first reduced to one image. */
 #include "layers/spatial/pooling.h"
 #include "base/integers.h"
 #include "kernels/spatial.h"
@@ -19,6 +20,7 @@ typedef struct {
 
 typedef struct {
     pynn_pool_kernel *kernel;
+    pynn_window planes;
     pynn_window rows;
     pynn_window columns;
     pynn_pool_padding_method method;
@@ -28,8 +30,9 @@ typedef struct {
     int32_t zero_point;
     bool clamps;
     pynn_bounds bounds;
-    size_t strip;      /* 0 unless windows of three columns slide */
-    size_t line_bytes; /* of the reduced rows, per thread; 0 unless there are two passes */
+    size_t strip;       /* 0 unless windows of three columns slide */
+    size_t line_bytes;  /* of the reduced rows, per thread; 0 unless there are two passes */
+    size_t image_bytes; /* of the reduced planes, likewise; 0 unless windows have several */
     pixel_run *runs;
     int32_t run_count;
 } pooling_plan;
@@ -39,21 +42,21 @@ static pynn_pool_divisor divisor_of(const pooling_plan *plan, int32_t count, siz
     return (pynn_pool_divisor){count, (count - (int32_t)covered) * plan->zero_point};
 }
 
-static void reduce_rows(const pooling_plan *plan, pynn_pool_block *block, char *line)
+/* Reduces `count` lines of `length` elements, which start `step` apart, to one. */
+static void reduce_lines(const pooling_plan *plan, const void *input, size_t count, size_t step,
+                         size_t length, int32_t divisor, void *output)
 {
     plan->kernel(&(pynn_pool_block){
-        .input = block->input,
-        .rows = block->rows,
+        .input = input,
+        .rows = count,
         .columns = 1,
-        .channels = block->row_step,
-        .row_step = block->row_step,
+        .channels = length,
+        .row_step = step,
         .pixels = 1,
         .lines = 1,
-        .whole = {1},
-        .output = line,
+        .whole = {divisor},
+        .output = output,
     });
-    block->input = line;
-    block->rows = 1;
 }
 
 static void run_lines(const pooling_plan *plan, const char *image, pynn_pool_span rows,
@@ -75,7 +78,9 @@ static void run_lines(const pooling_plan *plan, const char *image, pynn_pool_spa
         .output_step = plan->columns.output * plan->channels,
     };
     if (plan->line_bytes > 0) {
-        reduce_rows(plan, &block, line);
+        reduce_lines(plan, block.input, block.rows, row_step, row_step, 1, line);
+        block.input = line;
+        block.rows = 1;
     }
     const char *input = block.input;
     for (const pixel_run *run = plan->runs; run < plan->runs + plan->run_count; run++) {
@@ -102,23 +107,49 @@ static size_t alike_lines(const pooling_plan *plan, int32_t y, pynn_pool_span sp
     return (size_t)pynn_min((rows->input - span.end) / rows->stride + 1, rows->output - y);
 }
 
+/* The image that output plane `plane`, counted over all samples, pools. Where that has to be made,
+ * in `reduced`, it has only the rows that outputs `top` to `bottom - 1` need. */
+static const char *image_for(const pooling_plan *plan, const char *input, size_t plane, int32_t top,
+                             int32_t bottom, char *reduced)
+{
+    size_t row_step = plan->columns.input * plan->channels;
+    size_t row_bytes = row_step * plan->element_size;
+    pynn_pool_span span =
+        pynn_pool_span_of(&plan->planes, plan->method, (int32_t)(plane % plan->planes.output));
+    input += (plane / plan->planes.output * plan->planes.input + span.first) * plan->rows.input *
+             row_bytes;
+    if (plan->image_bytes == 0) {
+        return input;
+    }
+    size_t first = (size_t)pynn_pool_span_of(&plan->rows, plan->method, top).first;
+    size_t end = (size_t)pynn_pool_span_of(&plan->rows, plan->method, bottom - 1).end;
+    reduce_lines(plan, input + first * row_bytes, (size_t)(span.end - span.first),
+                 plan->rows.input * row_step, (end - first) * row_step, span.count,
+                 reduced + first * row_bytes);
+    return reduced;
+}
+
 static void run_rows(const void *argument, const pynn_execution *execution, size_t first,
                      size_t end, int32_t thread)
 {
     const pooling_plan *plan = argument;
-    size_t pixel_bytes = plan->channels * plan->element_size;
-    size_t image_bytes = (size_t)plan->rows.input * plan->columns.input * pixel_bytes;
-    const char *input = execution->nodes->inputs[0]->data;
+    size_t output_row_bytes = plan->columns.output * plan->channels * plan->element_size;
     char *output = execution->nodes->outputs[0]->data;
-    char *line =
-        plan->line_bytes > 0 ? (char *)execution->scratch + thread * plan->line_bytes : NULL;
+    size_t own_bytes = plan->line_bytes + plan->image_bytes;
+    char *line = own_bytes > 0 ? (char *)execution->scratch + thread * own_bytes : NULL;
+    char *reduced = own_bytes > 0 ? line + plan->line_bytes : NULL;
     for (size_t row = first; row < end;) {
         int32_t y = (int32_t)(row % plan->rows.output);
-        pynn_pool_span span = pynn_pool_span_of(&plan->rows, plan->method, y);
-        size_t lines = pynn_min(alike_lines(plan, y, span), end - row);
-        run_lines(plan, input + row / plan->rows.output * image_bytes, span, lines, line,
-                  output + row * plan->columns.output * pixel_bytes);
-        row += lines;
+        int32_t bottom = (int32_t)pynn_min(plan->rows.output, y + end - row);
+        const char *image = image_for(plan, execution->nodes->inputs[0]->data,
+                                      row / plan->rows.output, y, bottom, reduced);
+        while (y < bottom) {
+            pynn_pool_span span = pynn_pool_span_of(&plan->rows, plan->method, y);
+            size_t lines = pynn_min(alike_lines(plan, y, span), bottom - y);
+            run_lines(plan, image, span, lines, line, output + row * output_row_bytes);
+            row += lines;
+            y += (int32_t)lines;
+        }
     }
 }
 
@@ -130,7 +161,8 @@ static void run(const void *argument, const pynn_execution *execution)
         pynn_max(plan->columns.input, (int64_t)plan->columns.output * plan->columns.size / 4);
     size_t row_cost =
         pynn_size_multiply(columns, plan->channels * plan->element_size * plan->rows.size);
-    pynn_share_items(plan, execution, plan->batch * plan->rows.output, row_cost, run_rows);
+    pynn_share_items(plan, execution, plan->batch * plan->planes.output * plan->rows.output,
+                     pynn_size_multiply(row_cost, plan->planes.size), run_rows);
 }
 
 static size_t strip_of(const pooling_plan *plan, const pynn_node *node)
@@ -181,7 +213,13 @@ static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_lan
     const pynn_pooling *d = node->descriptor;
     const pynn_window *rows = &g->windows[PYNN_ROWS];
     const pynn_window *columns = &g->windows[PYNN_COLUMNS];
+    const pynn_window *planes = &g->windows[PYNN_PLANES];
     bool integer = !pynn_lane_is_float(type);
+    /* Only a float32 average can afford to be rounded between the passes. */
+    bool separable = d->kind == PYNN_POOL_MAX || type == PYNN_LANE_F32;
+    if (pynn_pool_least_covered(planes) == 0 || (planes->size > 1 && !separable)) {
+        return false;
+    }
     return d->layout == PYNN_NHWC && d->kind != PYNN_POOL_L2 && type != PYNN_LANE_I32 &&
            (integer ? pynn_pooling_is_integer(node)
                     : node->inputs[0]->dtype == node->outputs[0]->dtype) &&
@@ -193,7 +231,7 @@ static bool suits(const pynn_node *node, const pynn_volume_geometry *g, pynn_lan
 pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation, pynn_error *error)
 {
     const pynn_node *node = offer->nodes;
-    if (node->type != &pynn_type_pooling2d) {
+    if (node->type != &pynn_type_pooling2d && node->type != &pynn_type_pooling3d) {
         return PYNN_OK;
     }
     const pynn_pooling *d = node->descriptor;
@@ -209,6 +247,7 @@ pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation
     PYNN_TRY_POINTER(plan, error);
     *plan = (pooling_plan){
         .kernel = is_max ? kernels->max[type] : kernels->average[type],
+        .planes = g.windows[PYNN_PLANES],
         .rows = g.windows[PYNN_ROWS],
         .columns = g.windows[PYNN_COLUMNS],
         .method = d->padding_method,
@@ -228,10 +267,16 @@ pynn_status pynn_plan_pooling(const pynn_offer *offer, pynn_operation *operation
         plan->line_bytes = pynn_round_up(plan->columns.input * plan->channels * plan->element_size,
                                          PYNN_ALIGNMENT);
     }
+    if (plan->planes.size > 1) {
+        size_t pixels = (size_t)plan->rows.input * plan->columns.input;
+        plan->image_bytes =
+            pynn_round_up(pixels * plan->channels * plan->element_size, PYNN_ALIGNMENT);
+    }
     plan->strip = strip_of(plan, node);
     PYNN_TRY(find_runs(plan, offer->region, error));
-    *operation = (pynn_operation){run, plan, .node_count = 1,
-                                  .scratch_bytes = plan->line_bytes * offer->threads};
+    *operation =
+        (pynn_operation){run, plan, .node_count = 1,
+                         .scratch_bytes = (plan->line_bytes + plan->image_bytes) * offer->threads};
     return pynn_name_operation(offer, output, is_max ? "max_pool" : "average_pool", operation,
                                error);
 }
