@@ -6,8 +6,8 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from huggingface_hub import hf_hub_download
 from nbclient import NotebookClient
+from support.hub import download_or_skip
 
 import pynn
 
@@ -75,11 +75,7 @@ def test_stored_outputs_show_the_result_and_no_path(name):
 
 @pytest.mark.parametrize("name", RESULTS)
 def test_notebook_runs(name, tmp_path, monkeypatch):
-    for repository, file in DOWNLOADS.get(name, ()):
-        try:
-            hf_hub_download(repository, file)
-        except OSError as error:
-            pytest.skip(f"{repository} cannot be downloaded: {error}")
+    download_or_skip(DOWNLOADS.get(name, ()))
     paths = Path(pynn.__file__).parents[1], Path(__file__).parent
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, paths)))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))

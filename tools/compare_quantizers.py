@@ -3,9 +3,10 @@
     pip install ai-edge-quantizer onnx onnxruntime pillow scikit-image "tokenizers>=1"
     python tools/compare_quantizers.py FOLDER [MODEL ...]
 
-FOLDER holds MODEL.onnx for each of `MODELS`, and MiniLM's tokenizer.json; docs/quantizing.md says
-where they come from. Each quantizer gets the same calibration data and is tested on other data, in
-its own runtime. The peers' outputs are kept in FOLDER, so delete its .npz files to run them again.
+FOLDER holds MODEL.onnx for each of `MODELS`, and MiniLM's tokenizer.json; their sources are in
+docs/reference/quantizer.md. Each quantizer gets the same calibration data and is tested on other
+data, in its own runtime. The peers' outputs are kept in FOLDER, so delete its .npz files to run
+them again.
 """
 
 import argparse

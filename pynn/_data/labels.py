@@ -1,4 +1,4 @@
-"""Label files. docs/command-line.md gives the rules by which their forms are told apart."""
+"""Label files. docs/reference/command-line.md says how their forms are told apart."""
 
 from __future__ import annotations
 

@@ -1,5 +1,5 @@
 /* Whose rules a quantized layer follows. Every layer for which they differ has the field
- * `arithmetic`; docs/quantization.md has the formulas. */
+ * `arithmetic`; docs/reference/quantization.md has the formulas. */
 #ifndef PYNN_LAYERS_COMMON_ARITHMETIC_H
 #define PYNN_LAYERS_COMMON_ARITHMETIC_H
 
