@@ -93,9 +93,8 @@ static message loop(void)
     return m;
 }
 
-static message make_graph(void)
+static message graph_of_x(message tensor)
 {
-    message tensor = {0};
     put_number(&tensor, ONNX_TYPE_ELEMENT, ONNX_FLOAT);
     message type = {0};
     put(&type, ONNX_TYPE_TENSOR, tensor);
@@ -103,6 +102,13 @@ static message make_graph(void)
     put(&input, ONNX_VALUE_TYPE, type);
     message graph = named(ONNX_GRAPH_NAME, "graph");
     put(&graph, ONNX_GRAPH_INPUTS, input);
+    return graph;
+}
+
+/* y = 3 x */
+static message control_graph(void)
+{
+    message graph = graph_of_x((message){0});
     put(&graph, ONNX_GRAPH_INITIALIZERS, constant("minus", ONNX_INT64, ONNX_TENSOR_INT64_DATA, -3));
     put(&graph, ONNX_GRAPH_INITIALIZERS, constant("one", ONNX_INT64, ONNX_TENSOR_INT64_DATA, 1));
     put(&graph, ONNX_GRAPH_INITIALIZERS, constant("yes", ONNX_BOOL, ONNX_TENSOR_INT32_DATA, 1));
@@ -122,7 +128,97 @@ static message make_graph(void)
     return graph;
 }
 
-static message make_model(void)
+/* ---- Quantized operators ---- */
+
+/* Every element has the bytes of `element`. */
+static void put_filled(message *graph, const char *name, uint64_t type, const char *dims,
+                       const void *element, size_t size)
+{
+    message m = named(ONNX_TENSOR_NAME, name);
+    put_number(&m, ONNX_TENSOR_TYPE, type);
+    size_t count = 1;
+    for (; *dims != '\0'; dims++) {
+        put_number(&m, ONNX_TENSOR_DIMS, *dims - '0');
+        count *= *dims - '0';
+    }
+    message data = {0};
+    for (; count > 0; count--, data.size += size) {
+        memcpy(data.bytes + data.size, element, size);
+    }
+    put(&m, ONNX_TENSOR_RAW_DATA, data);
+    put(graph, ONNX_GRAPH_INITIALIZERS, m);
+}
+
+static message with_int(message m, const char *name, uint64_t value)
+{
+    message attribute = named(ONNX_ATTRIBUTE_NAME, name);
+    put_number(&attribute, ONNX_ATTRIBUTE_KIND, ONNX_KIND_INT);
+    put_number(&attribute, ONNX_ATTRIBUTE_INT, value);
+    put(&m, ONNX_NODE_ATTRIBUTES, attribute);
+    return m;
+}
+
+static message microsoft(const char *type, const char *inputs, const char *outputs)
+{
+    message m = node(type, inputs, outputs);
+    put_words(&m, ONNX_NODE_DOMAIN, "com.microsoft");
+    return m;
+}
+
+/* The constants have one digit for each size. All scales and weights are 1, so that each step is
+ * exact; its comment has its result for x = 2. */
+static message quantized_graph(void)
+{
+    message scalar = {0};
+    put(&scalar, ONNX_TYPE_SHAPE, (message){0});
+    message g = graph_of_x(scalar);
+    put_filled(&g, "s", ONNX_FLOAT, "", &(float){1}, sizeof(float));
+    put_filled(&g, "ss", ONNX_FLOAT, "2", &(float){1}, sizeof(float));
+    put_filled(&g, "image", ONNX_FLOAT, "1211", &(float){1}, sizeof(float));
+    put_filled(&g, "blocks", ONNX_FLOAT, "21", &(float){1}, sizeof(float));
+    put_filled(&g, "bias", ONNX_INT32, "2", &(int32_t){1}, sizeof(int32_t));
+    put_filled(&g, "z", ONNX_UINT8, "", "\0", 1);
+    put_filled(&g, "zz", ONNX_UINT8, "2", "\0", 1);
+    put_filled(&g, "filters", ONNX_UINT8, "2211", "\1", 1);
+    put_filled(&g, "matrix", ONNX_UINT8, "22", "\1", 1);
+    put_filled(&g, "nibbles", ONNX_UINT8, "218", "\x99", 1);
+    put_filled(&g, "row", ONNX_INT64, "", &(int64_t){0}, sizeof(int64_t));
+    message nbits = microsoft("MatMulNBits", "e nibbles blocks", "f");
+    const message nodes[] = {
+        node("Mul", "x image", "a"),
+        node("QuantizeLinear", "a s z", "qa"),
+        node("DequantizeLinear", "qa s z", "ra"),
+        with_int(node("DequantizeLinear", "filters ss zz", "rw"), "axis", 0),
+        node("DequantizeLinear", "bias s", "rb"),
+        node("Conv", "ra rw rb", "b"), /* 5 */
+        node("Relu", "b", "c"),
+        node("QuantizeLinear", "c s z", "qc"),
+        node("QLinearConv", "qc s z filters ss zz s z bias", "qd"), /* 11 */
+        microsoft("QLinearAdd", "qd s z qa s z s z", "qe"),         /* 13 */
+        microsoft("QLinearGlobalAveragePool", "qe s z s z", "qf"),
+        node("Flatten", "qf", "qg"),
+        node("QLinearMatMul", "qg s z matrix s z s z", "qh"), /* 26 */
+        microsoft("QGemm", "qh s z matrix s z bias", "e"),    /* 53 */
+        with_int(with_int(with_int(nbits, "K", 2), "N", 2), "block_size", 16), /* 106 */
+        node("DynamicQuantizeLinear", "f", "qi si zi"),
+        node("MatMulInteger", "qi matrix zi z", "sums"),
+        with_int(node("Cast", "sums", "reals"), "to", ONNX_FLOAT),
+        node("Mul", "si s", "scale"),
+        node("Mul", "reals scale", "h"), /* 212 */
+        node("Round", "h", "i"),
+        node("Gather", "i row", "j"),
+        node("ReduceMax", "j", "y"),
+    };
+    for (size_t i = 0; i < sizeof nodes / sizeof *nodes; i++) {
+        put(&g, ONNX_GRAPH_NODES, nodes[i]);
+    }
+    put(&g, ONNX_GRAPH_OUTPUTS, named(ONNX_VALUE_NAME, "y"));
+    return g;
+}
+
+/* ---- Running ---- */
+
+static message make_model(message graph)
 {
     message function = named(ONNX_FUNCTION_NAME, "Flip");
     put_words(&function, ONNX_FUNCTION_INPUTS, "a");
@@ -132,16 +228,19 @@ static message make_model(void)
     put_number(&opset, ONNX_OPSET_VERSION, 21);
     message model = {0};
     put_number(&model, ONNX_MODEL_IR_VERSION, 10);
-    put(&model, ONNX_MODEL_GRAPH, make_graph());
+    put(&model, ONNX_MODEL_GRAPH, graph);
+    put(&model, ONNX_MODEL_OPSETS, opset);
+    opset = named(ONNX_OPSET_DOMAIN, "com.microsoft");
+    put_number(&opset, ONNX_OPSET_VERSION, 1);
     put(&model, ONNX_MODEL_OPSETS, opset);
     put(&model, ONNX_MODEL_FUNCTIONS, function);
     return model;
 }
 
-int main(void)
+/* `expected` is the result for x = 2. */
+static void fail_each_allocation(message graph, float expected)
 {
-    message file = make_model();
-    count_allocations();
+    message file = make_model(graph);
     bool failed = true;
     for (long failing = 0; failed; failing++) {
         pynn_error error;
@@ -160,12 +259,19 @@ int main(void)
                                &(pynn_tensor){PYNN_FLOAT32, {1, {1}}, .data = &y}, NULL, &error);
         }
         failed = stop_failing();
-        CHECK(status == PYNN_OK ? y == 3 * x : failed && status == PYNN_ERROR_MEMORY,
+        CHECK(status == PYNN_OK ? y == expected : failed && status == PYNN_ERROR_MEMORY,
               "allocation %ld: %s", failing, status == PYNN_OK ? "wrong result" : error.message);
         pynn_model_destroy(model);
         pynn_network_destroy(network);
         CHECK(allocations_alive() == 0, "%ld leaked when allocation %ld fails", allocations_alive(),
               failing);
     }
+}
+
+int main(void)
+{
+    count_allocations();
+    fail_each_allocation(control_graph(), 6);
+    fail_each_allocation(quantized_graph(), 212);
     return 0;
 }
