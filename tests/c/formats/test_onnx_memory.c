@@ -197,8 +197,8 @@ static message quantized_graph(void)
         microsoft("QLinearAdd", "qd s z qa s z s z", "qe"),         /* 13 */
         microsoft("QLinearGlobalAveragePool", "qe s z s z", "qf"),
         node("Flatten", "qf", "qg"),
-        node("QLinearMatMul", "qg s z matrix s z s z", "qh"), /* 26 */
-        microsoft("QGemm", "qh s z matrix s z bias", "e"),    /* 53 */
+        node("QLinearMatMul", "qg s z matrix s z s z", "qh"),                  /* 26 */
+        microsoft("QGemm", "qh s z matrix s z bias", "e"),                     /* 53 */
         with_int(with_int(with_int(nbits, "K", 2), "N", 2), "block_size", 16), /* 106 */
         node("DynamicQuantizeLinear", "f", "qi si zi"),
         node("MatMulInteger", "qi matrix zi z", "sums"),

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 from support.onnx_models import Const, graph, model, node
+from support.onnx_quantized import Builder
 from support.tflite_writing import (
     LiteRT,
     assert_survives,
@@ -62,6 +63,46 @@ def test_channels_last_turns_the_ports(tmp_path):
     assert operators(data) == ["CONV_2D", "CONV_2D"]
     (y,) = LiteRT(data)(x.transpose(0, 2, 3, 1).copy())
     np.testing.assert_allclose(y.transpose(0, 3, 1, 2), net.compile()(x), atol=1e-5)
+
+
+def convolving(prepare, channels):
+    b = Builder()
+    x = prepare(b, b("Identity", floats(1, 3, 8, 6)))
+    proto, feeds = b.build(b("Conv", x, Const(floats(5, channels, 2, 2))))
+    return pynn.read(proto.SerializeToString()), *feeds.values()
+
+
+def test_channels_last_sees_through_the_picking_of_channels(tmp_path):
+    def swap(b, x):
+        picked = [b("Gather", x, Const(channel), axis=1) for channel in (2, 1, 0)]
+        return b("Concat", *(b("Unsqueeze", each, Const([1])) for each in picked), axis=1)
+
+    net, x = convolving(swap, 3)
+    (y,) = LiteRT(saved(net, tmp_path, channels_last=True))(x.transpose(0, 2, 3, 1).copy())
+    np.testing.assert_allclose(y.transpose(0, 3, 1, 2), net.compile()(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("lowered", [False, True])
+def test_channels_last_is_refused_for_an_input_of_unclear_layout(lowered, tmp_path):
+    def unshuffle(b, x):
+        x = b("Transpose", b("Reshape", x, Const([1, 3, 4, 2, 3, 2])), perm=[0, 1, 3, 5, 2, 4])
+        return b("Reshape", x, Const([1, 12, 4, 3]))
+
+    net, _ = convolving(unshuffle, 12)
+    with pytest.raises(pynn.UnsupportedError, match=r"channels_last.*input 'in0'"):
+        saved(net._lowered() if lowered else net, tmp_path, channels_last=True)
+
+
+def test_channels_last_leaves_an_nhwc_model_as_it_is(tmp_path):
+    net = pynn.read(demo.MODEL)
+    assert saved(net, tmp_path, channels_last=True) == saved(net, tmp_path)
+
+
+def test_a_lowered_network_of_one_channel_can_still_be_turned():
+    net = pynn.Network()
+    x = net.input("image", (1, 1, 8, 6))
+    net.output("y", net.add(layers.Convolution2d(layout="NCHW"), x, floats(4, 1, 3, 3)))
+    assert net._lowered()._lowered(channels_last=True).inputs[0].shape == (1, 8, 6, 1)
 
 
 def test_sizes_stay_dynamic_unless_they_are_fixed(tmp_path):

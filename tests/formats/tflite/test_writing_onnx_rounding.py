@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from support.onnx_models import Const, floats, run_onnxruntime
-from support.onnx_quantized import Builder, integers
+from support.onnx_quantized import Builder, integers, scales
 from support.tflite_writing import RESOLVERS, LiteRT, saved
 
 import pynn
@@ -46,3 +46,17 @@ def test_quantized_weights_alone_give_no_warning(tmp_path):
     proto, _ = b.build(b("MatMul", floats(2, 6), weights))
     with warnings.catch_warnings(action="error"):
         saved(pynn.read(proto.SerializeToString()), tmp_path)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose", "MatMul"])
+def test_a_product_of_integers_with_a_float_result_is_written(operator, dtype, tmp_path):
+    b = Builder()
+    x = b.real(integers(dtype, 1, 4, 5, 4), 0.02, dtype(7))
+    shape, axis = ((4, 4), 1) if operator == "MatMul" else ((4, 4, 3, 3), int(operator != "Conv"))
+    weights = b.real(Const(integers(np.int8, *shape)), scales(4), np.zeros(4, np.int8), axis=axis)
+    proto, feeds = b.build(b(operator, x, weights))
+    data = saved(pynn.read(proto.SerializeToString()), tmp_path)
+    (want,) = run_onnxruntime(proto, feeds)
+    for resolver in RESOLVERS:
+        np.testing.assert_allclose(LiteRT(data, resolver)(*feeds.values())[0], want, atol=1e-4)

@@ -44,11 +44,14 @@ pynn_slot *pynn_make_while(pynn_formula *f, pynn_sources first, int32_t body, bo
 /* movement.c: takes one element in turn from each of `groups` runs along an axis of known size. */
 pynn_slot *pynn_interleave(pynn_formula *f, pynn_slot *x, int32_t axis, int32_t groups);
 
-/* movement.c: a Transpose that moves only axes of size 1 is a Reshape, which copies nothing. */
+/* ports.c: a Transpose that moves only axes of size 1 is a Reshape, which copies nothing. */
 pynn_lowering pynn_lower_idle_transpose;
 
 /* products.c: a product with constant weights is a FullyConnected, which can take a bias. */
 pynn_lowering pynn_lower_weighted_product;
+
+/* products.c: a Cast to float32 of a product's int32 sums, which no operator gives. */
+pynn_lowering pynn_lower_real_sums;
 
 /* types.c: converts around a layer whose operator does not take its types. */
 pynn_lowering pynn_lower_types;

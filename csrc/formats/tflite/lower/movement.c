@@ -7,7 +7,6 @@
 #include "layers/movement/slice.h"
 #include "layers/movement/split.h"
 #include "layers/movement/transpose.h"
-#include "rewrite/axes.h"
 
 static const int32_t ones[PYNN_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1};
 
@@ -54,18 +53,6 @@ static pynn_slot *transpose(pynn_formula *f)
     }
     return rank_of(x) > pynn_tflite_highest_rank(BUILTIN_TRANSPOSE) ? transpose_merged(f, x, order)
                                                                     : NULL;
-}
-
-pynn_slot *pynn_lower_idle_transpose(pynn_formula *f)
-{
-    const pynn_shape *shape = &f->node->outputs[0]->shape;
-    int32_t order[PYNN_MAX_RANK];
-    if (!pynn_order_of(f->root, order) || !pynn_shape_is_known(shape) ||
-        !pynn_moves_no_data(shape, order)) {
-        return NULL;
-    }
-    pynn_slot *sizes = pynn_make_ints(f, (pynn_ints){shape->rank, shape->dims});
-    return pynn_reshape_to(f, input_of(f, 0), FROM(sizes));
 }
 
 static pynn_slot *strided_slice(pynn_formula *f)

@@ -47,6 +47,11 @@ static pynn_status apply_product(const pynn_match *match, pynn_error *error)
     return pynn_apply_lowering(match, pynn_lower_weighted_product, error);
 }
 
+static pynn_status apply_real_sums(const pynn_match *match, pynn_error *error)
+{
+    return pynn_apply_lowering(match, pynn_lower_real_sums, error);
+}
+
 static pynn_status apply_hard_sigmoid(const pynn_match *match, pynn_error *error)
 {
     return pynn_apply_lowering(match, pynn_lower_hard_sigmoid, error);
@@ -101,6 +106,12 @@ static pynn_status make_depthwise(const pynn_match *match, pynn_error *error)
     return pynn_make_depthwise[0].apply(match, error);
 }
 
+/* It comes first, before a Transpose can part a product from its Cast. */
+static const pynn_rule begin[] = {
+    {PYNN_PATTERN(PYNN_OP(cast, PYNN_ANYTHING)), .apply = apply_real_sums},
+    {0},
+};
+
 static const pynn_rule arrange[] = {
     {PYNN_PATTERN(PYNN_OP(batch_matmul, PYNN_ANYTHING)), .apply = apply_product},
     {PYNN_PATTERN(PYNN_ACTIVATION(BOUNDED_RELU, PYNN_ACTIVATION(LINEAR, PYNN_ANYTHING))),
@@ -129,7 +140,7 @@ static const pynn_rule finish[] = {
 
 static const pynn_rule_set passes[] = {
     RULES(pynn_assume_ranks, pynn_canonical_forms, pynn_simplify_shapes, pynn_merge_transposes,
-          pynn_merge_duplicates, pynn_loops_to_while, pynn_specialize_calls),
+          pynn_merge_duplicates, pynn_loops_to_while, pynn_specialize_calls, begin),
     RULES(pynn_fuse_gelu, arrange),
     RULES(SINKING, pynn_channels_last, pynn_sink_past_reshapes),
     RULES(pynn_fuse_affine, pynn_fuse_clamp),

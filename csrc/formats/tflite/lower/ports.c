@@ -1,7 +1,10 @@
 /* The model's inputs and outputs: their sizes, and where they have their channels. */
 #include "formats/tflite/lower/lower.h"
+#include "layers/indexing/gather.h"
 #include "layers/movement/transpose.h"
+#include "rewrite/axes.h"
 #include "rewrite/declarations.h"
+#include "rewrite/views.h"
 
 #include <string.h>
 
@@ -33,21 +36,71 @@ static bool moves_channels(const pynn_node *node, bool to_last)
            memcmp(sources, channel_order(rank, to_last).values, rank * sizeof *sources) == 0;
 }
 
-/* Marks, by id, the layers whose outputs reach or come from a layer with its channels first. */
-static void spread_mark(const pynn_layer *layer, bool *marked)
+/* One that moves channels stays, since it is what tells a later lowering of a port's layout. */
+pynn_slot *pynn_lower_idle_transpose(pynn_formula *f)
 {
-    if (moves_channels(&layer->node, true)) {
-        marked[layer->inputs[0].source->layer->id] = true;
-    } else if (moves_channels(&layer->node, false)) {
-        marked[layer->id] = true;
+    const pynn_shape *shape = &f->node->outputs[0]->shape;
+    int32_t order[PYNN_MAX_RANK];
+    if (!pynn_order_of(f->root, order) || !pynn_shape_is_known(shape) ||
+        !pynn_moves_no_data(shape, order) || moves_channels(f->node, true) ||
+        moves_channels(f->node, false)) {
+        return NULL;
     }
-    bool first = pynn_is_channels_first(&layer->node);
-    for (int32_t i = 0; i < layer->node.input_count; i++) {
-        if (first ? i == 0 : keeps_axes(layer, i)) {
-            bool *source = &marked[layer->inputs[i].source->layer->id];
-            *source = marked[layer->id] = first || *source || marked[layer->id];
+    pynn_slot *sizes = pynn_make_ints(f, (pynn_ints){shape->rank, shape->dims});
+    return pynn_reshape_to(f, input_of(f, 0), FROM(sizes));
+}
+
+/* The tensor that a view gives again: whole, or the one channel that a Gather picked. Or NULL. */
+static const pynn_slot *image_behind(const pynn_layer *view)
+{
+    if ((view->node.type->flags & PYNN_VIEW) == 0 && view->node.type != &pynn_type_bitcast) {
+        return NULL;
+    }
+    const pynn_slot *source = pynn_source(view, 0);
+    const pynn_node *before = &source->layer->node;
+    if (before->type == &pynn_type_gather && before->inputs[PYNN_GATHER_INDICES]->shape.rank == 0 &&
+        ((const pynn_gather *)before->descriptor)->axis == 1 &&
+        pynn_extra_axis(view->outputs, source) == 1) {
+        return pynn_source(source->layer, PYNN_GATHER_DATA);
+    }
+    return pynn_same_sizes(source, view->outputs) ? source : NULL;
+}
+
+static void share_mark(const pynn_layer *layer, const pynn_slot *source, bool known, bool *marked)
+{
+    bool *other = &marked[source->layer->id];
+    *other = marked[layer->id] = known || *other || marked[layer->id];
+}
+
+static void spread_mark(const pynn_layer *layer, bool first, bool *marked)
+{
+    const pynn_node *node = &layer->node;
+    if (moves_channels(node, first)) {
+        marked[layer->inputs[0].source->layer->id] = true;
+    } else if (moves_channels(node, !first)) {
+        marked[layer->id] = true;
+    } else if (image_behind(layer) != NULL) {
+        share_mark(layer, image_behind(layer), false, marked);
+    }
+    bool known = pynn_traits_of(node).layout != 0 && pynn_is_channels_first(node) == first;
+    for (int32_t i = 0; i < node->input_count; i++) {
+        if (known ? i == 0 : keeps_axes(layer, i)) {
+            share_mark(layer, layer->inputs[i].source, known, marked);
         }
     }
+}
+
+/* Marks, by id, the layers whose outputs reach or come from a layer with its channels `first`, or
+ * else last. NULL on failure. */
+static bool *mark_layout(const pynn_network *network, pynn_layers order, bool first,
+                         pynn_region *region, pynn_error *error)
+{
+    bool *marked = pynn_region_alloc(region, network->id_count, sizeof *marked, error);
+    for (int32_t i = 0; marked != NULL && i < 2 * order.count; i++) {
+        int32_t position = i < order.count ? order.count - 1 - i : i - order.count;
+        spread_mark(order.layers[position], first, marked);
+    }
+    return marked;
 }
 
 static bool is_image(const pynn_slot *slot, const bool *marked)
@@ -56,15 +109,41 @@ static bool is_image(const pynn_slot *slot, const bool *marked)
            (rank_of(slot) == 4 || rank_of(slot) == 5);
 }
 
+/* Where a network works on images, and yet no input is known to be one of either layout, an input
+ * that may be one must not be left as it is in silence. */
+static pynn_status check_inputs(const pynn_network *network, const bool *first, const bool *last,
+                                pynn_error *error)
+{
+    const pynn_slot *doubtful = NULL;
+    for (int32_t i = 0; i < network->inputs.count; i++) {
+        const pynn_slot *input = network->inputs.layers[i]->outputs;
+        if (is_image(input, first) || is_image(input, last)) {
+            return PYNN_OK;
+        }
+        doubtful =
+            doubtful == NULL && (rank_of(input) == 4 || rank_of(input) == 5) ? input : doubtful;
+    }
+    for (const pynn_layer *layer = network->first_layer; doubtful != NULL && layer != NULL;
+         layer = layer->next) {
+        if (pynn_traits_of(&layer->node).layout != 0) {
+            return pynn_fail(error, PYNN_ERROR_UNSUPPORTED,
+                             "channels_last cannot be applied: the layers after input '%.200s' do "
+                             "not show which of its axes has the channels; save without it",
+                             doubtful->name);
+        }
+    }
+    return PYNN_OK;
+}
+
 pynn_status pynn_tflite_turn_ports(pynn_network *network, pynn_region *region, pynn_error *error)
 {
     pynn_layers order;
     PYNN_TRY(pynn_network_order(network, region, &order, error));
-    bool *marked = pynn_region_alloc(region, network->id_count, sizeof *marked, error);
+    const bool *marked = mark_layout(network, order, true, region, error);
     PYNN_TRY_POINTER(marked, error);
-    for (int32_t i = 0; i < 2 * order.count; i++) {
-        spread_mark(order.layers[i < order.count ? order.count - 1 - i : i - order.count], marked);
-    }
+    const bool *already_last = mark_layout(network, order, false, region, error);
+    PYNN_TRY_POINTER(already_last, error);
+    PYNN_TRY(check_inputs(network, marked, already_last, error));
     for (int32_t i = 0; i < network->outputs.count; i++) {
         pynn_slot *result = network->outputs.layers[i]->inputs->source;
         if (is_image(result, marked)) {

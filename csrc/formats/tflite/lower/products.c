@@ -56,6 +56,50 @@ pynn_slot *pynn_lower_weighted_product(pynn_formula *f)
                              f->node->outputs[0]);
 }
 
+/* An operand's integers less their zero points, as floats. Constant ones stay small. */
+static pynn_slot *centred(pynn_formula *f, pynn_slot *x)
+{
+    if (x->tensor.data == NULL) {
+        pynn_slot *stored =
+            pynn_make_encoded(f, &pynn_type_cast, NULL, FROM(x), &(pynn_tensor){PYNN_FLOAT32});
+        return plus(f, stored, -pynn_zero_point(&x->tensor, 0));
+    }
+    pynn_tensor steps = x->tensor;
+    float *ones = pynn_formula_alloc(f, steps.quantization.count, sizeof *ones);
+    for (int32_t i = 0; ones != NULL && i < steps.quantization.count; i++) {
+        ones[i] = 1;
+    }
+    steps.quantization.scales = ones;
+    f->viewed = x->layer->buffer;
+    pynn_slot *constant = pynn_make_constant(f, steps);
+    f->viewed = NULL;
+    return pynn_cast_to(f, constant, PYNN_FLOAT32);
+}
+
+static bool can_centre(const pynn_tensor *x)
+{
+    return pynn_tensor_blocks(x) == NULL &&
+           (x->quantization.count == 1 || (x->quantization.count > 1 && x->data != NULL));
+}
+
+/* The product is taken in floats, which hold the sums exactly up to 2^24. */
+pynn_slot *pynn_lower_real_sums(pynn_formula *f)
+{
+    const pynn_layer *product = input_of(f, 0)->layer;
+    const pynn_node *node = &product->node;
+    if ((!node->type->traits.linear && node->type != &pynn_type_batch_matmul) || product->refused ||
+        !pynn_is_onnx(pynn_arithmetic_of(node)) || !pynn_weighted_keeps_sums(node) ||
+        f->node->outputs[0]->dtype != PYNN_FLOAT32 || node->inputs[PYNN_BIAS] != NULL ||
+        (pynn_clamp_of(node) != NULL && *pynn_clamp_of(node) != PYNN_CLAMP_NONE) ||
+        !can_centre(node->inputs[PYNN_DATA]) || !can_centre(node->inputs[PYNN_WEIGHTS])) {
+        return NULL;
+    }
+    pynn_slot *data = centred(f, pynn_source(product, PYNN_DATA));
+    pynn_slot *weights = centred(f, pynn_source(product, PYNN_WEIGHTS));
+    return pynn_make_encoded(f, node->type, node->descriptor, FROM(data, weights),
+                             f->node->outputs[0]);
+}
+
 static pynn_slot *batch_matmul(pynn_formula *f)
 {
     pynn_batch_matmul d = *(const pynn_batch_matmul *)f->node->descriptor;
