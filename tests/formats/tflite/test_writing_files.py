@@ -235,3 +235,13 @@ def test_a_custom_operator_is_written_whatever_its_options_hold(tmp_path):
     y = net.add(layers.Custom("Twist", options), net.input("x", (2,)), shape=(2,), dtype="float32")
     net.output("y", y)
     assert bytes(unpacked(saved(net, tmp_path)).subgraphs[0].operators[0].customOptions) == options
+
+
+def test_a_reshape_to_computed_sizes_keeps_two_of_them_dynamic(tmp_path):
+    b = Builder()
+    x = b("Identity", floats(2, 3, 8))
+    target = b("Concat", b("Shape", x, end=2), Const([2, 4]), axis=0)
+    proto, _ = b.build(b("Reshape", x, target), known="rank")
+    proto.graph.input[0].type.tensor_type.shape.dim[2].dim_value = 8
+    net = pynn.read(proto.SerializeToString())
+    assert_survives(net, tmp_path, (floats(2, 3, 8),), (floats(1, 5, 8),))

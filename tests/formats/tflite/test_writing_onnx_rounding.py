@@ -32,12 +32,12 @@ def test_a_concatenation_rescales_as_onnx_does(dtype, step, tmp_path):
     np.testing.assert_array_equal(errors_in_litert(*b.build(y), tmp_path), 0)
 
 
-def test_a_sigmoid_at_another_scale_is_not_biased(tmp_path):
+@pytest.mark.parametrize("step", [1 / 128, 1 / 256, 0.003711])
+def test_a_sigmoid_is_rounded_once(step, tmp_path):
     b = Builder()
-    y = b("Sigmoid", b.real(every_value(np.uint8), 0.011, np.uint8(0)))
-    errors = errors_in_litert(*b.build(b.stored(y, 0.003711, np.uint8(0))), tmp_path)
-    assert np.abs(errors).max() <= 1
-    assert np.abs(errors.mean(axis=(1, 2))).max() < 0.1
+    y = b("Sigmoid", b.real(every_value(np.uint8), 0.011, np.uint8(100)))
+    errors = errors_in_litert(*b.build(b.stored(y, step, np.uint8(0))), tmp_path)
+    np.testing.assert_array_equal(errors, 0)
 
 
 def test_quantized_weights_alone_give_no_warning(tmp_path):

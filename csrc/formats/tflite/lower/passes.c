@@ -149,7 +149,7 @@ static const pynn_rule_set passes[] = {
     RULES(SINKING),
     RULES(pynn_fuse_affine, pynn_fuse_clamp),
     RULES(pynn_canonical_forms, pynn_merge_duplicates, arrange, express),
-    RULES(finish, pynn_simplify_shapes, pynn_merge_duplicates),
+    RULES(finish, pynn_merge_duplicates),
 };
 
 /* ---- Running them ---- */

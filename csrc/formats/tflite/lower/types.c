@@ -217,25 +217,6 @@ static pynn_slot *compute_signed(pynn_formula *f)
     return compute_in(f, as_int8, sources);
 }
 
-/* Gives `x` the scale of the root's output, where QUANTIZE would stray from ONNX's result: XNNPACK
- * rounds its ratio of scales to a multiple of 1/256, which biases every value. ADD keeps 20 bits of
- * the ratio, so this adds zero. NULL where QUANTIZE will do. */
-static pynn_slot *rescale_precisely(pynn_formula *f, pynn_slot *x)
-{
-    const pynn_tensor *from = &x->tensor;
-    const pynn_tensor *to = f->node->outputs[0];
-    if (!pynn_is_onnx(pynn_arithmetic_of(f->node)) || !pynn_dtype_in(from->dtype, PYNN_8_BIT) ||
-        to->dtype != from->dtype || from->quantization.count != 1 || to->quantization.count != 1) {
-        return NULL;
-    }
-    float steps = 256 * pynn_scale(from, 0) / pynn_scale(to, 0);
-    if (steps == rintf(steps) || !(steps >= 1 && steps < 256 * LARGEST_RESCALING)) {
-        return NULL;
-    }
-    return pynn_make_encoded(f, &pynn_type_addition, &(pynn_binary){PYNN_BINARY_ADD},
-                             FROM(x, pynn_make_scalar(f, x, 0)), to);
-}
-
 /* Whether rounding to `between` on the way would be noticed at the output's scale. */
 static bool is_much_coarser(const pynn_tensor *between, const pynn_tensor *output)
 {
@@ -254,14 +235,14 @@ static pynn_slot *lower_quantized(pynn_formula *f, int32_t code)
         output->quantization.count != 1 || output->dtype != subject->dtype) {
         return compute_in_floats(f);
     }
+    /* ONNX rounds once, so it cannot go by way of the operator's own scale. */
     pynn_tensor fixed;
-    if (pynn_tflite_fixed_encoding(node, code, &fixed) && !is_much_coarser(&fixed, output) &&
-        !pynn_same_encoding(&fixed, output)) {
+    if (!pynn_is_onnx(pynn_arithmetic_of(node)) && pynn_tflite_fixed_encoding(node, code, &fixed) &&
+        !is_much_coarser(&fixed, output) && !pynn_same_encoding(&fixed, output)) {
         f->encodings = &fixed;
         pynn_slot *result = pynn_make_again(f, NULL, (pynn_sources){0});
         f->encodings = NULL;
-        pynn_slot *rescaled = rescale_precisely(f, result);
-        return rescaled != NULL ? rescaled : result;
+        return result;
     }
     if (!pynn_tflite_keeps_encoding(code, subject->dtype)) {
         return compute_in_floats(f);
@@ -291,6 +272,26 @@ static pynn_slot *lower_conversion(pynn_formula *f)
                      pynn_scale(&x->tensor, 0));
     }
     return to->dtype != PYNN_FLOAT32 ? real_input(f, 0) : NULL;
+}
+
+/* A Quantize between scales, where QUANTIZE would stray from ONNX's result: XNNPACK
+ * rounds its ratio of scales to a multiple of 1/256, which biases every value. ADD keeps 20 bits of
+ * the ratio, so this adds zero. NULL where QUANTIZE will do. */
+static pynn_slot *rescale_precisely(pynn_formula *f)
+{
+    pynn_slot *x = input_of(f, 0);
+    const pynn_tensor *from = &x->tensor;
+    const pynn_tensor *to = f->node->outputs[0];
+    if (!pynn_is_onnx(pynn_arithmetic_of(f->node)) || !pynn_dtype_in(from->dtype, PYNN_8_BIT) ||
+        to->dtype != from->dtype || from->quantization.count != 1 || to->quantization.count != 1) {
+        return NULL;
+    }
+    float steps = 256 * pynn_scale(from, 0) / pynn_scale(to, 0);
+    if (steps == rintf(steps) || !(steps >= 1 && steps < 256 * LARGEST_RESCALING)) {
+        return NULL;
+    }
+    return pynn_make_encoded(f, &pynn_type_addition, &(pynn_binary){PYNN_BINARY_ADD},
+                             FROM(x, pynn_make_scalar(f, x, 0)), to);
 }
 
 /* ---- Choosing ---- */
@@ -367,7 +368,7 @@ pynn_slot *pynn_lower_types(pynn_formula *f)
     if (code == BUILTIN_TOPK_V2 && node->outputs[1]->dtype == PYNN_INT64) {
         return narrow_top_indices(f);
     }
-    pynn_slot *rescaled = code == BUILTIN_QUANTIZE ? rescale_precisely(f, input_of(f, 0)) : NULL;
+    pynn_slot *rescaled = code == BUILTIN_QUANTIZE ? rescale_precisely(f) : NULL;
     if (rescaled != NULL) {
         return rescaled;
     }
