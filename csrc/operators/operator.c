@@ -4,6 +4,7 @@
 #include "kernels/elementwise.h"
 #include "operators/elementwise/plain_folds.h"
 #include "operators/movement/indexing.h"
+#include "operators/spatial/roi_align.h"
 #include "operators/weighted.h"
 
 #include <stdio.h>
@@ -23,6 +24,7 @@ static pynn_operator *const operators[] = {
     pynn_plan_resize,
     pynn_plan_interpolate,
     pynn_plan_grid_sample,
+    pynn_plan_roi_align,
     pynn_plan_normalization,
     pynn_plan_layer_normalization,
     pynn_plan_group_normalization,
@@ -33,6 +35,7 @@ static pynn_operator *const operators[] = {
     pynn_plan_reduction,
     pynn_plan_wide_reduction,
     pynn_plan_top_k,
+    pynn_plan_range,
     pynn_plan_cumulative_sum,
     pynn_plan_softmax,
     pynn_plan_elementwise,

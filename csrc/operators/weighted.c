@@ -8,7 +8,8 @@ bool pynn_has_late_filters(const pynn_node *node)
     const pynn_layer_type *type = node->type;
     bool convolves = type == &pynn_type_convolution2d || type == &pynn_type_convolution3d ||
                      type == &pynn_type_depthwise_convolution2d ||
-                     type == &pynn_type_transpose_convolution2d;
+                     type == &pynn_type_transpose_convolution2d ||
+                     type == &pynn_type_transpose_convolution3d;
     return convolves && node->inputs[PYNN_WEIGHTS]->data == NULL &&
            pynn_dtype_in(node->inputs[PYNN_WEIGHTS]->dtype, PYNN_FLOATS);
 }

@@ -144,6 +144,9 @@ static pynn_status run_steps(pynn_run *run, pynn_frame *frame, const pynn_tensor
 {
     PYNN_TRY(bind(run, frame, inputs, outputs, results, error));
     for (int32_t s = 0; s < frame->plan->step_count; s++) {
+        if (s > 0 && frame->plan->steps[s].kind == PYNN_STEP_VIEW && run->options.on_step == NULL) {
+            continue;
+        }
         if ((s > 0 || run->depth > 1) && pynn_team_should_stop(run->team, 0)) {
             return pynn_cancelled(error);
         }

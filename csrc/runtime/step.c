@@ -1,5 +1,6 @@
 /* Running one step, and the services that its reference kernel may call. */
 #include "base/integers.h"
+#include "graph/side_effects.h"
 #include "layers/control/control.h"
 #include "runtime/rooms.h"
 #include "runtime/stream.h"
@@ -60,9 +61,12 @@ static pynn_status invoke(pynn_context *context, int32_t subgraph, const pynn_te
 }
 
 static pynn_status run_reference(pynn_run *run, pynn_frame *frame, const pynn_node *node,
-                                 pynn_error *error)
+                                 const char **kernel, pynn_error *error)
 {
     static const pynn_services services = {allocate, read_variable, assign, invoke};
+    if (node->type->traits.subgraphs[0] != 0) {
+        *kernel = "control_flow";
+    }
     step_context step = {{&frame->scratch, &services, run->team.watch}, run};
     return pynn_node_run(node, &step.context, error);
 }
@@ -145,15 +149,19 @@ static void join(const pynn_node *node)
     }
 }
 
-/* What would have been a view or a join, had its shapes been known, needs no operator. */
-static bool copy_directly(const pynn_node *node, const char **kernel)
+/* What would have been a view or a join, had its shapes and parameters been known, needs no
+ * operator. Nor does an empty output. */
+static bool copy_directly(const pynn_run *run, const pynn_node *node, const char **kernel)
 {
-    if (node->output_count != 1 || node->outputs[0]->data == NULL) {
+    if (run->model->prepared.backend == NULL || node->output_count != 1 ||
+        node->outputs[0]->data == NULL || pynn_has_side_effects(node)) {
         return false;
     }
     size_t bytes = pynn_tensor_bytes(node->outputs[0]);
     size_t offset;
-    if (bytes > 0 && pynn_node_views(node, &offset)) {
+    if (bytes == 0) {
+        *kernel = "skipped";
+    } else if (pynn_node_views(node, &offset)) {
         *kernel = "copy";
         memcpy(node->outputs[0]->data, (const char *)node->inputs[0]->data + offset, bytes);
     } else if (pynn_node_joins(node)) {
@@ -175,7 +183,7 @@ static pynn_status run_late(pynn_run *run, pynn_frame *frame, int32_t n, const c
             PYNN_TRY(allocate_on_heap(run, node->outputs[i], error));
         }
     }
-    if (run->model->prepared.backend != NULL && copy_directly(node, kernel)) {
+    if (copy_directly(run, node, kernel)) {
         return PYNN_OK;
     }
     pynn_operation operation = {0};
@@ -187,7 +195,7 @@ static pynn_status run_late(pynn_run *run, pynn_frame *frame, int32_t n, const c
         return run_operator(&operation, (pynn_execution){node, scratch, run->team}, kernel, error);
     }
     if ((node->type->flags & PYNN_SIDE_EFFECTS) != 0 || pynn_node_outputs_known(node)) {
-        PYNN_TRY(run_reference(run, frame, node, error));
+        PYNN_TRY(run_reference(run, frame, node, kernel, error));
     }
     for (int32_t i = 0; i < node->output_count; i++) {
         if (node->outputs[i]->data == NULL) {
@@ -220,7 +228,7 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
     const pynn_node *node = &frame->program.nodes[step->first_node];
     pynn_execution execution = {node, frame->arena + step->scratch_offset, run->team, run->rooms,
                                 run->room_count};
-    *kernel = node->type->traits.subgraphs[0] != 0 ? "control_flow" : "reference";
+    *kernel = "reference";
     switch (step->kind) {
     case PYNN_STEP_OPERATOR:
         if (accepts(&step->operation, node)) {
@@ -256,9 +264,12 @@ pynn_status pynn_execute_step(pynn_run *run, pynn_frame *frame, const pynn_step 
         return run_late(run, frame, step->first_node, kernel, error);
     case PYNN_STEP_CHECKED:
         PYNN_TRY(settle(frame, step->first_node, error));
+        if (copy_directly(run, node, kernel)) {
+            return PYNN_OK;
+        }
         break;
     case PYNN_STEP_REFERENCE:
         break;
     }
-    return run_reference(run, frame, node, error);
+    return run_reference(run, frame, node, kernel, error);
 }

@@ -156,3 +156,35 @@ def test_layers_of_late_shapes_that_keep_the_order_are_plain_copies():
         np.testing.assert_array_equal(model(values), [*np.flatnonzero(values), 7, 8])
     kernels = [step.kernel for step in model.profile(np.ones(40, np.float32), runs=1).steps]
     assert kernels == ["list_nonzero", "copy", "join"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int64"])
+def test_ranges(dtype):
+    for bounds in ((3, 4, 1), (-7.3, 900, 1.1), (2**31 - 128, -(2**31), -(2**24))):
+        check(layers.Range(), *(np.array(bound).astype(dtype) for bound in bounds))
+
+
+@pytest.mark.parametrize("channels", [1, 8, 19])
+def test_sampling_a_grid_in_groups_of_channels(channels):
+    x = RNG.standard_normal((2, channels, 6, 7), np.float32)
+    grid = RNG.uniform(-1.3, 1.3, (2, 5, 9, 2)).astype(np.float32)
+    network = build(layers.GridSample(), x, grid)
+    expected = network.compile(backend="reference")(x, grid)
+    np.testing.assert_allclose(network.compile()(x, grid), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("ratio", [0, 1, 3])
+@pytest.mark.parametrize("centres", [False, True])
+def test_averaging_regions(ratio, centres):
+    x = RNG.standard_normal((2, 11, 17, 23), np.float32)
+    x[0, 3, 0, 0] = x[1, 9, 8, 8] = np.inf
+    regions, samples = RNG.uniform(-9, 50, (60, 4)).astype(np.float32), RNG.integers(0, 2, 60)
+    descriptor = layers.RoiAlign((3, 5), "average", 0.5, ratio, centres)
+    network = build(descriptor, x, regions, samples)
+    model = network.compile(threads=2)
+    expected = network.compile(backend="reference")(x, regions, samples)
+    np.testing.assert_allclose(model(x, regions, samples), expected, atol=1e-5)
+    assert model.profile(x, regions, samples, runs=1).steps[0].kernel == "float32_roi_align"
+    samples[-1] = 2
+    with pytest.raises(pynn.InputError, match="sample"):
+        model(x, regions, samples)

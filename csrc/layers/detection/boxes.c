@@ -1,27 +1,5 @@
 #include "layers/detection/boxes.h"
 
-/* The length that two intervals share, or a negative one. */
-static float shared_length(float low, float high, float other_low, float other_high)
-{
-    return (other_high < high ? other_high : high) - (low < other_low ? other_low : low);
-}
-
-static float area(const pynn_box *box)
-{
-    return (box->bottom - box->top) * (box->right - box->left);
-}
-
-float pynn_box_overlap(const pynn_box *a, const pynn_box *b)
-{
-    if (area(a) <= 0 || area(b) <= 0) {
-        return 0;
-    }
-    float height = shared_length(a->top, a->bottom, b->top, b->bottom);
-    float width = shared_length(a->left, a->right, b->left, b->right);
-    float shared = height > 0 && width > 0 ? height * width : 0;
-    return shared / (area(a) + area(b) - shared);
-}
-
 pynn_status pynn_candidates_begin(int32_t capacity, pynn_context *context, pynn_candidates *queue,
                                   pynn_error *error)
 {
@@ -33,7 +11,7 @@ pynn_status pynn_candidates_begin(int32_t capacity, pynn_context *context, pynn_
 
 static bool precedes(pynn_candidate a, pynn_candidate b)
 {
-    return a.score > b.score || (a.score == b.score && a.index < b.index);
+    return (a.score > b.score) | ((a.score == b.score) & (a.index < b.index));
 }
 
 void pynn_candidates_push(pynn_candidates *queue, pynn_candidate candidate)

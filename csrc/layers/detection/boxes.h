@@ -19,8 +19,28 @@ static inline pynn_box pynn_box_between(const float c[4])
     return (pynn_box){fminf(c[0], c[2]), fminf(c[1], c[3]), fmaxf(c[0], c[2]), fmaxf(c[1], c[3])};
 }
 
+/* The length that two intervals share, or a negative one. */
+static inline float pynn_shared_length(float low, float high, float other_low, float other_high)
+{
+    return (other_high < high ? other_high : high) - (low < other_low ? other_low : low);
+}
+
+static inline float pynn_box_area(const pynn_box *box)
+{
+    return (box->bottom - box->top) * (box->right - box->left);
+}
+
 /* The area of the intersection over that of the union; 0 if either box is empty. */
-float pynn_box_overlap(const pynn_box *a, const pynn_box *b);
+static inline float pynn_box_overlap(const pynn_box *a, const pynn_box *b)
+{
+    if (pynn_box_area(a) <= 0 || pynn_box_area(b) <= 0) {
+        return 0;
+    }
+    float height = pynn_shared_length(a->top, a->bottom, b->top, b->bottom);
+    float width = pynn_shared_length(a->left, a->right, b->left, b->right);
+    float shared = height > 0 && width > 0 ? height * width : 0;
+    return shared / (pynn_box_area(a) + pynn_box_area(b) - shared);
+}
 
 typedef struct {
     float score;

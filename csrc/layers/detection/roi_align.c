@@ -1,12 +1,12 @@
 /* RoiAlign divides each region into bins, and pools a grid of bilinear samples within each bin. As
  * in ONNX, the maximum is taken over the four weighted terms of the samples, not over their sums.
  */
+#include "layers/detection/roi_align.h"
+
 #include "base/integers.h"
 #include "layers/common/expect.h"
 #include "layers/common/reals.h"
 #include "layers/common/values.h"
-#include "layers/detection/detection.h"
-#include "layers/spatial/taps.h"
 
 #include <math.h>
 
@@ -65,16 +65,8 @@ static pynn_status check(const pynn_node *node, pynn_error *error)
     return pynn_check_same_dtype(node, error);
 }
 
-/* A region along one axis. */
-typedef struct {
-    float start;
-    float bin;
-    int32_t points; /* in each bin */
-    int32_t size;   /* of the input */
-} side;
-
-static pynn_status side_of(const pynn_node *node, int32_t region, int32_t axis, side *s,
-                           pynn_error *error)
+pynn_status pynn_roi_side_of(const pynn_node *node, int32_t region, int32_t axis, pynn_roi_side *s,
+                             pynn_error *error)
 {
     const pynn_roi_align *d = node->descriptor;
     const pynn_tensor *regions = node->inputs[PYNN_ROI_REGIONS];
@@ -93,12 +85,12 @@ static pynn_status side_of(const pynn_node *node, int32_t region, int32_t axis, 
                                    "region %d has bins of %g pixels, expected at most %d", region,
                                    bin, MOST_POINTS);
     }
-    *s = (side){start, bin, (int32_t)points, node->inputs[PYNN_ROI_INPUT]->shape.dims[2 + axis]};
+    *s = (pynn_roi_side){start, bin, (int32_t)points,
+                         node->inputs[PYNN_ROI_INPUT]->shape.dims[2 + axis]};
     return PYNN_OK;
 }
 
-/* A point over one pixel outside the input has no weight. */
-static void taps_of(const side *s, int32_t bin, int32_t point, pynn_tap taps[2])
+void pynn_roi_taps(const pynn_roi_side *s, int32_t bin, int32_t point, pynn_tap taps[2])
 {
     float at = s->start + (float)bin * s->bin + ((float)point + 0.5F) * s->bin / (float)s->points;
     float weight = at >= -1 && at <= (float)s->size ? 1 : 0;
@@ -110,7 +102,7 @@ static void taps_of(const side *s, int32_t bin, int32_t point, pynn_tap taps[2])
 }
 
 /* Pools one bin of every channel into `pooled`. */
-static pynn_status pool_bin(const pynn_node *node, const float *image, const side sides[2],
+static pynn_status pool_bin(const pynn_node *node, const float *image, const pynn_roi_side sides[2],
                             const int32_t bin[2], float *pooled, pynn_context *context,
                             pynn_error *error)
 {
@@ -125,8 +117,8 @@ static pynn_status pool_bin(const pynn_node *node, const float *image, const sid
         PYNN_TRY(pynn_poll_at(context, p, error));
         pynn_tap rows[2];
         pynn_tap columns[2];
-        taps_of(&sides[0], bin[0], p / sides[1].points, rows);
-        taps_of(&sides[1], bin[1], p % sides[1].points, columns);
+        pynn_roi_taps(&sides[0], bin[0], p / sides[1].points, rows);
+        pynn_roi_taps(&sides[1], bin[1], p % sides[1].points, columns);
         for (int32_t corner = 0; corner < 4; corner++) {
             const float *from =
                 image + rows[corner / 2].index * sides[1].size + columns[corner % 2].index;
@@ -142,14 +134,14 @@ static pynn_status pool_bin(const pynn_node *node, const float *image, const sid
 }
 
 /* The same from the pixels themselves. A bin outside the input gives 0. */
-static pynn_status pool_pixels(const pynn_node *node, const float *image, const side sides[2],
-                               const int32_t bin[2], float *pooled, pynn_context *context,
-                               pynn_error *error)
+static pynn_status pool_pixels(const pynn_node *node, const float *image,
+                               const pynn_roi_side sides[2], const int32_t bin[2], float *pooled,
+                               pynn_context *context, pynn_error *error)
 {
     int32_t first[2];
     int32_t end[2];
     for (int32_t axis = 0; axis < 2; axis++) {
-        const side *s = &sides[axis];
+        const pynn_roi_side *s = &sides[axis];
         float from = s->start + floorf((float)bin[axis] * s->bin);
         float to = s->start + ceilf((float)(bin[axis] + 1) * s->bin);
         first[axis] = (int32_t)fmin(fmax(from, 0), s->size);
@@ -183,9 +175,9 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
             return pynn_node_bad_value(node, error, "region %d is of sample %lld, but there are %d",
                                        r, (long long)sample, input->dims[0]);
         }
-        side sides[2] = {0};
-        PYNN_TRY(side_of(node, r, 0, &sides[0], error));
-        PYNN_TRY(side_of(node, r, 1, &sides[1], error));
+        pynn_roi_side sides[2] = {0};
+        PYNN_TRY(pynn_roi_side_of(node, r, 0, &sides[0], error));
+        PYNN_TRY(pynn_roi_side_of(node, r, 1, &sides[1], error));
         const float *image = images + sample * pynn_shape_product(input, 1, 4);
         for (int32_t b = 0; b < bins; b++) {
             PYNN_TRY((pixels ? pool_pixels : pool_bin)(node, image, sides,

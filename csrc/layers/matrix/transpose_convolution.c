@@ -187,7 +187,7 @@ static uint64_t macs(const pynn_node *node)
 static void adjust_traits(const pynn_node *node, pynn_traits *traits)
 {
     bool planar = node->type == &pynn_type_transpose_convolution2d;
-    traits->weights_follow_layout = traits->needs_channels_last = planar;
+    traits->weights_follow_layout = planar;
     traits->widens = traits->weighted = planar;
     traits->weights_channel_axis = planar ? 0 : 3;
 }

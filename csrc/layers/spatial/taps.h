@@ -22,13 +22,4 @@ static inline int32_t pynn_filter_radius(pynn_sampling method)
 /* The weight of an element at `distance`. The cubic is Keys's, with this `coefficient`. */
 double pynn_filter_weight(pynn_sampling method, double distance, double coefficient);
 
-static inline float pynn_sum_taps(const float *values, const pynn_tap *taps, int32_t count)
-{
-    float sum = 0;
-    for (int32_t i = 0; i < count; i++) {
-        sum += taps[i].weight * values[taps[i].index];
-    }
-    return sum;
-}
-
 #endif

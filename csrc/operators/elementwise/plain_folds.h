@@ -6,5 +6,6 @@
 
 pynn_operator pynn_plan_wide_reduction;
 pynn_operator pynn_plan_top_k;
+pynn_operator pynn_plan_range;
 
 #endif

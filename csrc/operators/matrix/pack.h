@@ -13,7 +13,9 @@ typedef struct {
     size_t segment_columns;
     ptrdiff_t segment_row_step;
     ptrdiff_t segment_column_step;
-    size_t first_channel; /* for the bias and the scales */
+    size_t first_channel;  /* for the bias and the scales */
+    size_t plane_segments; /* of one grid, where there is a stack of them; or 0 */
+    ptrdiff_t segment_plane_step;
 } pynn_weight_view;
 
 /* Fills one panel of `packed` from a layer with pynn_weighted_inputs. */

@@ -323,10 +323,13 @@ void pynn_pack_weights(const pynn_product *p, const pynn_tensor *weights,
     };
     bool has_headers = p->kind == PYNN_PRODUCT_FLOAT && pynn_weight_formats[p->format].is_integer;
     size_t block = has_headers ? p->blocks.size : p->depth;
+    size_t in_plane = view->plane_segments > 0 ? view->plane_segments : p->segments;
     for (size_t segment = 0; segment < p->segments; segment++) {
-        ptrdiff_t start = view->start + (ptrdiff_t)first_channel * view->channel_step +
-                          (ptrdiff_t)(segment / view->segment_columns) * view->segment_row_step +
-                          (ptrdiff_t)(segment % view->segment_columns) * view->segment_column_step;
+        ptrdiff_t start =
+            view->start + (ptrdiff_t)first_channel * view->channel_step +
+            (ptrdiff_t)(segment / in_plane) * view->segment_plane_step +
+            (ptrdiff_t)(segment % in_plane / view->segment_columns) * view->segment_row_step +
+            (ptrdiff_t)(segment % view->segment_columns) * view->segment_column_step;
         for (size_t done = 0; done < p->depth; done += block) {
             ptrdiff_t at = start + (ptrdiff_t)done * view->depth_step;
             to = has_headers ? pack_header(&k, at, to) : to;

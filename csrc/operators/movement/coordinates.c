@@ -41,30 +41,48 @@ static bool accepts(const void *argument, const pynn_node *node)
     return fit;
 }
 
-/* The cell numbers of picks `first` to `first + count - 1`. */
-static void locate(const cell_plan *plan, const pynn_tensor *indices, size_t first, size_t count,
-                   uint32_t *restrict cells)
+SPECIALIZED uint32_t position_at(const void *indices, size_t i, bool wide, uint32_t size)
+{
+    return pynn_position_of(wide ? ((const int64_t *)indices)[i] : ((const int32_t *)indices)[i],
+                            size);
+}
+
+SPECIALIZED void locate_by_type(const cell_plan *plan, const void *indices, bool wide, size_t first,
+                                size_t count, uint32_t *restrict cells)
 {
     int32_t last = plan->grid.rank - 1;
     uint32_t width = (uint32_t)plan->grid.dims[last];
-    for (size_t done = 0; done < count;) {
-        uint32_t column = (uint32_t)(first + done) % width;
-        uint32_t rest = (uint32_t)(first + done) / width;
+    size_t depth = (size_t)plan->depth;
+    for (size_t i = 0; i < count;) {
+        uint32_t column = (uint32_t)(first + i) % width;
+        uint32_t rest = (uint32_t)(first + i) / width;
         uint32_t cell = column * plan->grid_steps[last];
         for (int32_t axis = last - 1; axis >= 0; axis--) {
             cell += rest % plan->grid.dims[axis] * plan->grid_steps[axis];
             rest /= plan->grid.dims[axis];
         }
-        size_t end = pynn_min(count, done + width - column);
-        for (; done < end; done++, cell += plan->grid_steps[last]) {
-            cells[done] = cell;
+        size_t end = pynn_min(count, i + width - column);
+        for (; i < end; i++, cell += plan->grid_steps[last]) {
+            cells[i] = cell + plan->steps[0] *
+                                  position_at(indices, (first + i) * depth, wide, plan->sizes[0]);
         }
     }
-    for (int32_t k = 0; k < plan->depth; k++) {
+    for (size_t k = 1; k < depth; k++) {
         for (size_t i = 0; i < count; i++) {
             cells[i] += plan->steps[k] *
-                        pynn_position_at(indices, (first + i) * plan->depth + k, plan->sizes[k]);
+                        position_at(indices, (first + i) * depth + k, wide, plan->sizes[k]);
         }
+    }
+}
+
+/* The cell numbers of picks `first` to `first + count - 1`. */
+static void locate(const cell_plan *plan, const pynn_tensor *indices, size_t first, size_t count,
+                   uint32_t *restrict cells)
+{
+    if (indices->dtype == PYNN_INT64) {
+        locate_by_type(plan, indices->data, true, first, count, cells);
+    } else {
+        locate_by_type(plan, indices->data, false, first, count, cells);
     }
 }
 

@@ -43,7 +43,10 @@ static void gather_slices(const void *argument, const pynn_execution *execution,
         uint32_t positions[PYNN_PICKS_AT_ONCE];
         size_t start = table / plan->outer * plan->picks + pick;
         for (size_t i = 0; i < count; i++) {
-            positions[i] = pynn_position_at(indices, start + i, (uint32_t)plan->size);
+            int64_t index = indices->dtype == PYNN_INT64
+                                ? ((const int64_t *)indices->data)[start + i]
+                                : ((const int32_t *)indices->data)[start + i];
+            positions[i] = pynn_position_of(index, (uint32_t)plan->size);
         }
         void *to = (uint8_t *)output->data + first * plan->result_bytes;
         if (data->dtype == output->dtype) {

@@ -3,7 +3,7 @@
 #include "base/integers.h"
 #include "operators/share.h"
 
-enum { BLOCK = 32 };
+enum { BLOCK = 32, ABREAST = 8 };
 
 typedef struct {
     size_t channels;
@@ -11,6 +11,26 @@ typedef struct {
     size_t points; /* of one sample */
     size_t blocks; /* of one sample */
 } grid_plan;
+
+/* Samples `width` channels, which share the loads of each tap and do not wait for each other. */
+static inline __attribute__((always_inline)) void
+sample_channels(const grid_plan *plan, const float *from, const pynn_tap *taps, const int32_t *ends,
+                size_t count, float *restrict to, size_t width)
+{
+    for (size_t p = 0; p < count; p++) {
+        float sums[ABREAST] = {0};
+        for (int32_t t = ends[p]; t < ends[p + 1]; t++) {
+#pragma GCC unroll 8
+            for (size_t c = 0; c < width; c++) {
+                sums[c] += taps[t].weight * from[c * plan->plane + taps[t].index];
+            }
+        }
+#pragma GCC unroll 8
+        for (size_t c = 0; c < width; c++) {
+            to[c * plan->points + p] = sums[c];
+        }
+    }
+}
 
 static void run_blocks(const void *argument, const pynn_execution *execution, size_t first,
                        size_t end, int32_t thread)
@@ -32,11 +52,16 @@ static void run_blocks(const void *argument, const pynn_execution *execution, si
             ends[p + 1] =
                 ends[p] + pynn_grid_taps(node->descriptor, &input->shape, position, taps + ends[p]);
         }
-        for (size_t c = sample * plan->channels; c < (sample + 1) * plan->channels; c++) {
+        size_t last = (sample + 1) * plan->channels;
+        for (size_t c = sample * plan->channels; c < last;) {
             const float *from = (const float *)input->data + c * plan->plane;
             float *to = (float *)node->outputs[0]->data + c * plan->points + start;
-            for (size_t p = 0; p < count; p++) {
-                to[p] = pynn_sum_taps(from, taps + ends[p], ends[p + 1] - ends[p]);
+            if (c + ABREAST <= last) {
+                sample_channels(plan, from, taps, ends, count, to, ABREAST);
+                c += ABREAST;
+            } else {
+                sample_channels(plan, from, taps, ends, count, to, 1);
+                c++;
             }
         }
     }

@@ -7,8 +7,12 @@
 #include "operators/share.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { STRIP = 256 };
+enum { STRIP = 256, LANES = 4 };
+
+typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t integers __attribute__((vector_size(LANES * sizeof(int32_t))));
 
 typedef struct {
     pynn_windows outer; /* with one tap, at 0, along the last axis */
@@ -21,9 +25,24 @@ typedef struct {
 typedef struct {
     int32_t first;
     int32_t count;
-    float values[STRIP];
-    int32_t indices[STRIP];
+    float values[STRIP + LANES];
+    int32_t indices[STRIP + LANES];
 } strip;
+
+/* Offers `x` to the outputs from `i` on, in the lanes of `present`. It has no branch, as which
+ * value is larger cannot be predicted. */
+static inline void take(strip *s, int64_t i, floats x, integers index, integers present)
+{
+    floats best;
+    integers kept;
+    memcpy(&best, s->values + i, sizeof best);
+    memcpy(&kept, s->indices + i, sizeof kept);
+    integers better = present & ((kept < 0) | (~(x <= best) & (best >= -INFINITY)));
+    best = (floats)(((integers)x & better) | ((integers)best & ~better));
+    kept = (index & better) | (kept & ~better);
+    memcpy(s->values + i, &best, sizeof best);
+    memcpy(s->indices + i, &kept, sizeof kept);
+}
 
 /* `index` is that of the input row's start. */
 static void take_row(const pooling_plan *p, const float *row, int32_t index, strip *restrict s)
@@ -37,14 +56,29 @@ static void take_row(const pooling_plan *p, const float *row, int32_t index, str
         int64_t origin = start + tap * w->dilation;
         int64_t begin = origin < 0 ? (w->stride - 1 - origin) / w->stride : 0;
         int64_t end = pynn_min((w->input - 1 - origin) / w->stride + 1, s->count);
-        for (int64_t i = begin; i < end; i++) {
-            int64_t at = origin + i * w->stride;
-            float x = row[at];
-            float best = s->values[i];
-            bool better = (s->indices[i] < 0) | (!(x <= best) & !isnan(best));
-            s->values[i] = better ? x : best;
-            s->indices[i] =
-                better ? index + (int32_t)(p->in_window ? tap : at) * step : s->indices[i];
+        int64_t apart = w->stride;
+        for (int64_t i = begin; i < end; i += LANES) {
+            int64_t at = origin + i * apart;
+            int32_t first = index + (int32_t)(p->in_window ? tap : at) * step;
+            const float *x = row + at;
+            if (i + LANES <= end) {
+                int32_t rise = p->in_window ? 0 : w->stride * step;
+                floats four;
+                if (apart == 1) {
+                    memcpy(&four, x, sizeof four);
+                } else {
+                    four = (floats){x[0], x[apart], x[2 * apart], x[3 * apart]};
+                }
+                take(s, i, four, first + (integers){0, rise, 2 * rise, 3 * rise},
+                     (integers){-1, -1, -1, -1});
+                continue;
+            }
+            int64_t second = pynn_min(1, end - 1 - i) * apart;
+            int64_t third = pynn_min(2, end - 1 - i) * apart;
+            integers rises = {0, (int32_t)second * step, (int32_t)third * step};
+            take(s, i, (floats){x[0], x[second], x[third]},
+                 first + (p->in_window ? (integers){0} : rises),
+                 (integers){0, 1, 2, 3} < (int32_t)(end - i));
         }
     }
 }
@@ -66,7 +100,7 @@ static void store(const strip *s, const pynn_node *node, size_t at)
 
 static void pool_strip(const pooling_plan *p, const float *input, const int32_t *place, strip *s)
 {
-    for (int32_t i = 0; i < s->count; i++) {
+    for (int32_t i = 0; i < s->count + LANES; i++) {
         s->values[i] = 0;
         s->indices[i] = -1;
     }

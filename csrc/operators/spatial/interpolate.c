@@ -32,12 +32,40 @@ static inline void blend(const float *from, size_t inner, const pynn_tap *taps, 
     for (int32_t t = 0; t < count; t++) {
         const float *row = from + taps[t].index * inner;
         if (taps[t].weight != 0) {
+#pragma GCC unroll 4
             for (size_t i = 0; i < width; i++) {
                 sums[i] += taps[t].weight * row[i];
             }
         }
     }
     memcpy(to, sums, width * sizeof *sums);
+}
+
+/* Along the last axis. */
+static inline __attribute__((always_inline)) void blend_elements(const float *from,
+                                                                 const pynn_tap *taps,
+                                                                 int32_t count, float *restrict to,
+                                                                 size_t length)
+{
+    for (size_t i = 0; i < length; i++, taps += count) {
+        float sum = 0;
+        for (int32_t t = 0; t < count; t++) {
+            sum += taps[t].weight != 0 ? taps[t].weight * from[taps[t].index] : 0;
+        }
+        to[i] = sum;
+    }
+}
+
+static void blend_row(const axis_pass *p, const float *from, size_t index, float *to, size_t length)
+{
+    const pynn_tap *taps = p->table.taps + index * p->table.count;
+    if (p->table.count == 1) {
+        blend_elements(from, taps, 1, to, length);
+    } else if (p->table.count == 2) {
+        blend_elements(from, taps, 2, to, length);
+    } else {
+        blend_elements(from, taps, p->table.count, to, length);
+    }
 }
 
 static void run_lines(const void *argument, const pynn_execution *execution, size_t first,
@@ -51,13 +79,20 @@ static void run_lines(const void *argument, const pynn_execution *execution, siz
     float *to = (p->to == SIZE_MAX ? execution->nodes->outputs[0]->data : scratch + p->to);
     const float *from = input + first / p->output * p->input * p->inner;
     size_t index = first % p->output;
-    for (to += first * p->inner; first < end; first++, to += p->inner) {
+    to += first * p->inner;
+    for (; p->inner == 1 && first < end; index = 0, from += p->input) {
+        size_t length = pynn_min(p->output - index, end - first);
+        blend_row(p, from, index, to, length);
+        first += length;
+        to += length;
+    }
+    for (; first < end; first++, to += p->inner) {
         const pynn_tap *taps = p->table.taps + index * p->table.count;
-        size_t i = 0;
-        for (; i + BLOCK <= p->inner; i += BLOCK) {
-            blend(from + i, p->inner, taps, p->table.count, to + i, BLOCK);
+        for (size_t i = 0; p->inner >= BLOCK && i < p->inner; i += BLOCK) {
+            size_t at = pynn_min(i, p->inner - BLOCK); /* the last block may overlap */
+            blend(from + at, p->inner, taps, p->table.count, to + at, BLOCK);
         }
-        for (; i < p->inner; i++) {
+        for (size_t i = 0; p->inner < BLOCK && i < p->inner; i++) {
             blend(from + i, p->inner, taps, p->table.count, to + i, 1);
         }
         if (++index == p->output) {
