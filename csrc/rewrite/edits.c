@@ -203,12 +203,6 @@ void pynn_credit(pynn_layer *layer, pynn_layer *absorbed)
     absorbed->credited = true;
 }
 
-void pynn_absorb(pynn_layer *producer, pynn_layer *follower)
-{
-    pynn_replace(follower->outputs, producer->outputs);
-    pynn_credit(producer, follower);
-}
-
 void pynn_credit_match(pynn_layer *layer, const pynn_match *match)
 {
     pynn_credit(layer, match->root);

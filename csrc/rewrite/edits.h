@@ -72,9 +72,6 @@ pynn_status pynn_transpose_result(pynn_slot *slot, pynn_ints order, pynn_error *
 pynn_status pynn_restate(pynn_layer *layer, const pynn_layer_type *type, const void *descriptor,
                          pynn_error *error);
 
-/* Replaces `follower` by `producer`, which now does its work. Each has one output. */
-void pynn_absorb(pynn_layer *producer, pynn_layer *follower);
-
 /* Notes, for profiles, that `layer` does the work of one that is about to go. */
 void pynn_credit(pynn_layer *layer, pynn_layer *absorbed);
 void pynn_credit_match(pynn_layer *layer, const pynn_match *match);

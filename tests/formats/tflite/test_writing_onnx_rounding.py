@@ -40,6 +40,22 @@ def test_a_sigmoid_is_rounded_once(step, tmp_path):
     np.testing.assert_array_equal(errors, 0)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_a_leaky_relu_is_rounded_once(dtype, tmp_path):
+    b = Builder()
+    y = b("LeakyRelu", b.real(every_value(dtype), 0.09505, dtype(107)), alpha=0.1)
+    errors = errors_in_litert(*b.build(b.stored(y, 0.05915, dtype(17))), tmp_path)
+    np.testing.assert_array_equal(errors, 0)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_an_average_at_another_scale_is_rounded_once(dtype, tmp_path):
+    b = Builder()
+    x = b.real(integers(dtype, 1, 4, 8, 8), 0.04724, dtype(38))
+    y = b.stored(b("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2]), 0.04004, dtype(32))
+    np.testing.assert_array_equal(errors_in_litert(*b.build(y), tmp_path), 0)
+
+
 def test_quantized_weights_alone_give_no_warning(tmp_path):
     b = Builder()
     weights = b.real(Const(integers(np.int8, 6, 4)), 0.02, np.int8(0))

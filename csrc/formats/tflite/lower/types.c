@@ -223,6 +223,20 @@ static bool is_much_coarser(const pynn_tensor *between, const pynn_tensor *outpu
     return pynn_scale(between, 0) > 1.5F * pynn_scale(output, 0);
 }
 
+/* ONNX rounds a result once. These operators would round twice: LEAKY_RELU always, and the others
+ * where they insist on another scale than the output's. */
+static bool must_round_once(const pynn_node *node, int32_t code)
+{
+    const pynn_tensor *output = node->outputs[0];
+    pynn_tensor fixed;
+    if (!pynn_is_onnx(pynn_arithmetic_of(node)) || !pynn_is_quantized(output)) {
+        return false;
+    }
+    return code == BUILTIN_LEAKY_RELU ||
+           (code == BUILTIN_AVERAGE_POOL_2D && !pynn_same_encoding(node->inputs[0], output)) ||
+           (pynn_tflite_fixed_encoding(node, code, &fixed) && !pynn_same_encoding(&fixed, output));
+}
+
 static pynn_slot *lower_quantized(pynn_formula *f, int32_t code)
 {
     const pynn_node *node = f->node;
@@ -235,10 +249,9 @@ static pynn_slot *lower_quantized(pynn_formula *f, int32_t code)
         output->quantization.count != 1 || output->dtype != subject->dtype) {
         return compute_in_floats(f);
     }
-    /* ONNX rounds once, so it cannot go by way of the operator's own scale. */
     pynn_tensor fixed;
-    if (!pynn_is_onnx(pynn_arithmetic_of(node)) && pynn_tflite_fixed_encoding(node, code, &fixed) &&
-        !is_much_coarser(&fixed, output) && !pynn_same_encoding(&fixed, output)) {
+    if (pynn_tflite_fixed_encoding(node, code, &fixed) && !is_much_coarser(&fixed, output) &&
+        !pynn_same_encoding(&fixed, output)) {
         f->encodings = &fixed;
         pynn_slot *result = pynn_make_again(f, NULL, (pynn_sources){0});
         f->encodings = NULL;
@@ -367,6 +380,9 @@ pynn_slot *pynn_lower_types(pynn_formula *f)
     }
     if (code == BUILTIN_TOPK_V2 && node->outputs[1]->dtype == PYNN_INT64) {
         return narrow_top_indices(f);
+    }
+    if (must_round_once(node, code)) {
+        return compute_in_floats(f);
     }
     pynn_slot *rescaled = code == BUILTIN_QUANTIZE ? rescale_precisely(f) : NULL;
     if (rescaled != NULL) {
