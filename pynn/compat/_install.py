@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from importlib.metadata import Distribution, DistributionFinder
-from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from pynn._base.text import listing
 
@@ -36,36 +32,6 @@ def _modules(package: str) -> dict[str, ModuleType]:
     return {name: import_module(f"pynn.compat.{name}") for name in names}
 
 
-class _Installed(Distribution):
-    """Programs ask `importlib.metadata` whether a runtime is there, and for its version."""
-
-    def __init__(self, package: str) -> None:
-        self._package = package
-
-    def read_text(self, filename: str) -> str | None:
-        name, version = self._package.replace("_", "-"), VERSIONS[self._package]
-        texts = {"METADATA": f"Name: {name}\nVersion: {version}\n", "top_level.txt": self._package}
-        return texts.get(filename)
-
-    def locate_file(self, path: Any) -> Path:
-        return Path(__file__).parent / str(path)
-
-
-class _Finder(DistributionFinder):
-    def __init__(self) -> None:
-        self.packages: list[str] = []
-
-    def find_spec(self, *args: Any, **keywords: Any) -> None:
-        """The modules are in `sys.modules` already."""
-
-    def find_distributions(self, context: Any = None) -> Iterator[Distribution]:
-        wanted = (getattr(context, "name", None) or "").lower().replace("-", "_")
-        return (_Installed(package) for package in self.packages if wanted in ("", package))
-
-
-_finder = _Finder()
-
-
 def install(*packages: str) -> None:
     """Make importing other runtimes give pynn's drop-ins, in this process only.
 
@@ -81,9 +47,11 @@ def install(*packages: str) -> None:
     ImportError
         If one of them has been imported already. Nothing is replaced then.
     """
+    from pynn.compat._distributions import finder  # slow to import, and only needed here
+
     if unknown := [package for package in packages if package not in VERSIONS]:
         raise ValueError(f"there is no drop-in for {unknown[0]!r}; see {listing(VERSIONS)}")
-    new = [name for name in dict.fromkeys(packages or VERSIONS) if name not in _finder.packages]
+    new = [name for name in dict.fromkeys(packages or VERSIONS) if name not in finder.versions]
     if imported := [package for package in new if sys.modules.get(package) is not None]:
         raise ImportError(
             f"{imported[0]} has been imported already; call pynn.compat.install() before that, or "
@@ -91,6 +59,6 @@ def install(*packages: str) -> None:
         )
     for package in new:
         sys.modules.update(_modules(package))
-    _finder.packages += new
-    if _finder not in sys.meta_path:
-        sys.meta_path.insert(0, _finder)
+    finder.versions |= {package: VERSIONS[package] for package in new}
+    if finder not in sys.meta_path:
+        sys.meta_path.insert(0, finder)

@@ -48,6 +48,15 @@ def test_a_first_result_imports_nothing_that_only_inspects_or_converts():
     assert (result.stdout, result.stderr) == ("set()\n", "")
 
 
+@pytest.mark.parametrize("name", ["tflite", "onnxruntime"])
+def test_a_drop_in_does_not_wait_for_what_only_install_needs(name):
+    result = python(
+        f"import sys, numpy; before = set(sys.modules); import pynn.compat.{name}\n"
+        "print('importlib.metadata' in set(sys.modules) - before)"
+    )
+    assert (result.stdout, result.stderr) == ("False\n", "")
+
+
 def test_the_first_call_of_a_process_takes_out_of_another_type_than_its_input():
     result = python(
         "import numpy as np, pynn; net = pynn.Network()\n"
