@@ -17,13 +17,20 @@ static void add_word(pynn_packing_key *key, uint64_t word)
 
 static void add_bytes(pynn_packing_key *key, const void *bytes, size_t size)
 {
-    add_word(key, size);
-    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + done,
-               size - done < sizeof word ? size - done : sizeof word);
-        add_word(key, word);
+    pynn_packing_key local = *key; /* which `bytes` cannot alias, so it stays in registers */
+    add_word(&local, size);
+    size_t done = 0;
+    for (; done + sizeof(uint64_t) <= size; done += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)bytes + done, sizeof word);
+        add_word(&local, word);
     }
+    if (done < size) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + done, size - done);
+        add_word(&local, word);
+    }
+    *key = local;
 }
 
 static void add_descriptor(pynn_packing_key *key, const pynn_layer *layer)
