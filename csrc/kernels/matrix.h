@@ -86,15 +86,16 @@ typedef struct {
 typedef struct {
     int8_t even[PYNN_RUN / 2]; /* the values that meet the low halves of the weights' bytes */
     int8_t odd[PYNN_RUN / 2];
-    float scale; /* 0 if all are below PYNN_LEAST_RUN, and NaN if one is not finite */
-    float sum;   /* of the integers */
+    float scale;   /* 0 if all are below PYNN_LEAST_RUN, and NaN if one is not finite */
+    float sum;     /* of the integers */
+    int32_t start; /* of every sum of products: -sum * the zero point that all weights share */
 } pynn_rounded_run;
 
 /* For a panel of 4-bit weights with one segment, as pynn_weight_blocks says, whose blocks are whole
  * runs. */
 typedef struct {
     pynn_matrix_tile tile;
-    void (*round)(const float *from, size_t runs, pynn_rounded_run *to);
+    void (*round)(const float *from, size_t runs, int32_t zero_point, pynn_rounded_run *to);
     void (*multiply)(const pynn_rounded_run *runs, size_t rows, size_t runs_per_row,
                      const pynn_matrix_panel *panel, const pynn_weight_blocks *blocks,
                      const pynn_float_finish *finish);

@@ -5,6 +5,12 @@
 
 typedef __m256i run_sums;
 
+VECTOR_INLINE run_sums start_run(int32_t start)
+{
+    (void)start;
+    return (run_sums){0};
+}
+
 VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
 {
     int32_t four;
@@ -14,9 +20,9 @@ VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_
     return sums;
 }
 
-VECTOR_INLINE vi32 total_of_run(run_sums sums)
+VECTOR_INLINE vi32 total_of_run(run_sums sums, int32_t start)
 {
-    return (vi32)_mm256_madd_epi16(sums, _mm256_set1_epi16(1));
+    return (vi32)_mm256_madd_epi16(sums, _mm256_set1_epi16(1)) + start;
 }
 
 #include "kernels/generic/matrix_runs.h"

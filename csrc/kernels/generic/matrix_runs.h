@@ -2,9 +2,12 @@
  * MATRIX_VECTORS, it needs:
  *
  *     run_sums                    room for the products of one run with a vector of channels
+ *     run_sums start_run(int32_t start)
  *     run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
  *                                 four unsigned bytes in each lane, times that word of 16 values
- *     vi32 total_of_run(run_sums sums)
+ *     vi32 total_of_run(run_sums sums, int32_t start)
+ *
+ * Sums of 32 bits begin at `start`, which is free. Narrower ones add it to their total.
  *
  * A set that multiplies two rows at once names its form of `sum_run` for those RUN_PAIRS.
  *
@@ -44,36 +47,51 @@ VECTOR_INLINE float largest_magnitude(const vf32 values[RUN_VECTORS])
 }
 
 /* Adding 1.5 * 2^23 rounds a float to a whole number, with ties to even. */
-VECTOR_INLINE void round_run(const float *from, pynn_rounded_run *to)
+VECTOR_INLINE void round_run(const float *from, int32_t zero_point, pynn_rounded_run *to)
 {
     vf32 values[RUN_VECTORS];
-    memcpy(values, from, sizeof values);
+    UNROLLED
+    for (int i = 0; i < RUN_VECTORS; i++) {
+        values[i] = vf32_load(from + (size_t)i * VECTOR_LANES);
+    }
     float largest = largest_magnitude(values);
     if (!(largest >= PYNN_LEAST_RUN && largest < INFINITY)) {
         *to = (pynn_rounded_run){.scale = largest < INFINITY ? 0 : NAN};
         return;
     }
     const vf32 magic = vf32_splat(0x1.8p23F);
-    int8_t bytes[PYNN_RUN];
     vi32 sum = vi32_splat(0);
     UNROLLED
     for (int i = 0; i < RUN_VECTORS; i++) {
         vi32 whole = (vi32)(values[i] * (INT8_MAX / largest) + magic) - (vi32)magic;
-        vi32_store_i8_part(bytes + (size_t)i * VECTOR_LANES, whole, VECTOR_LANES);
+        vi32_store_i8_part((int8_t *)to + (size_t)i * VECTOR_LANES, whole, VECTOR_LANES);
         sum += whole;
     }
-    for (size_t i = 0; i < PYNN_RUN / 2; i++) {
-        to->even[i] = bytes[2 * i];
-        to->odd[i] = bytes[2 * i + 1];
-    }
+    int32_t total = vi32_sum(sum);
     to->scale = largest / INT8_MAX;
-    to->sum = (float)vi32_sum(sum);
+    to->sum = (float)total;
+    to->start = -zero_point * total;
 }
 
-static void round_runs(const float *from, size_t runs, pynn_rounded_run *to)
+/* `round_run` leaves the values in order, across `even` and `odd`. */
+VECTOR_INLINE void separate_values(pynn_rounded_run *run)
+{
+    int8_t values[PYNN_RUN];
+    memcpy(values, run, sizeof values);
+    for (size_t i = 0; i < PYNN_RUN / 2; i++) {
+        run->even[i] = values[2 * i];
+        run->odd[i] = values[2 * i + 1];
+    }
+}
+
+/* Two passes, as a wide load would wait for the narrow stores just before it. */
+static void round_runs(const float *from, size_t runs, int32_t zero_point, pynn_rounded_run *to)
 {
     for (size_t i = 0; i < runs; i++) {
-        round_run(from + i * PYNN_RUN, &to[i]);
+        round_run(from + i * PYNN_RUN, zero_point, &to[i]);
+    }
+    for (size_t i = 0; i < runs; i++) {
+        separate_values(&to[i]);
     }
 }
 
@@ -122,24 +140,38 @@ VECTOR_INLINE void add_run(const run_job *job, const pynn_rounded_run *run, cons
                            const uint8_t *weights, block_tile tile, block_sums totals, int rows,
                            int vectors)
 {
-    run_tile sums = {0};
+    run_tile sums;
+    UNROLLED
+    for (int i = 0; i < rows * vectors; i++) {
+        sums[i / vectors][i % vectors] = start_run(run[i / vectors * job->runs_per_row].start);
+    }
     if (rows == 1) {
         sum_run(job, run, weights, tile, sums, 1, vectors);
     } else {
         RUN_PAIRS(job, run, weights, tile, sums, rows, vectors);
     }
     vf32 scales[MATRIX_VECTORS];
-    vf32 zero_points[MATRIX_VECTORS];
     load_scales(job->blocks, header, tile.channel, vectors, scales);
-    load_zero_points(job->blocks, header, tile.width, tile.channel, vectors, zero_points);
     UNROLLED
     for (int v = 0; v < vectors; v++) {
+        vf32 reals[BLOCK_ROWS];
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            const pynn_rounded_run *own = run + r * job->runs_per_row;
-            vf32 sum = vf32_fma(-zero_points[v], vf32_splat(own->sum),
-                                vf32_from_i32(total_of_run(sums[r][v])));
-            totals[r][v] = vf32_fma(sum, scales[v] * own->scale, totals[r][v]);
+            reals[r] = vf32_from_i32(total_of_run(sums[r][v], run[r * job->runs_per_row].start));
+        }
+        if (job->blocks->has_zero_points) {
+            vf32 zero_points = own_zero_points(job->blocks, header, tile.width,
+                                               tile.channel + (size_t)v * VECTOR_LANES);
+            UNROLLED
+            for (int r = 0; r < rows; r++) {
+                reals[r] =
+                    vf32_fma(-zero_points, vf32_splat(run[r * job->runs_per_row].sum), reals[r]);
+            }
+        }
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            totals[r][v] =
+                vf32_fma(reals[r], scales[v] * run[r * job->runs_per_row].scale, totals[r][v]);
         }
     }
 }

@@ -4,6 +4,11 @@
 
 typedef vi32 run_sums;
 
+VECTOR_INLINE run_sums start_run(int32_t start)
+{
+    return vi32_splat(start);
+}
+
 VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
 {
     int32_t four;
@@ -11,8 +16,9 @@ VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_
     return add_group_products(sums, weights, vi32_splat(four));
 }
 
-VECTOR_INLINE vi32 total_of_run(run_sums sums)
+VECTOR_INLINE vi32 total_of_run(run_sums sums, int32_t start)
 {
+    (void)start;
     return sums;
 }
 

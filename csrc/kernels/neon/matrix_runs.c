@@ -8,6 +8,12 @@ typedef struct {
     int16x8_t second;
 } run_sums;
 
+VECTOR_INLINE run_sums start_run(int32_t start)
+{
+    (void)start;
+    return (run_sums){0};
+}
+
 VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
 {
     int32_t four;
@@ -18,9 +24,9 @@ VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_
                       vmlal_high_s8(sums.second, w, x)};
 }
 
-VECTOR_INLINE vi32 total_of_run(run_sums sums)
+VECTOR_INLINE vi32 total_of_run(run_sums sums, int32_t start)
 {
-    return vpaddlq_s16(vpaddq_s16(sums.first, sums.second));
+    return vpaddlq_s16(vpaddq_s16(sums.first, sums.second)) + start;
 }
 
 #include "kernels/generic/matrix_runs.h"

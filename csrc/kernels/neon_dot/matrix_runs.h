@@ -8,6 +8,11 @@
 
 typedef vi32 run_sums;
 
+VECTOR_INLINE run_sums start_run(int32_t start)
+{
+    return vi32_splat(start);
+}
+
 VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
 {
     __asm__("sdot %0.4s, %1.16b, %2.4b[%3]"
@@ -16,8 +21,9 @@ VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_
     return sums;
 }
 
-VECTOR_INLINE vi32 total_of_run(run_sums sums)
+VECTOR_INLINE vi32 total_of_run(run_sums sums, int32_t start)
 {
+    (void)start;
     return sums;
 }
 

@@ -45,7 +45,7 @@ VECTOR_INLINE void sum_run_in_pairs(const run_job *job, const pynn_rounded_run *
         add_two_steps(words + 2 * tile.width, tile.width, pairs[1], blocks, rows);
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            sums[r][v] = pair_halves(blocks[r / 2 * 2], blocks[r / 2 * 2 + 1], r % 2);
+            sums[r][v] += pair_halves(blocks[r / 2 * 2], blocks[r / 2 * 2 + 1], r % 2);
         }
     }
 }

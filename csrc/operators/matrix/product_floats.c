@@ -75,7 +75,8 @@ static void run_rounded(const pynn_product *p, const pynn_product_call *call)
     pynn_rounded_run *runs = call->scratch;
     size_t count = p->depth / PYNN_RUN;
     for (size_t r = 0; r < call->rows.rows; r++) {
-        kernels->round((const void *)(data + call->rows.row_offsets[r]), count, runs + r * count);
+        kernels->round((const void *)(data + call->rows.row_offsets[r]), count,
+                       p->blocks.zero_point, runs + r * count);
     }
     for (size_t index = call->first_panel; index < call->end_panel; index++) {
         pynn_matrix_panel panel = pynn_panel_at(p, call, index);

@@ -128,7 +128,7 @@ static void multiply_rounded(const problem *p, const pynn_run_kernels *kernels, 
         values[i] =
             extreme || i % PYNN_RUN == i / PYNN_RUN ? -127 : (float)random_integer(-253, 253) / 2;
     }
-    kernels->round(values, count / PYNN_RUN, runs);
+    kernels->round(values, count / PYNN_RUN, p->blocks.zero_point, runs);
     kernels->multiply(runs, p->rows, p->depth / PYNN_RUN, panel, &p->blocks, finish);
     for (size_t i = 0; i < count; i++) {
         values[i] = rintf(values[i]);
