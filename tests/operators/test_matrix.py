@@ -78,6 +78,8 @@ def test_winograd_matches_reference(seed):
         ("uint8", 29, (1, 11, 12, 144), "2x2"),
         ("uint8", 29, (1, 11, 12, 128), "4x4"),
         ("uint8", 0, (1, 11, 12, 64), "2x2"),
+        ("uint8", range(118, 139), (1, 11, 12, 64), "4x4"),
+        ("uint8", [128, 0, *range(119, 138)], (1, 11, 12, 64), "2x2"),
         ("int8", 0, (1, 11, 12, 227), "4x4"),
         ("int8", 0, (1, 11, 12, 228), "2x2"),
     ],
@@ -88,10 +90,11 @@ def test_integer_winograd_is_exact_up_to_its_limits(dtype, zero_point, image, ke
     weights = random_values(case.rng, (21, 3, 3, image[3]), dtype)
     limits = np.iinfo(dtype)
     weights[0], weights[1], case.values[0][0, :6, :6] = limits.min, limits.max, limits.min
+    rule = (np.ones(21), list(zero_point), 0) if np.ndim(zero_point) else (1.0, zero_point)
     y = case.network.add(
         layers.Convolution2d(padding="same"),
         x,
-        pynn.Tensor(weights, pynn.Quantization(1.0, zero_point)),
+        pynn.Tensor(weights, pynn.Quantization(*rule)),
         quantization=pynn.Quantization(2e3 * image[3], limits.min + 128),
     )
     case.check(y, "int8_")

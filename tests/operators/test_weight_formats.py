@@ -134,7 +134,7 @@ def test_convolutions_take_a_zero_point_per_channel(outputs, result):
         dtype=result,
         quantization=Quantization(4, 128) if result == "uint8" else None,
     )
-    case.check(y, "int8_gemm")
+    case.check(y, "int8_gemm", convolution_method="gemm")
 
 
 @pytest.mark.parametrize("dtype", RANGES)

@@ -68,10 +68,14 @@ static double cost(const pynn_convolution_geometry *g, const pynn_product *p, si
 
 /* Whether transformed integer filters fit 16 bits, and every possible output what the kernels can
  * recover. */
-static bool is_exact(const pynn_product *p, int32_t inputs, size_t size)
+static bool is_exact(const pynn_tensor *weights, int32_t inputs, size_t size)
 {
-    int64_t weight = INT8_MAX + 1 + abs(p->weight_zero_point);
-    return !p->zero_points_vary && weight * (size == 2 ? 3 * 3 : 12 * 12) <= INT16_MAX &&
+    int64_t farthest = abs(pynn_int8_zero_point(weights, 0));
+    for (int32_t c = 1; c < weights->quantization.count; c++) {
+        farthest = pynn_max(farthest, abs(pynn_int8_zero_point(weights, (size_t)c)));
+    }
+    int64_t weight = INT8_MAX + 1 + farthest;
+    return weight * (size == 2 ? 3 * 3 : 12 * 12) <= INT16_MAX &&
            weight * -INT8_MIN * TAPS * TAPS * inputs < (size == 2 ? 1 << 29 : 1 << 25);
 }
 
@@ -98,7 +102,8 @@ choose(const pynn_offer *offer, const pynn_convolution_geometry *g, const pynn_p
     for (size_t i = 0; sizes != NULL && i < PYNN_WINOGRAD_SIZES; i++) {
         double time = cost(g, p, sizes[i].size);
         if (time < least && (forced || spent + growth(offer, p, sizes[i].size) <= MOST_GROWTH) &&
-            (p->kind == PYNN_PRODUCT_FLOAT || is_exact(p, g->input.channels, sizes[i].size))) {
+            (p->kind == PYNN_PRODUCT_FLOAT ||
+             is_exact(offer->nodes->inputs[PYNN_WEIGHTS], g->input.channels, sizes[i].size))) {
             best = &sizes[i];
             least = time;
         }

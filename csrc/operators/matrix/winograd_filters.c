@@ -28,18 +28,19 @@ static inline void taps_to_points(size_t size, four a, four b, four c, four poin
     points[5] = c * 6;
 }
 
-/* Consecutive weights: real values, or for an integer product the stored ones less the zero point.
- */
-static void load_weights(const pynn_product *p, const pynn_tensor *weights, size_t first,
-                         size_t count, float *to)
+/* Consecutive weights of a filter: real values, or for an integer product the stored ones less the
+ * zero point. */
+static void load_weights(const pynn_product *p, const pynn_tensor *weights, size_t filter,
+                         size_t first, size_t count, float *to)
 {
     if (p->kind == PYNN_PRODUCT_FLOAT) {
         pynn_load_reals(weights, first, count, to);
         return;
     }
     int8_t flip = p->weights == PYNN_UINT8 ? INT8_MIN : 0;
+    int32_t zero_point = pynn_int8_zero_point(weights, filter);
     for (size_t i = 0; i < count; i++) {
-        to[i] = (float)((((const int8_t *)weights->data)[first + i] ^ flip) - p->weight_zero_point);
+        to[i] = (float)((((const int8_t *)weights->data)[first + i] ^ flip) - zero_point);
     }
 }
 
@@ -51,8 +52,8 @@ static void load_taps(const pynn_product *p, const pynn_tensor *weights, size_t 
     for (size_t tap = 0; tap < ALL_TAPS; tap++) {
         float values[4][INPUTS] = {0};
         for (size_t f = 0; f < filters; f++) {
-            load_weights(p, weights, ((filter + f) * ALL_TAPS + tap) * p->depth + input, count,
-                         values[f]);
+            load_weights(p, weights, filter + f, ((filter + f) * ALL_TAPS + tap) * p->depth + input,
+                         count, values[f]);
         }
         for (size_t i = 0; i < INPUTS; i++) {
             taps[i][tap] = (four){values[0][i], values[1][i], values[2][i], values[3][i]};
