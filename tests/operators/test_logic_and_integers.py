@@ -62,6 +62,13 @@ def test_comparisons_broadcast_and_leave_nan_unordered(function, dtype):
         check(build(layers.Comparison(function), arrays), arrays, COMPARISONS[function](*arrays))
 
 
+@pytest.mark.parametrize("function", ["equal", "not_equal"])
+def test_bools_are_compared_for_equality(function):
+    for shapes in SHAPES:
+        arrays = draw(shapes[:2], "bool")
+        check(build(layers.Comparison(function), arrays), arrays, COMPARISONS[function](*arrays))
+
+
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
 @pytest.mark.parametrize("function", COMPARISONS)
 def test_quantized_comparisons_match_the_reference_on_every_pair(function, dtype):

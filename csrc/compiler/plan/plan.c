@@ -142,9 +142,10 @@ static void find_last_readers(planner *p)
     }
 }
 
+/* No tensor may be empty, but for the cache that a prompt starts from. */
 static bool suits_operators(const pynn_node *node)
 {
-    for (int32_t i = 0; i < node->input_count; i++) {
+    for (int32_t i = node->type == &pynn_type_cache_update; i < node->input_count; i++) {
         if (node->inputs[i] != NULL && pynn_elements(node->inputs[i]) <= 0) {
             return false;
         }

@@ -1,4 +1,5 @@
-/* The operator for CacheUpdate, which copies only the update if the cache can stay where it is. */
+/* The operator for CacheUpdate, which copies only the update if the cache can stay where it is.
+ * Unlike other operators, it is offered an empty cache. */
 #include "layers/attention/cache_update.h"
 #include "layers/common/operands.h"
 #include "operators/operator.h"
@@ -48,7 +49,7 @@ static void run(const void *argument, const pynn_execution *execution)
     for (size_t line = 0; line < plan->lines; line++) {
         char *to = (char *)output->data + line * pitch;
         const char *from = (const char *)update->data + line * new_bytes;
-        if (cache->data != output->data) {
+        if (old_bytes > 0 && cache->data != output->data) {
             memcpy(to, (const char *)cache->data + line * old_bytes, old_bytes);
         }
         memset(to + old_bytes, 0, line_bytes - old_bytes);
@@ -88,7 +89,7 @@ pynn_status pynn_plan_cache_update(const pynn_offer *offer, pynn_operation *oper
     operation->plan = pynn_region_copy(offer->region, &plan, 1, sizeof plan, error);
     PYNN_TRY_POINTER(operation->plan, error);
     operation->accepts = fits;
-    operation->grows = true;
+    operation->grows = pynn_elements(cache) > 0;
     operation->grown_axis = axis;
     return pynn_name_operation(offer, cache, "cache_update", operation, error);
 }

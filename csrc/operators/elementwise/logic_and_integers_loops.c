@@ -116,6 +116,8 @@ BINARY(float64_mul, double, double, (x) * (y))
 BINARY(float64_div, double, double, x / y)
 BINARY(logical_and, uint8_t, uint8_t, (x != 0) & (y != 0))
 BINARY(logical_or, uint8_t, uint8_t, (x | y) != 0)
+BINARY(logical_xor, uint8_t, uint8_t, (x != 0) != (y != 0))
+BINARY(bool_equal, uint8_t, uint8_t, (x != 0) == (y != 0))
 SELECTION(select8, uint8_t)
 SELECTION(select16, uint16_t)
 SELECTION(select32, uint32_t)
@@ -199,6 +201,12 @@ pynn_strip_loop *pynn_cast_loop(pynn_dtype from, pynn_dtype to)
 
 pynn_strip_loop *pynn_comparison_loop(pynn_comparison_function function, pynn_dtype dtype)
 {
+    if (dtype == PYNN_BOOL && function == PYNN_COMPARE_EQUAL) {
+        return bool_equal;
+    }
+    if (dtype == PYNN_BOOL && function == PYNN_COMPARE_NOT_EQUAL) {
+        return logical_xor;
+    }
     return dtype == PYNN_FLOAT32 ? float32_comparisons[function]
            : dtype == PYNN_INT32 ? int32_comparisons[function]
            : dtype == PYNN_INT64 ? int64_comparisons[function]
