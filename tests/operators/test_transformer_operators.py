@@ -101,7 +101,9 @@ def test_cache_update(circular, positions):
 def test_cache_update_starts_from_an_empty_cache():
     case = Case()
     operands = case.input((2, 3, 0, 4)), case.input((2, 3, 2, 4)), np.int64([0, 3]), np.int32(7)
-    assert jobs(case.check(case.add(layers.CacheUpdate(2), *operands), tolerance=0)) == ["cache_update"]
+    assert jobs(case.check(case.add(layers.CacheUpdate(2), *operands), tolerance=0)) == [
+        "cache_update"
+    ]
 
 
 @pytest.mark.parametrize("begin", [(0, 0, 0), (1, 40, 3), (-2, 900, 900)])
