@@ -64,7 +64,8 @@ class Graph:
         self._inputs = {slot.number or 0: slot for slot in self._entry.inputs}
         self._declared = {number: slot.shape for number, slot in self._inputs.items()}
         self._shapes = {n: tuple(tensors.details(n)["shape"].tolist()) for n in self._inputs}
-        self._kept = tuple(slot.number or 0 for slot in self._entry.outputs)
+        self._outputs = tuple(slot.number or 0 for slot in self._entry.outputs)
+        self._kept = self._outputs
         if preserve_all:
             self._kept += tuple(sorted(self._computed - set(self._kept)))
         self._model: Model | None = None
@@ -106,10 +107,10 @@ class Graph:
         return found
 
     def _compile(self, shapes: list[Any], outputs: Sequence[int]) -> Model:
+        # Finding tensors by number takes a walk over the whole graph.
+        chosen = None if outputs == self._outputs else outputs or None
         with raising(RuntimeError):
-            return self._network.compile(
-                input_shapes=shapes, outputs=outputs or None, **self._options
-            )
+            return self._network.compile(input_shapes=shapes, outputs=chosen, **self._options)
 
     def _ready(self, kind: type[Exception] = ValueError) -> Model:
         if self._model is None or not self._allocated:
