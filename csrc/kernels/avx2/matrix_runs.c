@@ -16,7 +16,7 @@ VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_
     int32_t four;
     memcpy(&four, values + word * sizeof four, sizeof four);
     sums = _mm256_add_epi16(sums, _mm256_maddubs_epi16((__m256i)weights, _mm256_set1_epi32(four)));
-    __asm__("" : "+x"(sums)); /* or GCC puts off the additions, and spills the products */
+    __asm__ volatile("" : "+x"(sums)); /* or GCC puts off the additions, and spills the products */
     return sums;
 }
 

@@ -53,14 +53,6 @@ VECTOR_INLINE void load_scales(const pynn_weight_blocks *blocks, const uint8_t *
     }
 }
 
-/* Those in the header, for one vector of channels. */
-VECTOR_INLINE vf32 own_zero_points(const pynn_weight_blocks *blocks, const uint8_t *header,
-                                   size_t width, size_t channel)
-{
-    const uint8_t *bytes = header + pynn_weight_bytes(blocks->scale_format, width) + channel;
-    return vf32_from_i32(vi32_load_u8_part(bytes, VECTOR_LANES));
-}
-
 VECTOR_INLINE void load_zero_points(const pynn_weight_blocks *blocks, const uint8_t *header,
                                     size_t width, size_t channel, int vectors, vf32 *zero_points)
 {
@@ -69,9 +61,10 @@ VECTOR_INLINE void load_zero_points(const pynn_weight_blocks *blocks, const uint
         zero_points[v] = vf32_splat((float)blocks->zero_point);
     }
     if (blocks->has_zero_points) {
+        const uint8_t *bytes = header + pynn_weight_bytes(blocks->scale_format, width) + channel;
         UNROLLED
-        for (int v = 0; v < vectors; v++, channel += VECTOR_LANES) {
-            zero_points[v] += own_zero_points(blocks, header, width, channel);
+        for (int v = 0; v < vectors; v++, bytes += VECTOR_LANES) {
+            zero_points[v] += vf32_from_i32(vi32_load_u8_part(bytes, VECTOR_LANES));
         }
     }
 }

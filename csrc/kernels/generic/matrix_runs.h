@@ -108,21 +108,27 @@ typedef run_sums run_tile[BLOCK_ROWS][MATRIX_VECTORS];
 VECTOR_INLINE void sum_run(const run_job *job, const pynn_rounded_run *run, const uint8_t *weights,
                            block_tile tile, run_tile sums, int rows, int vectors)
 {
+    /* A word of values that is broadcast serves all vectors at once, and then frees its register.
+     * NEON multiplies by a lane, and has no registers for more than one vector's weights. */
+    int together = VECTOR_LANES > 4 ? vectors : 1;
     ALWAYS_UNROLLED
     for (int step = 0; step < RUN_STEPS; step++) {
         fetch_weights(weights + 4 * tile.width * step,
                       rows < BLOCK_ROWS ? vectors * sizeof(vi32) : 1);
         UNROLLED
-        for (int v = 0; v < vectors; v++) {
+        for (int v = 0; v < vectors; v += together) {
             size_t word = tile.width * step + tile.channel + (size_t)v * VECTOR_LANES;
-            vi32 both = vi32_load((const void *)(weights + 4 * word));
-            vi32 even = both & 0x0F0F0F0F;
-            vi32 odd = high_nibbles(both);
             UNROLLED
-            for (int r = 0; r < rows; r++) {
+            for (int i = 0; i < 2 * rows * together; i++) {
+                bool odd = i >= rows * together;
+                int r = i / together % rows;
+                int next = i % together;
                 const pynn_rounded_run *own = run + r * job->runs_per_row;
-                sums[r][v] = add_run_products(sums[r][v], even, own->even, step);
-                sums[r][v] = add_run_products(sums[r][v], odd, own->odd, step);
+                vi32 both =
+                    vi32_load((const int32_t *)weights + word + (size_t)next * VECTOR_LANES);
+                sums[r][v + next] = add_run_products(sums[r][v + next],
+                                                     odd ? high_nibbles(both) : both & 0x0F0F0F0F,
+                                                     odd ? own->odd : own->even, step);
             }
         }
     }
@@ -136,14 +142,17 @@ VECTOR_INLINE void RUN_PAIRS(const run_job *job, const pynn_rounded_run *run,
 #define RUN_PAIRS sum_run
 #endif
 
+/* One zero point for all weights is allowed for by where the sums start. */
 VECTOR_INLINE void add_run(const run_job *job, const pynn_rounded_run *run, const uint8_t *header,
                            const uint8_t *weights, block_tile tile, block_sums totals, int rows,
                            int vectors)
 {
+    bool has_zero_points = job->blocks->has_zero_points;
     run_tile sums;
     UNROLLED
     for (int i = 0; i < rows * vectors; i++) {
-        sums[i / vectors][i % vectors] = start_run(run[i / vectors * job->runs_per_row].start);
+        const pynn_rounded_run *own = run + i / vectors * job->runs_per_row;
+        sums[i / vectors][i % vectors] = start_run(has_zero_points ? 0 : own->start);
     }
     if (rows == 1) {
         sum_run(job, run, weights, tile, sums, 1, vectors);
@@ -151,36 +160,28 @@ VECTOR_INLINE void add_run(const run_job *job, const pynn_rounded_run *run, cons
         RUN_PAIRS(job, run, weights, tile, sums, rows, vectors);
     }
     vf32 scales[MATRIX_VECTORS];
+    vf32 zero_points[MATRIX_VECTORS];
     load_scales(job->blocks, header, tile.channel, vectors, scales);
+    load_zero_points(job->blocks, header, tile.width, tile.channel, vectors, zero_points);
     UNROLLED
     for (int v = 0; v < vectors; v++) {
-        vf32 reals[BLOCK_ROWS];
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            reals[r] = vf32_from_i32(total_of_run(sums[r][v], run[r * job->runs_per_row].start));
-        }
-        if (job->blocks->has_zero_points) {
-            vf32 zero_points = own_zero_points(job->blocks, header, tile.width,
-                                               tile.channel + (size_t)v * VECTOR_LANES);
-            UNROLLED
-            for (int r = 0; r < rows; r++) {
-                reals[r] =
-                    vf32_fma(-zero_points, vf32_splat(run[r * job->runs_per_row].sum), reals[r]);
+            const pynn_rounded_run *own = run + r * job->runs_per_row;
+            vf32 sum = vf32_from_i32(total_of_run(sums[r][v], has_zero_points ? 0 : own->start));
+            if (has_zero_points) {
+                sum = vf32_fma(-zero_points[v], vf32_splat(own->sum), sum);
             }
-        }
-        UNROLLED
-        for (int r = 0; r < rows; r++) {
-            totals[r][v] =
-                vf32_fma(reals[r], scales[v] * run[r * job->runs_per_row].scale, totals[r][v]);
+            totals[r][v] = vf32_fma(sum, scales[v] * own->scale, totals[r][v]);
         }
     }
 }
 
-VECTOR_INLINE void sum_tile(const void *shared, pynn_weight_format format, block_tile tile,
-                            block_sums sums, int rows, int vectors)
+VECTOR_INLINE void add_runs(run_job job, pynn_weight_format format, block_tile tile,
+                            block_sums sums, int rows, int vectors, bool has_zero_points)
 {
-    run_job job = *(const run_job *)shared;
-    const pynn_weight_blocks blocks = *job.blocks;
+    pynn_weight_blocks blocks = *job.blocks;
+    blocks.has_zero_points = has_zero_points; /* now a constant */
     job.blocks = &blocks;
     const pynn_rounded_run *run = job.runs + tile.row * job.runs_per_row;
     const pynn_rounded_run *end = run + job.runs_per_row;
@@ -193,6 +194,17 @@ VECTOR_INLINE void sum_tile(const void *shared, pynn_weight_format format, block
             add_run(&job, run, header, weights, tile, sums, rows, vectors);
             weights += pynn_weight_bytes(format, PYNN_RUN * tile.width);
         }
+    }
+}
+
+VECTOR_INLINE void sum_tile(const void *shared, pynn_weight_format format, block_tile tile,
+                            block_sums sums, int rows, int vectors)
+{
+    const run_job *job = shared;
+    if (job->blocks->has_zero_points) {
+        add_runs(*job, format, tile, sums, rows, vectors, true);
+    } else {
+        add_runs(*job, format, tile, sums, rows, vectors, false);
     }
 }
 

@@ -15,9 +15,9 @@ VECTOR_INLINE run_sums start_run(int32_t start)
 
 VECTOR_INLINE run_sums add_run_products(run_sums sums, vi32 weights, const int8_t *values, int word)
 {
-    __asm__("sdot %0.4s, %1.16b, %2.4b[%3]"
-            : "+w"(sums)
-            : "w"(weights), "w"(vld1q_s8(values)), "i"(word));
+    __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[%3]"
+                     : "+w"(sums)
+                     : "w"(weights), "w"(vld1q_s8(values)), "i"(word));
     return sums;
 }
 

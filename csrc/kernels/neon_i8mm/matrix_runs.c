@@ -40,12 +40,16 @@ VECTOR_INLINE void sum_run_in_pairs(const run_job *job, const pynn_rounded_run *
     UNROLLED
     for (int v = 0; v < vectors; v++) {
         const int32_t *words = (const int32_t *)weights + tile.channel + (size_t)v * VECTOR_LANES;
-        vi32 blocks[BLOCK_ROWS] = {0};
+        vi32 blocks[BLOCK_ROWS];
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            blocks[r] = pair_halves(sums[r / 2 * 2][v], sums[r / 2 * 2 + 1][v], 0); /* the starts */
+        }
         add_two_steps(words, tile.width, pairs[0], blocks, rows);
         add_two_steps(words + 2 * tile.width, tile.width, pairs[1], blocks, rows);
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            sums[r][v] += pair_halves(blocks[r / 2 * 2], blocks[r / 2 * 2 + 1], r % 2);
+            sums[r][v] = pair_halves(blocks[r / 2 * 2], blocks[r / 2 * 2 + 1], r % 2);
         }
     }
 }
