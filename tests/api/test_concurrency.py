@@ -1,6 +1,7 @@
 """Threads, fork and Ctrl-C."""
 
 import multiprocessing
+import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +13,14 @@ from support.api import accumulator, chain, countdown
 import pynn
 from pynn import layers
 
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+
 
 def in_child(function):
-    """The exit status of a forked child, which cannot hang the tests."""
+    """The exit status of a forked child, which cannot hang the tests. Windows has to risk that."""
+    if not hasattr(os, "fork"):
+        function()
+        return 0
     child = multiprocessing.get_context("fork").Process(target=function)
     child.start()
     child.join(60)
@@ -71,6 +77,7 @@ def test_ctrl_c_stops_a_batch_whichever_thread_has_the_endless_sample(starts):
     assert in_child(child) == 0
 
 
+@needs_fork
 def test_ctrl_c_works_in_a_child_forked_by_another_thread():
     statuses = []
     thread = threading.Thread(target=lambda: statuses.append(in_child(interrupt_endless_loop)))
@@ -141,6 +148,7 @@ def test_eight_threads_have_a_model_each():
     assert all(on_eight_threads(work))
 
 
+@needs_fork
 def test_a_fork_while_another_thread_holds_the_pool_and_the_state():
     inside, forked = threading.Event(), threading.Event()
 
@@ -168,6 +176,7 @@ def test_a_fork_while_another_thread_holds_the_pool_and_the_state():
     assert (status, call.result()[1].tolist()) == (0, [15, 25])
 
 
+@needs_fork
 def test_forks_while_another_thread_computes():
     net, cases = convolutions(0)
     model = net.compile(threads=2)

@@ -188,3 +188,11 @@ def test_averaging_regions(ratio, centres):
     samples[-1] = 2
     with pytest.raises(pynn.InputError, match="sample"):
         model(x, regions, samples)
+
+
+@pytest.mark.parametrize("threshold", [0, 0.3, 0.9])
+@pytest.mark.parametrize("centres", [False, True])
+def test_suppression_chooses_the_same_boxes_among_empty_and_undefined_ones(threshold, centres):
+    boxes = RNG.choice(np.float32([np.nan, np.inf, *range(30)]), (2, 203, 4))
+    scores = RNG.random((2, 3, 203), np.float32)
+    check(layers.ClassNonMaxSuppression(150, threshold, 0.1, centres), boxes, scores)

@@ -4,7 +4,9 @@ CROSS := $(abspath build/cross)
 WINDOWS_PYTHON := $(CROSS)/windows-python
 FREE_PYTHON := $(CROSS)/free-threaded-python
 WINE := WINEPREFIX=$(CROSS)/wine WINEDEBUG=-all LC_ALL=C.UTF-8
-WINDOWS_TESTS ?= tests
+# Most of the other files need more than NumPy, or links, permissions and limits as POSIX has them.
+WINDOWS_TESTS ?= tests/released tests/runtime/test_carry.py $(addprefix tests/api/test_,calls.py \
+    concurrency.py custom_ops.py inputs.py misuse.py options.py pickling.py streams.py tensor.py)
 FREE_THREADED_TESTS := $(addprefix tests/api/test_,calls.py concurrency.py custom_ops.py streams.py) \
     tests/runtime
 

@@ -3,6 +3,7 @@
 #define PYNN_LAYERS_DETECTION_BOXES_H
 
 #include "graph/context.h"
+#include "graph/layer_type.h"
 
 #include <math.h>
 
@@ -41,6 +42,16 @@ static inline float pynn_box_overlap(const pynn_box *a, const pynn_box *b)
     float shared = height > 0 && width > 0 ? height * width : 0;
     return shared / (pynn_box_area(a) + pynn_box_area(b) - shared);
 }
+
+enum { PYNN_CHOSEN_GROUP = 4 };
+
+/* Adds `box` to the `count` chosen ones, unless it overlaps one by more than `threshold`. Nothing
+ * else reads `chosen`, which has room for whole groups. */
+typedef bool pynn_box_admission(pynn_box *chosen, int32_t count, pynn_box box, float threshold);
+
+/* Runs a ClassNonMaxSuppression layer. */
+pynn_status pynn_suppress_by_class(const pynn_node *node, pynn_box_admission *admit,
+                                   pynn_context *context, pynn_error *error);
 
 typedef struct {
     float score;

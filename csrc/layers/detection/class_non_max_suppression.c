@@ -63,6 +63,7 @@ typedef struct {
     pynn_class_non_max_suppression settings;
     int32_t count; /* of one sample's boxes */
     pynn_candidates queue;
+    pynn_box_admission *admit;
     pynn_box *chosen; /* of the present class */
     int64_t (*rows)[3];
     int32_t row_count;
@@ -89,12 +90,8 @@ static pynn_status choose(suppression *s, const float *boxes, const float *score
         PYNN_TRY(pynn_poll(context, error));
         int32_t index = pynn_candidates_pop(&s->queue).index;
         pynn_box box = box_of(s, boxes + (size_t)4 * index);
-        bool overlaps = false;
-        for (int32_t i = 0; i < kept && !overlaps; i++) {
-            overlaps = pynn_box_overlap(&box, &s->chosen[i]) > s->settings.iou_threshold;
-        }
-        if (!overlaps) {
-            s->chosen[kept++] = box;
+        if (s->admit(s->chosen, kept, box, s->settings.iou_threshold)) {
+            kept++;
             s->rows =
                 pynn_region_grow(context->scratch, s->rows, s->row_count, sizeof *s->rows, error);
             PYNN_TRY_POINTER(s->rows, error);
@@ -107,7 +104,8 @@ static pynn_status choose(suppression *s, const float *boxes, const float *score
     return PYNN_OK;
 }
 
-static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
+pynn_status pynn_suppress_by_class(const pynn_node *node, pynn_box_admission *admit,
+                                   pynn_context *context, pynn_error *error)
 {
     const pynn_class_non_max_suppression *d = node->descriptor;
     const int32_t *dims = node->inputs[PYNN_SUPPRESSION_SCORES]->shape.dims;
@@ -119,7 +117,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
          pynn_suppression_setting(node, PYNN_SUPPRESSION_IOU_THRESHOLD, d->iou_threshold),
          pynn_suppression_setting(node, PYNN_SUPPRESSION_SCORE_THRESHOLD, d->score_threshold),
          d->centre_boxes},
-        .count = dims[2]};
+        .count = dims[2],
+        .admit = admit};
     const float *boxes;
     const float *scores;
     PYNN_TRY(
@@ -127,7 +126,8 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     PYNN_TRY(
         pynn_reals_view(node->inputs[PYNN_SUPPRESSION_SCORES], context->scratch, &scores, error));
     PYNN_TRY(pynn_candidates_begin(s.count, context, &s.queue, error));
-    s.chosen = pynn_scratch(context, s.count, sizeof *s.chosen, error);
+    s.chosen = pynn_scratch(context, pynn_round_up((size_t)s.count, PYNN_CHOSEN_GROUP),
+                            sizeof *s.chosen, error);
     PYNN_TRY_POINTER(s.chosen, error);
     for (int32_t line = 0; s.count > 0 && line < dims[0] * dims[1]; line++) {
         int32_t sample = line / dims[1];
@@ -136,6 +136,22 @@ static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error 
     }
     return pynn_deliver(node, context,
                         &(pynn_tensor){PYNN_INT64, {2, {s.row_count, 3}}, .data = s.rows}, error);
+}
+
+static bool admit_one_by_one(pynn_box *chosen, int32_t count, pynn_box box, float threshold)
+{
+    for (int32_t i = 0; i < count; i++) {
+        if (pynn_box_overlap(&box, &chosen[i]) > threshold) {
+            return false;
+        }
+    }
+    chosen[count] = box;
+    return true;
+}
+
+static pynn_status run(const pynn_node *node, pynn_context *context, pynn_error *error)
+{
+    return pynn_suppress_by_class(node, admit_one_by_one, context, error);
 }
 
 const pynn_layer_type pynn_type_class_non_max_suppression = {
