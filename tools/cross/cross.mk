@@ -41,10 +41,14 @@ test-windows: install $(VENV)/cross.ready $(WINDOWS_PYTHON)
 	$(WINE) PYTHONSAFEPATH=1 PYTHONPATH=tools/arm wine $(WINDOWS_PYTHON)/python.exe -m pytest -q \
 	    -p numpy_only -p no:cacheprovider $(WINDOWS_TESTS) </dev/null
 
-test-arm32: install $(VENV)/cross.ready
-	$(call cross_build,arm-linux-musleabihf,-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-arm)
-	$(BIN)/ctest --test-dir $(CROSS)/arm-linux-musleabihf --parallel $(JOBS) --output-on-failure
-	$(call same_digests,qemu-arm $(CROSS)/arm-linux-musleabihf/tests/digest)
+# The processor is what a 32-bit Raspberry Pi OS reports, and must not choose the kernels.
+test-arm32: install
+	$(BIN)/cmake -S csrc -B $(CROSS)/arm32 -G Ninja --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux \
+	    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=arm-linux-gnueabihf-gcc \
+	    -DCMAKE_EXE_LINKER_FLAGS=-static -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-arm -DPYNN_TESTS=ON
+	$(BIN)/cmake --build $(CROSS)/arm32 --parallel $(JOBS)
+	$(BIN)/ctest --test-dir $(CROSS)/arm32 --parallel $(JOBS) --output-on-failure
+	$(call same_digests,qemu-arm $(CROSS)/arm32/tests/digest)
 
 test-clang-neon: install $(VENV)/cross.ready
 	$(call cross_build,aarch64-linux-musl,,--target digest $(KERNEL_TESTS))

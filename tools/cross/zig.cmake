@@ -14,6 +14,3 @@ elseif($ENV{ZIG_TARGET} MATCHES macos)
 else()
   set(CMAKE_SYSTEM_NAME Linux)
 endif()
-
-# What a 32-bit Raspberry Pi OS reports. It is wrong for most targets, and must not matter.
-set(CMAKE_SYSTEM_PROCESSOR aarch64)
