@@ -28,10 +28,10 @@ BATCHES = (1, 2, 8, 64)
 ROUNDS = 5
 
 
-def take_turns(jobs: list[tuple[Callable[[], object], int]]) -> list[float]:
+def take_turns(jobs: list[tuple[Callable[[], object], int]], rounds: int = ROUNDS) -> list[float]:
     """Seconds per call of each function, which a round calls so many times."""
     times: list[list[float]] = [[] for _ in jobs]
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for (call, count), taken in zip(jobs, times, strict=True):
             start = time.perf_counter()
             for _ in range(count):
@@ -74,7 +74,7 @@ def measure_one_layer() -> None:
         "ONNX Runtime": running(onnxruntime),
         "and its drop-in": running(pynn.compat.onnxruntime),
     }
-    times = take_turns([(call, 20_000) for call in calls.values()])
+    times = take_turns([(call, 1000) for call in calls.values()], rounds=101)
     shown = (f"{name} {time * 1e6:.2f}" for name, time in zip(calls, times, strict=True))
     print("One ReLU on 16 values, in us:", ", ".join(shown))
 

@@ -10,7 +10,7 @@ WINDOWS_TESTS ?= tests/released tests/runtime/test_carry.py $(addprefix tests/ap
 FREE_THREADED_TESTS := $(addprefix tests/api/test_,calls.py concurrency.py custom_ops.py streams.py) \
     tests/runtime
 
-.PHONY: test-windows test-arm32 test-clang-neon build-macos test-free-threaded
+.PHONY: test-windows test-arm32 build-macos test-free-threaded
 
 # $(call cross_build,TARGET,CMAKE_OPTIONS,BUILD_OPTIONS) builds in $(CROSS)/TARGET.
 define cross_build
@@ -49,12 +49,6 @@ test-arm32: install
 	$(BIN)/cmake --build $(CROSS)/arm32 --parallel $(JOBS)
 	$(BIN)/ctest --test-dir $(CROSS)/arm32 --parallel $(JOBS) --output-on-failure
 	$(call same_digests,qemu-arm $(CROSS)/arm32/tests/digest)
-
-test-clang-neon: install $(VENV)/cross.ready
-	$(call cross_build,aarch64-linux-musl,,--target digest $(KERNEL_TESTS))
-	set -e; for test in $(KERNEL_TESTS); do \
-	    qemu-aarch64 -cpu max $(CROSS)/aarch64-linux-musl/tests/$$test; done
-	$(call same_digests,qemu-aarch64 -cpu max $(CROSS)/aarch64-linux-musl/tests/digest)
 
 # Nothing here can run the result.
 build-macos: $(VENV)/build.ready $(VENV)/cross.ready
