@@ -18,7 +18,9 @@ def rewritten(net, y, *inputs):
     net.output("y", y)
     expected = net.compile(backend="reference")(*inputs)
     tolerance = 1e-5 * np.abs(expected).max()
-    np.testing.assert_allclose(net.compile()(*inputs), expected, 0, tolerance, strict=True)
+    found = net.compile()(*inputs)
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(found, expected, 0, tolerance)
     *_, last = net.passes().values()
     return [layer for layer in last.layers if layer.inputs and layer.outputs]
 

@@ -132,7 +132,8 @@ def test_a_loop_holds_its_constant_weights_and_tells_its_shapes(turns):
     last, peaks = model(turns, x)
     expected = net.compile(backend="reference")(turns, x)
     np.testing.assert_allclose(last, expected[0], rtol=1e-4, atol=1e-4)
-    np.testing.assert_allclose(peaks, expected[1].reshape(turns, 8), rtol=1e-4, strict=True)
+    assert (peaks.shape, peaks.dtype) == ((turns, 8), np.float32)
+    np.testing.assert_allclose(peaks, expected[1].reshape(turns, 8), rtol=1e-4)
 
 
 on_any_size = pytest.mark.parametrize(

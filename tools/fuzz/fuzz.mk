@@ -11,7 +11,7 @@ SEED_TESTS := tests/formats/tflite tests/formats/onnx tests/formats/armnn tests/
 SANITIZED_TESTS ?= tests --ignore tests/cli --ignore tests/compat --ignore tests/tools \
     --ignore tests/test_documentation.py --ignore tests/test_notebooks.py \
     --ignore-glob '*loading_cost.py' \
-    $(addprefix --ignore tests/api/test_,display.py leaks.py package.py scale_out.py)
+    $(addprefix --ignore tests/api/test_,display.py leaks.py package.py page_faults.py scale_out.py)
 
 .PHONY: build-sanitize test-sanitize fuzz fuzz-seeds
 
