@@ -19,6 +19,13 @@ typedef struct {
     const int32_t *values;
 } pynn_ints;
 
+/* The `count` axes from `first` on, which all lie below PYNN_MAX_RANK. */
+static inline pynn_ints pynn_axis_range(int32_t first, int32_t count)
+{
+    static const int32_t axes[PYNN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return (pynn_ints){count, axes + first};
+}
+
 typedef struct {
     size_t size;
     const void *data;

@@ -48,6 +48,38 @@ pynn_slot *pynn_onnx_scale(pynn_onnx_op *op, pynn_slot *x, double factor)
     return pynn_onnx_cast_like(op, pynn_onnx_with(op, PYNN_BINARY_MUL, real, factor), x);
 }
 
+pynn_slot *pynn_onnx_add_optional(pynn_onnx_op *op, pynn_slot *x, pynn_slot *addend)
+{
+    return addend != NULL ? pynn_onnx_add(op, x, addend) : x;
+}
+
+pynn_slot *pynn_onnx_activation(pynn_onnx_op *op, pynn_activation activation, pynn_slot *x)
+{
+    return pynn_onnx_layer(op, &pynn_type_activation, &activation, PYNN_FROM(x));
+}
+
+pynn_slot *pynn_onnx_clamp(pynn_onnx_op *op, pynn_slot *x, float low, float high)
+{
+    if (pynn_onnx_is(op, x, PYNN_FLOATS)) {
+        return pynn_onnx_activation(op, (pynn_activation){PYNN_ACTIVATION_BOUNDED_RELU, high, low},
+                                    x);
+    }
+    return pynn_onnx_with(op, PYNN_BINARY_MINIMUM, pynn_onnx_with(op, PYNN_BINARY_MAXIMUM, x, low),
+                          high);
+}
+
+pynn_slot *pynn_onnx_hard_sigmoid(pynn_onnx_op *op, pynn_slot *x, float alpha, float beta)
+{
+    pynn_activation line = {PYNN_ACTIVATION_LINEAR, alpha, beta};
+    return pynn_onnx_clamp(op, pynn_onnx_activation(op, line, x), 0, 1);
+}
+
+pynn_slot *pynn_onnx_swish(pynn_onnx_op *op, pynn_slot *x, float alpha)
+{
+    pynn_slot *scaled = pynn_onnx_scale(op, x, alpha);
+    return pynn_onnx_mul(op, x, pynn_onnx_activate(op, PYNN_ACTIVATION_SIGMOID, scaled));
+}
+
 pynn_slot *pynn_onnx_invert(pynn_onnx_op *op, pynn_slot *x)
 {
     pynn_slot *ones = pynn_onnx_cast_like(op, pynn_onnx_integer(op, -1), x);

@@ -30,6 +30,21 @@ pynn_slot *pynn_onnx_test(pynn_onnx_op *op, pynn_comparison_function function, p
 /* Adds nothing for a factor of 1. */
 pynn_slot *pynn_onnx_scale(pynn_onnx_op *op, pynn_slot *x, double factor);
 
+/* `x` alone if the addend is NULL. */
+pynn_slot *pynn_onnx_add_optional(pynn_onnx_op *op, pynn_slot *x, pynn_slot *addend);
+
+/* An activation with its parameters. */
+pynn_slot *pynn_onnx_activation(pynn_onnx_op *op, pynn_activation activation, pynn_slot *x);
+
+/* Keeps `x` between two limits. */
+pynn_slot *pynn_onnx_clamp(pynn_onnx_op *op, pynn_slot *x, float low, float high);
+
+/* alpha x + beta, kept between 0 and 1. */
+pynn_slot *pynn_onnx_hard_sigmoid(pynn_onnx_op *op, pynn_slot *x, float alpha, float beta);
+
+/* x sigmoid(alpha x) */
+pynn_slot *pynn_onnx_swish(pynn_onnx_op *op, pynn_slot *x, float alpha);
+
 /* Flips every bit of an integer. */
 pynn_slot *pynn_onnx_invert(pynn_onnx_op *op, pynn_slot *x);
 

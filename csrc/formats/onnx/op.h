@@ -1,11 +1,10 @@
 /* A node that is being translated, and all that a mapper needs to turn it into layers:
  *
- *     static void map_swish(pynn_onnx_op *op)
+ *     static void map_mish(pynn_onnx_op *op)
  *     {
  *         pynn_slot *x = pynn_onnx_input(op, 0);
- *         pynn_slot *alpha = pynn_onnx_scalar(op, x, pynn_onnx_float(op, "alpha", 1));
- *         pynn_slot *scaled = pynn_onnx_mul(op, x, alpha);
- *         pynn_slot *gate = pynn_onnx_activate(op, PYNN_ACTIVATION_SIGMOID, scaled);
+ *         pynn_slot *soft = pynn_onnx_activate(op, PYNN_ACTIVATION_SOFT_RELU, x);
+ *         pynn_slot *gate = pynn_onnx_activate(op, PYNN_ACTIVATION_TANH, soft);
  *         pynn_onnx_output(op, 0, pynn_onnx_mul(op, x, gate));
  *     }
  *

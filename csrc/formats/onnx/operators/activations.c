@@ -4,20 +4,6 @@
 
 #include <math.h>
 
-static pynn_slot *activate(pynn_onnx_op *op, pynn_activation activation, pynn_slot *x)
-{
-    return pynn_onnx_layer(op, &pynn_type_activation, &activation, PYNN_FROM(x));
-}
-
-static pynn_slot *bound(pynn_onnx_op *op, pynn_slot *x, float low, float high)
-{
-    if (pynn_onnx_is(op, x, PYNN_FLOATS)) {
-        return activate(op, (pynn_activation){PYNN_ACTIVATION_BOUNDED_RELU, high, low}, x);
-    }
-    return pynn_onnx_with(op, PYNN_BINARY_MINIMUM, pynn_onnx_with(op, PYNN_BINARY_MAXIMUM, x, low),
-                          high);
-}
-
 static void map_plain(pynn_onnx_op *op)
 {
     pynn_onnx_output(op, 0, pynn_onnx_activate(op, op->mapping->variant, pynn_onnx_input(op, 0)));
@@ -49,7 +35,7 @@ static void map_clip(pynn_onnx_op *op)
     float low = pynn_onnx_float(op, "min", -INFINITY);
     float high = pynn_onnx_float(op, "max", INFINITY);
     if (read_limit(op, 1, &low) && read_limit(op, 2, &high)) {
-        pynn_onnx_output(op, 0, bound(op, x, low, high));
+        pynn_onnx_output(op, 0, pynn_onnx_clamp(op, x, low, high));
         return;
     }
     for (int32_t i = 1; i <= 2; i++) {
@@ -95,7 +81,7 @@ static void map_elu(pynn_onnx_op *op)
 static void map_selu(pynn_onnx_op *op)
 {
     pynn_activation elu = {PYNN_ACTIVATION_ELU, pynn_onnx_float(op, "alpha", 1.67326319F)};
-    pynn_slot *result = activate(op, elu, pynn_onnx_input(op, 0));
+    pynn_slot *result = pynn_onnx_activation(op, elu, pynn_onnx_input(op, 0));
     pynn_onnx_output(op, 0, pynn_onnx_scale(op, result, pynn_onnx_float(op, "gamma", 1.05070102F)));
 }
 
@@ -116,25 +102,23 @@ static void map_celu(pynn_onnx_op *op)
 
 static void map_hard_sigmoid(pynn_onnx_op *op)
 {
-    pynn_activation line = {PYNN_ACTIVATION_LINEAR, pynn_onnx_float(op, "alpha", 0.2F),
-                            pynn_onnx_float(op, "beta", 0.5F)};
-    pynn_onnx_output(op, 0, bound(op, activate(op, line, pynn_onnx_input(op, 0)), 0, 1));
+    float alpha = pynn_onnx_float(op, "alpha", 0.2F);
+    float beta = pynn_onnx_float(op, "beta", 0.5F);
+    pynn_onnx_output(op, 0, pynn_onnx_hard_sigmoid(op, pynn_onnx_input(op, 0), alpha, beta));
 }
 
 static void map_swish(pynn_onnx_op *op)
 {
     pynn_slot *x = pynn_onnx_input(op, 0);
-    pynn_slot *scaled = pynn_onnx_scale(op, x, pynn_onnx_float(op, "alpha", 1));
-    pynn_slot *gate = pynn_onnx_activate(op, PYNN_ACTIVATION_SIGMOID, scaled);
-    pynn_onnx_output(op, 0, pynn_onnx_mul(op, x, gate));
+    pynn_onnx_output(op, 0, pynn_onnx_swish(op, x, pynn_onnx_float(op, "alpha", 1)));
 }
 
 static void map_mish(pynn_onnx_op *op)
 {
     pynn_slot *x = pynn_onnx_input(op, 0);
     pynn_slot *soft = pynn_onnx_activate(op, PYNN_ACTIVATION_SOFT_RELU, x);
-    pynn_onnx_output(op, 0,
-                     pynn_onnx_mul(op, x, pynn_onnx_activate(op, PYNN_ACTIVATION_TANH, soft)));
+    pynn_slot *gate = pynn_onnx_activate(op, PYNN_ACTIVATION_TANH, soft);
+    pynn_onnx_output(op, 0, pynn_onnx_mul(op, x, gate));
 }
 
 static void map_softsign(pynn_onnx_op *op)

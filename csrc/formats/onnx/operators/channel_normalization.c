@@ -49,11 +49,9 @@ static void map_lp_normalization(pynn_onnx_op *op)
         pynn_onnx_invalid(op, "p is %d, expected 1 or 2", p);
     }
     pynn_slot *x = pynn_onnx_input(op, 0);
-    pynn_reduce sum = {PYNN_REDUCE_SUM, PYNN_LIST(pynn_onnx_int(op, "axis", -1)),
-                       .keep_dims = true};
-    pynn_slot *norm = pynn_onnx_layer(
-        op, &pynn_type_reduce, &sum,
-        PYNN_FROM(pynn_onnx_unary(op, p == 1 ? PYNN_UNARY_ABS : PYNN_UNARY_SQUARE, x)));
+    pynn_slot *terms = pynn_onnx_unary(op, p == 1 ? PYNN_UNARY_ABS : PYNN_UNARY_SQUARE, x);
+    int32_t axis = pynn_onnx_int(op, "axis", -1);
+    pynn_slot *norm = pynn_onnx_reduce(op, PYNN_REDUCE_SUM, terms, PYNN_LIST(axis), true);
     norm = p == 1 ? norm : pynn_onnx_unary(op, PYNN_UNARY_SQRT, norm);
     pynn_slot *is_zero = pynn_onnx_test(op, PYNN_COMPARE_EQUAL, norm, 0);
     norm = pynn_onnx_select(op, is_zero, pynn_onnx_scalar(op, x, 1), norm);

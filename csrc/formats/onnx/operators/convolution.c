@@ -252,13 +252,6 @@ static void map_convolution(pynn_onnx_op *op)
     pynn_onnx_output(op, 0, convolve_inputs(op));
 }
 
-static pynn_slot *activate(pynn_onnx_op *op, pynn_slot *x, pynn_activation_function function,
-                           float a, float b)
-{
-    return pynn_onnx_layer(op, &pynn_type_activation, &(pynn_activation){function, a, b},
-                           PYNN_FROM(x));
-}
-
 /* ONNX Runtime's Conv with a sum and an activation after it. */
 static void map_fused_convolution(pynn_onnx_op *op)
 {
@@ -277,16 +270,15 @@ static void map_fused_convolution(pynn_onnx_op *op)
         return;
     }
     pynn_slot *y = convolve_inputs(op);
-    y = pynn_onnx_has_input(op, 3) ? pynn_onnx_add(op, y, pynn_onnx_input(op, 3)) : y;
+    y = pynn_onnx_add_optional(op, y, pynn_onnx_input(op, 3));
     if (kind <= HARD_SWISH) {
         y = pynn_onnx_activate(op, plain[kind], y);
     } else if (kind == LEAKY_RELU) {
-        y = activate(op, y, PYNN_ACTIVATION_LEAKY_RELU, p.values[0], 0);
+        y = pynn_onnx_activation(op, (pynn_activation){PYNN_ACTIVATION_LEAKY_RELU, p.values[0]}, y);
     } else if (kind == CLIP) {
-        y = activate(op, y, PYNN_ACTIVATION_BOUNDED_RELU, p.values[1], p.values[0]);
+        y = pynn_onnx_clamp(op, y, p.values[0], p.values[1]);
     } else if (kind == HARD_SIGMOID) {
-        y = activate(op, y, PYNN_ACTIVATION_LINEAR, p.values[0], p.values[1]);
-        y = activate(op, y, PYNN_ACTIVATION_BOUNDED_RELU, 1, 0);
+        y = pynn_onnx_hard_sigmoid(op, y, p.values[0], p.values[1]);
     }
     pynn_onnx_output(op, 0, y);
 }
@@ -321,7 +313,7 @@ static void map_causal_convolution(pynn_onnx_op *op)
     pynn_slot *y = pynn_onnx_window_leave(op, &c.window, convolve(op, &c));
     y = pynn_onnx_slice_axis(op, y, zero, length, 2);
     if (pynn_onnx_choice(op, "activation", activations, 0) > 0) {
-        y = pynn_onnx_mul(op, y, pynn_onnx_activate(op, PYNN_ACTIVATION_SIGMOID, y));
+        y = pynn_onnx_swish(op, y, 1);
     }
     pynn_onnx_output(op, 0, y);
     pynn_strided_slice last = {PYNN_LIST(0, 0, (int32_t)-history), PYNN_LIST(0, 0, 0),

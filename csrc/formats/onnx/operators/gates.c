@@ -5,13 +5,7 @@
 
 static pynn_slot *with_bias(pynn_onnx_op *op, pynn_slot *x, int32_t input)
 {
-    return pynn_onnx_has_input(op, input) ? pynn_onnx_add(op, x, pynn_onnx_input(op, input)) : x;
-}
-
-static pynn_slot *swish(pynn_onnx_op *op, pynn_slot *x, float alpha)
-{
-    pynn_slot *scaled = pynn_onnx_scale(op, x, alpha);
-    return pynn_onnx_mul(op, x, pynn_onnx_activate(op, PYNN_ACTIVATION_SIGMOID, scaled));
+    return pynn_onnx_add_optional(op, x, pynn_onnx_input(op, input));
 }
 
 /* The first half of the last axis, whose sibling is the second. */
@@ -60,12 +54,12 @@ static void map_bias_add(pynn_onnx_op *op)
 static void map_quick_gelu(pynn_onnx_op *op)
 {
     pynn_slot *x = pynn_onnx_input(op, 0);
-    pynn_onnx_output(op, 0, swish(op, x, pynn_onnx_float(op, "alpha", 1.702F)));
+    pynn_onnx_output(op, 0, pynn_onnx_swish(op, x, pynn_onnx_float(op, "alpha", 1.702F)));
 }
 
 static void map_swiglu(pynn_onnx_op *op)
 {
-    pynn_slot *gate = swish(op, pynn_onnx_input(op, 0), pynn_onnx_float(op, "alpha", 1));
+    pynn_slot *gate = pynn_onnx_swish(op, pynn_onnx_input(op, 0), pynn_onnx_float(op, "alpha", 1));
     pynn_onnx_output(op, 0, pynn_onnx_mul(op, gate, pynn_onnx_input(op, 1)));
 }
 

@@ -1,5 +1,4 @@
-/* The operators that read, write or find elements by index, and the losses, which do so by class.
- */
+/* The operators that read, write or find elements by index, and the losses, which pick classes. */
 #include "formats/onnx/compose.h"
 #include "layers/indexing/elements.h"
 #include "layers/indexing/gather.h"

@@ -163,7 +163,6 @@ static bool has_both_signs(pynn_ints axes)
 
 static void map_slice(pynn_onnx_op *op)
 {
-    static const int32_t first_axes[PYNN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     pynn_strided_slice slice = {pynn_onnx_ints(op, "starts"), pynn_onnx_ints(op, "ends")};
     pynn_slot *sources[] = {pynn_onnx_input(op, 0), NULL, NULL, NULL};
     pynn_ints axes = pynn_onnx_ints(op, "axes");
@@ -172,7 +171,7 @@ static void map_slice(pynn_onnx_op *op)
         pynn_slot *starts = pynn_onnx_parameter(op, STARTS, &slice.begin);
         int32_t count =
             starts != NULL ? pynn_elements(pynn_onnx_info(op, starts)) : slice.begin.count;
-        axes = (pynn_ints){(int32_t)pynn_min(count, PYNN_MAX_RANK), first_axes};
+        axes = pynn_axis_range(0, (int32_t)pynn_min(count, PYNN_MAX_RANK));
     }
     if (computed || (pynn_onnx_rank(op, sources[0]) == PYNN_UNKNOWN && has_both_signs(axes))) {
         sources[PYNN_STRIDED_SLICE_BEGIN] = spread_computed(op, sources[0], STARTS, 0);

@@ -46,18 +46,13 @@ static void map_layer_normalization(pynn_onnx_op *op)
     output_statistics(op, x, d, centres ? 1 : 0, centres ? 2 : 1);
 }
 
-static pynn_slot *add_if_present(pynn_onnx_op *op, pynn_slot *x, pynn_slot *addend)
-{
-    return addend != NULL ? pynn_onnx_add(op, x, addend) : x;
-}
-
 /* The inputs are x, skip, gamma, beta unless it is simplified, and a bias. */
 static void map_skip_layer_normalization(pynn_onnx_op *op)
 {
     bool has_beta = op->mapping->type == &pynn_type_layer_normalization;
     pynn_layer_normalization d = {-1, pynn_onnx_float(op, "epsilon", 1e-12F)};
     pynn_slot *sum = pynn_onnx_input(op, 0);
-    sum = add_if_present(op, sum, pynn_onnx_input(op, has_beta ? 4 : 3));
+    sum = pynn_onnx_add_optional(op, sum, pynn_onnx_input(op, has_beta ? 4 : 3));
     sum = pynn_onnx_add(op, sum, pynn_onnx_input(op, 1));
     pynn_slot *gamma = pynn_onnx_input(op, 2);
     pynn_slot *beta = has_beta ? pynn_onnx_input(op, 3) : NULL;
@@ -139,13 +134,13 @@ static void map_group_norm(pynn_onnx_op *op)
         pynn_onnx_flag(op, "channels_last", true) ? PYNN_NHWC : PYNN_NCHW,
     };
     pynn_slot *x = pynn_onnx_input(op, 0);
-    x = add_if_present(op, x, along_channels(op, pynn_onnx_input(op, 4), d.layout));
-    x = add_if_present(op, x, along_channels(op, pynn_onnx_input(op, 3), d.layout));
+    x = pynn_onnx_add_optional(op, x, along_channels(op, pynn_onnx_input(op, 4), d.layout));
+    x = pynn_onnx_add_optional(op, x, along_channels(op, pynn_onnx_input(op, 3), d.layout));
     pynn_slot *gamma = pynn_onnx_input(op, 1);
     pynn_slot *y = pynn_onnx_layer(op, &pynn_type_group_normalization, &d,
                                    PYNN_FROM(x, gamma, pynn_onnx_input(op, 2)));
     if (pynn_onnx_flag(op, "activation", false)) {
-        y = pynn_onnx_mul(op, y, pynn_onnx_activate(op, PYNN_ACTIVATION_SIGMOID, y));
+        y = pynn_onnx_swish(op, y, 1);
     }
     pynn_onnx_output(op, 0, y);
     pynn_onnx_output(op, 1, x);

@@ -205,12 +205,11 @@ static void map_lp_pool(pynn_onnx_op *op)
 /* Without a rank, the spatial axes are pooled as one. */
 static void map_global_pool(pynn_onnx_op *op)
 {
-    static const int32_t spatial[] = {2, 3, 4, 5, 6, 7};
     pynn_slot *x = pynn_onnx_input(op, 0);
     int32_t rank = pynn_onnx_rank(op, x);
     int32_t count = rank != PYNN_UNKNOWN ? (int32_t)pynn_max(rank - 2, 0) : 1;
-    pynn_reduce d = {
-        op->mapping->variant, {count, spatial}, .keep_dims = true, .listed_only = true};
+    pynn_reduce d = {op->mapping->variant, pynn_axis_range(2, count), .keep_dims = true,
+                     .listed_only = true};
     bool norm = d.function == PYNN_REDUCE_SUM;
     pynn_slot *y = rank != PYNN_UNKNOWN ? x : pynn_onnx_reshape(op, x, PYNN_LIST(0, 0, -1));
     y = pynn_onnx_layer(op, &pynn_type_reduce, &d, PYNN_FROM(norm ? power(op, y, false) : y));

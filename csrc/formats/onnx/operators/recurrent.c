@@ -2,17 +2,10 @@
 #include "formats/onnx/operators/recurrent.h"
 
 #include "base/integers.h"
+#include "base/os/text.h"
 #include "formats/onnx/compose.h"
 #include "layers/matrix/fully_connected.h"
 #include "layers/movement/split.h"
-
-#ifdef _WIN32
-#include <string.h>
-#undef strcasecmp
-#define strcasecmp _stricmp
-#else
-#include <strings.h>
-#endif
 
 enum { X, WEIGHTS, RECURRENT_WEIGHTS, BIASES, LENGTHS, STATE, CELL_STATE, PEEPHOLES };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
@@ -55,7 +48,7 @@ static pynn_gate_activation next_activation(pynn_onnx_op *op, activation_lists *
     }
     const char *name = lists->names.values[lists->next_name++];
     for (size_t f = 0; f < PYNN_COUNT_OF(functions); f++) {
-        if (strcasecmp(name, functions[f].name) == 0) {
+        if (pynn_same_ignoring_case(name, functions[f].name)) {
             float values[2] = {0};
             for (int32_t i = 0; i < functions[f].parameters; i++) {
                 int32_t at = lists->next_parameters[i]++;

@@ -80,14 +80,13 @@ static pynn_slot *resize_image(pynn_onnx_op *op, const resizing *r)
 
 static void emit(pynn_onnx_op *op, resizing *r)
 {
-    static const int32_t all_axes[PYNN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     if ((r->sizes == NULL) == (r->scales == NULL)) {
         pynn_onnx_invalid(op, "it needs either scales or sizes");
     }
     pynn_slot *y = resize_image(op, r);
     if (y == NULL) {
         int32_t rank = pynn_onnx_rank(op, r->x);
-        r->d.axes = r->d.axes.count == 0 && rank > 0 ? (pynn_ints){rank, all_axes} : r->d.axes;
+        r->d.axes = r->d.axes.count == 0 && rank > 0 ? pynn_axis_range(0, rank) : r->d.axes;
         y = pynn_onnx_layer(op, &pynn_type_interpolate, &r->d,
                             PYNN_FROM(r->x, r->sizes, r->scales, r->region));
     }

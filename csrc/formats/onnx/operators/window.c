@@ -64,9 +64,8 @@ pynn_onnx_window pynn_onnx_window_of(pynn_onnx_op *op, int32_t rank)
 
 pynn_slot *pynn_onnx_mirror(pynn_onnx_op *op, const pynn_onnx_window *window, pynn_slot *x)
 {
-    static const int32_t spatial[] = {2, 3, 4};
-    return pynn_onnx_layer(op, &pynn_type_reverse_v2, &(pynn_reverse_v2){{window->axes, spatial}},
-                           PYNN_FROM(x));
+    pynn_reverse_v2 spatial = {pynn_axis_range(2, window->axes)};
+    return pynn_onnx_layer(op, &pynn_type_reverse_v2, &spatial, PYNN_FROM(x));
 }
 
 static bool is_mirrored(const pynn_onnx_window *window)

@@ -7,13 +7,10 @@
 #include "layers/reduction/softmax.h"
 #include "layers/shape/reshape.h"
 
-static const int32_t all_axes[PYNN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-
 static pynn_ints axes_from(int32_t first, int32_t end)
 {
     first = (int32_t)pynn_clamp(first, 0, PYNN_MAX_RANK);
-    return (pynn_ints){(int32_t)pynn_clamp(end - first, 0, PYNN_MAX_RANK - first),
-                       all_axes + first};
+    return pynn_axis_range(first, (int32_t)pynn_clamp(end - first, 0, PYNN_MAX_RANK - first));
 }
 
 /* In the operators that have int8 kernels. */
