@@ -229,6 +229,7 @@ typedef struct {
     pynn_float_multiply *multiply;
     pynn_winograd_kernels winograd[PYNN_WINOGRAD_SIZES];
     const pynn_float_product *narrow; /* NULL, or faster for a layer that fits one of its panels */
+    const pynn_float_product *dots;   /* for a few channels: vectors run along the depth */
     const pynn_small_weights *small_weights; /* by format, for the four that floats can meet */
     const pynn_dynamic_kernels *dynamic;
 } pynn_float_matrix;
@@ -282,6 +283,9 @@ extern const pynn_run_kernels pynn_runs_avx512;
 extern const pynn_integer_matrix pynn_integer_matrix_avx2;
 pynn_integer_multiply pynn_multiply_words_avx2;
 extern const pynn_winograd_kernels pynn_integer_winograd_avx2[PYNN_WINOGRAD_SIZES];
+extern const pynn_float_product pynn_float_dots_portable;
+extern const pynn_float_product pynn_float_dots_avx2;
+extern const pynn_float_product pynn_float_dots_avx512;
 extern const pynn_float_product pynn_narrow_float_product_avx512;
 extern const pynn_integer_product pynn_narrow_integer_product_avx512;
 

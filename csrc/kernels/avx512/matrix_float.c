@@ -14,5 +14,6 @@ const pynn_float_matrix pynn_float_matrix_avx512 = {
     .winograd = WINOGRAD_KERNELS,
     .small_weights = pynn_small_weights_avx512,
     .dynamic = &dynamic_kernels,
+    .dots = &pynn_float_dots_avx512,
     .narrow = &pynn_narrow_float_product_avx512,
 };

@@ -35,4 +35,5 @@ const pynn_float_matrix pynn_float_matrix_neon = {
     .winograd = WINOGRAD_KERNELS,
     .small_weights = pynn_small_weights_neon,
     .dynamic = &dynamic_kernels,
+    .dots = &pynn_float_dots_neon,
 };

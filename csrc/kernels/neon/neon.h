@@ -12,6 +12,7 @@
 #define VECTOR_INLINE static inline __attribute__((__always_inline__))
 
 extern const pynn_float_matrix pynn_float_matrix_neon;
+extern const pynn_float_product pynn_float_dots_neon;
 extern const pynn_small_weights pynn_small_weights_neon[PYNN_WEIGHT_FORMATS];
 extern const pynn_run_kernels pynn_runs_neon;
 extern const pynn_run_kernels pynn_runs_neon_dot;

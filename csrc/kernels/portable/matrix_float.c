@@ -14,4 +14,5 @@ const pynn_float_matrix pynn_float_matrix_portable = {
     .winograd = WINOGRAD_KERNELS,
     .small_weights = pynn_small_weights_portable,
     .dynamic = &dynamic_kernels,
+    .dots = &pynn_float_dots_portable,
 };

@@ -225,8 +225,9 @@ static pynn_status divide(const pynn_offer *offer, pynn_gemm *gemm, pynn_error *
     }
 
     /* Fetching weights takes about as long as multiplying them by four rows. */
-    size_t steps = pynn_size_multiply(gemm->images * (image_pixels + 4),
-                                      weight_bytes / (p->tile->lanes * sizeof(float)));
+    size_t vector_bytes = pynn_max(p->tile->lanes, p->tile->group) * sizeof(float);
+    size_t steps =
+        pynn_size_multiply(gemm->images * (image_pixels + 4), weight_bytes / vector_bytes);
     size_t threads = (size_t)pynn_min(offer->threads, (int64_t)(steps / (LEAST_SHARED_STEPS / 2)));
     size_t panels = gemm->groups * p->panels;
     size_t multiple = 1;

@@ -148,6 +148,16 @@ static inline void interleave_vectors(const uint8_t *const from[PIECE_CHANNELS],
     }
 }
 
+static inline void interleave_groups(const uint8_t *const *from, size_t channels, size_t first,
+                                     size_t end, size_t group_bytes, uint8_t *to, size_t stride)
+{
+    for (size_t g = first; g < end; g++) {
+        for (size_t c = 0; c < channels; c++) {
+            memcpy(to + g * stride + c * group_bytes, from[c] + g * group_bytes, group_bytes);
+        }
+    }
+}
+
 static inline void interleave(const uint8_t *const from[PIECE_CHANNELS], size_t groups,
                               size_t group_bytes, uint8_t *to, size_t stride)
 {
@@ -156,11 +166,7 @@ static inline void interleave(const uint8_t *const from[PIECE_CHANNELS], size_t 
     for (; (group_bytes == 2 || group_bytes == 4) && g + together <= groups; g += together) {
         interleave_vectors(from, g * group_bytes, group_bytes, to + g * stride, stride);
     }
-    for (; g < groups; g++) {
-        for (size_t c = 0; c < PIECE_CHANNELS; c++) {
-            memcpy(to + g * stride + c * group_bytes, from[c] + g * group_bytes, group_bytes);
-        }
-    }
+    interleave_groups(from, PIECE_CHANNELS, g, groups, group_bytes, to, stride);
 }
 
 /* `group` rows of sixteen bytes, which are neighbouring channels, become the channels' groups. */
@@ -225,8 +231,9 @@ static void pack_columns(const packer *k, ptrdiff_t at, size_t count, size_t gro
             interleave(runs, groups, 1, to + first, stride);
         } else if (k->group_bytes == 8) {
             interleave(runs, groups, 8, to + first * 8, stride);
-        } else {
-            interleave(runs, groups, k->group_bytes, to + first * k->group_bytes, stride);
+        } else { /* only a panel of such long groups may be narrower than a piece */
+            interleave_groups(runs, pynn_min(k->width - first, PIECE_CHANNELS), 0, groups,
+                              k->group_bytes, to + first * k->group_bytes, stride);
         }
     }
 }

@@ -133,28 +133,52 @@ void pynn_product_keep_filters_small(pynn_product *product, const pynn_tensor *w
     }
 }
 
-static void choose_float_kernel(pynn_product *p, size_t channels, size_t depth)
+static bool fits_one_panel(const pynn_product *p, const pynn_matrix_tile *tile)
 {
+    return p->channels <= (size_t)tile->lanes * tile->vectors;
+}
+
+/* The vector multiplications that one row takes. */
+static size_t steps_on(const pynn_product *p, const pynn_matrix_tile *tile)
+{
+    return pynn_divide_up(p->channels, tile->lanes) * p->segments *
+           pynn_divide_up(p->depth, tile->group);
+}
+
+static void use_float_kernel(pynn_product *p, const pynn_float_product *kernel)
+{
+    p->tile = &kernel->tile;
+    p->multiply_floats = kernel->multiply;
+}
+
+static void choose_float_kernel(pynn_product *p)
+{
+    enum { STEPS_TO_SUM_LANES = 10 };
     const pynn_float_matrix *real = p->kernels->real;
-    const pynn_float_product *narrow = real->narrow;
     bool is_small = p->format != PYNN_WEIGHTS_FLOAT32;
-    bool fits = narrow != NULL && !is_small && depth >= narrow->tile.group &&
-                channels <= (size_t)narrow->tile.lanes * narrow->tile.vectors;
-    p->tile = p->rounds_runs ? &p->kernels->integer->runs->tile
-              : fits         ? &narrow->tile
-                             : &real->tile;
-    p->multiply_floats = fits ? narrow->multiply : real->multiply;
+    p->tile = &real->tile;
+    p->multiply_floats = real->multiply;
+    if (!is_small && real->narrow != NULL && fits_one_panel(p, &real->narrow->tile) &&
+        p->depth >= real->narrow->tile.group) {
+        use_float_kernel(p, real->narrow);
+    }
+    if (!is_small && !p->avoids_dots && fits_one_panel(p, &real->dots->tile) &&
+        steps_on(p, &real->dots->tile) + p->channels * STEPS_TO_SUM_LANES < steps_on(p, p->tile)) {
+        use_float_kernel(p, real->dots);
+    }
+    p->tile = p->rounds_runs ? &p->kernels->integer->runs->tile : p->tile;
     p->group = is_small ? pynn_weight_formats[p->format].float_group : p->tile->group;
     p->name = is_small && !p->rounds_runs ? real->small_weights[p->format].name : p->tile->name;
 }
 
-static void choose_integer_kernel(pynn_product *p, size_t channels, size_t segments, size_t depth)
+static void choose_integer_kernel(pynn_product *p)
 {
     enum { LEAST_NARROW_TERMS = 64 }; /* to repay its longer finish */
     const pynn_integer_matrix *integer = p->kernels->integer;
     const pynn_integer_product *narrow = integer->narrow;
-    bool fits = narrow != NULL && channels <= (size_t)narrow->tile.lanes * narrow->tile.vectors &&
-                segments * depth >= LEAST_NARROW_TERMS && depth >= 2 * (size_t)narrow->tile.group;
+    bool fits = narrow != NULL && fits_one_panel(p, &narrow->tile) &&
+                p->segments * p->depth >= LEAST_NARROW_TERMS &&
+                p->depth >= 2 * (size_t)narrow->tile.group;
     p->tile = fits ? &narrow->tile : &integer->tile;
     p->multiply_integers = p->format == PYNN_WEIGHTS_16_BIT ? integer->multiply_words
                            : fits                           ? narrow->multiply
@@ -233,12 +257,12 @@ bool pynn_product_shape(pynn_product *p, size_t channels, size_t segments, size_
     p->segments = segments;
     p->depth = depth;
     if (p->kind == PYNN_PRODUCT_FLOAT) {
-        choose_float_kernel(p, channels, depth);
+        choose_float_kernel(p);
         divide_channels(p);
         slice_floats(p);
         p->weights_offset = pynn_round_up(p->panel_channels * sizeof(float), PYNN_ALIGNMENT);
     } else {
-        choose_integer_kernel(p, channels, segments, depth);
+        choose_integer_kernel(p);
         divide_channels(p);
         lay_out_integers(p);
         p->scratch_bytes = integer_scratch_bytes(p);

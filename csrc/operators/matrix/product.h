@@ -46,6 +46,7 @@ typedef struct {
     bool float_product;
     bool wide;
     bool rounds_runs; /* of its float rows, as pynn_run_kernels does */
+    bool avoids_dots; /* so that a panel's width is a multiple of 4 */
 
     pynn_weight_format format; /* as packed */
     pynn_weight_blocks blocks; /* of small weights under floats */

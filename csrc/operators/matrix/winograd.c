@@ -87,11 +87,21 @@ static size_t growth(const pynn_offer *offer, const pynn_product *p, size_t size
     return pynn_weight_bytes(p->format, points) - pynn_tensor_bytes(weights);
 }
 
+/* With so few filters, transforming the input alone takes longer than the direct method. */
+static bool runs_on_dots(const pynn_convolution_geometry *g, pynn_product direct)
+{
+    pynn_product_shape(&direct, (size_t)g->output.channels, TAPS, TAPS * (size_t)g->input.channels);
+    return direct.tile == &direct.kernels->real->dots->tile;
+}
+
 /* The fastest kernels that the plan can afford, or NULL for the direct method. */
 static const pynn_winograd_kernels *
 choose(const pynn_offer *offer, const pynn_convolution_geometry *g, const pynn_product *p)
 {
     bool forced = offer->method == PYNN_METHOD_WINOGRAD;
+    if (!forced && runs_on_dots(g, *p)) {
+        return NULL;
+    }
     size_t spent = offer->expanded_bytes != NULL ? *offer->expanded_bytes : 0;
     const pynn_winograd_kernels *sizes = p->kind == PYNN_PRODUCT_FLOAT ? p->kernels->real->winograd
                                          : p->kind == PYNN_PRODUCT_BYTES
@@ -175,6 +185,7 @@ pynn_status pynn_winograd_plan(const pynn_offer *offer, const pynn_product *prod
     PYNN_TRY_POINTER(plan, error);
     *plan = (pynn_winograd){kernels, *product, g};
     plan->points = (kernels->size + 2) * (kernels->size + 2);
+    plan->product.avoids_dots = true;
     pynn_product_shape(&plan->product, (size_t)g.output.channels, 1, (size_t)g.input.channels);
     PYNN_TRY(divide(offer, plan, error));
     if (plan->strips.row_offsets == NULL) {

@@ -321,7 +321,7 @@ static void test_tile(const pynn_matrix_kernels *kernels, size_t rows, size_t ch
 {
     const pynn_float_matrix *real = kernels->real;
     const pynn_float_product *reals[] = {&(pynn_float_product){real->tile, real->multiply},
-                                         real->narrow, NULL};
+                                         real->narrow, real->dots};
     const pynn_integer_matrix *integer = kernels->integer;
     pynn_integer_product words = {integer->tile, integer->multiply_words};
     const pynn_integer_product *integers[] = {
