@@ -57,6 +57,28 @@ def test_convolution_divides_its_work(arithmetic, image, shape):
     case.check(case.weighted(layers.Convolution2d(padding="same"), case.data(image), shape))
 
 
+@pytest.mark.parametrize("filters", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    ("image", "size", "constant"),
+    [
+        pytest.param((1, 9, 11, 37), 3, True, id="odd_depth"),
+        pytest.param((2, 7, 7, 64), 3, False, id="late_weights"),
+        pytest.param((1, 3, 5, 40_000), 1, True, id="in_slices"),
+    ],
+)
+def test_few_filters_are_multiplied_along_their_depth(filters, image, size, constant):
+    case = Case(filters)
+    descriptor = layers.Convolution2d(padding="same", activation="relu6")
+    shape = (filters, size, size, image[3])
+    y = case.weighted(descriptor, case.data(image), shape, constant=constant)
+    with_specials(case)
+    case.check(y, "float32_")
+    for backend in FAST_BACKENDS:
+        model = case.network.compile(backend=backend)
+        tile = model.profile(*case.values, runs=1).steps[0].kernel.split("_")[2]
+        assert filters > 2 or tile.endswith(("x2", "x3", "x4")), (backend, tile)
+
+
 @pytest.mark.parametrize("seed", range(16))
 def test_winograd_matches_reference(seed):
     case = Case(seed)
@@ -137,6 +159,15 @@ def test_depthwise_padding_is_not_multiplied_by_an_infinite_weight(padding, kern
     weights[0, 0, 1, 1] = np.inf
     descriptor = layers.DepthwiseConvolution2d(padding=padding)
     case.check(case.network.add(descriptor, case.data((1, 5, 5, 4)), weights), kernel)
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "int8"])
+@pytest.mark.parametrize("multiplier", [2, 3, 4, 9])
+def test_a_depth_multiplier_repeats_each_channel(arithmetic, multiplier):
+    case = Case(multiplier, arithmetic)
+    x = case.data((2, 41, 39, 11))
+    y = case.weighted(layers.DepthwiseConvolution2d(), x, (1, 3, 3, 11 * multiplier), axis=3)
+    case.check(y, "_depthwise")
 
 
 @pytest.mark.parametrize("backend", FAST_BACKENDS)

@@ -42,6 +42,12 @@ def test_transposes_in_every_order_are_shared_between_threads(dtype):
         check(layers.Transpose(order), [(19, 37, 53, 2)], dtype)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_second_element_is_taken_around_the_edges_of_each_piece(dtype):
+    for width, first in itertools.product([7, 8, 9, 10, 11, 31, 32, 33, 34, 35, 67, 200], [0, 1]):
+        check(layers.StridedSlice((0, first), (3, width), (1, 2)), [(3, width)], dtype)
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 8, 15, 16, 17, 33, 64, 65, 255, 256, 257, 600])
 def test_cells_of_every_size_are_copied_and_filled(width):
     check(layers.Pad([(0, 0), (width, 1)], 5), [(3, width)], "uint8")

@@ -66,9 +66,51 @@ SPECIALIZED void copy_by_size(const pynn_grid *grid, const uint32_t *picks, cons
     }
 }
 
+/* One piece of the target, from every second cell of two pieces. */
+SPECIALIZED void thin_out_piece(const uint8_t *restrict from, uint8_t *restrict to, ptrdiff_t cell)
+{
+    if (cell == 1) {
+        uint16_t pairs[PIECE];
+        memcpy(pairs, from, sizeof pairs);
+        for (ptrdiff_t i = 0; i < PIECE; i++) {
+            to[i] = (uint8_t)pairs[i];
+        }
+        return;
+    }
+    quad low;
+    quad high;
+    memcpy(&low, from, PIECE);
+    memcpy(&high, from + PIECE, PIECE);
+    memcpy(to, &(quad){low[0], low[2], high[0], high[2]}, PIECE);
+}
+
+/* A row's last cell is in no piece, since the one after it may not exist. */
+SPECIALIZED void thin_out(pynn_grid g, const uint8_t *from, uint8_t *to, ptrdiff_t cell)
+{
+    ptrdiff_t end = (g.columns.count - 1) * cell;
+    for (ptrdiff_t row = 0; row < g.rows.count; row++) {
+        const uint8_t *source = from + row * g.rows.from_step;
+        uint8_t *target = to + row * g.rows.to_step;
+        for (ptrdiff_t at = 0; at < end; at += PIECE) {
+            ptrdiff_t first = pynn_min(at, end - PIECE);
+            thin_out_piece(source + 2 * first, target + first, cell);
+        }
+        memcpy(target + end, source + 2 * end, (size_t)cell);
+    }
+}
+
 void pynn_copy_grid(const pynn_grid *grid, const uint8_t *from, uint8_t *to)
 {
-    copy_by_size(grid, NULL, from, to);
+    ptrdiff_t cell = (ptrdiff_t)grid->cell;
+    bool takes_every_second = grid->columns.from_step == 2 * cell &&
+                              grid->columns.to_step == cell && grid->columns.count * cell > PIECE;
+    if (takes_every_second && cell == 1) {
+        thin_out(*grid, from, to, 1);
+    } else if (takes_every_second && cell == 4) {
+        thin_out(*grid, from, to, 4);
+    } else {
+        copy_by_size(grid, NULL, from, to);
+    }
 }
 
 void pynn_pick_cells(const uint32_t *picks, size_t count, size_t cell, const uint8_t *from,

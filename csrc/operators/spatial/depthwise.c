@@ -116,27 +116,52 @@ static void run_rows(const void *argument, const pynn_execution *execution, size
     }
 }
 
-static inline void repeat_elements(const char *from, size_t count, int32_t times, size_t size,
-                                   char *to)
+/* Inlined for constants, which lets compilers write an element's copies at once. */
+static inline __attribute__((always_inline)) void repeat_elements(const char *restrict from,
+                                                                  size_t count, size_t times,
+                                                                  size_t size, char *restrict to)
 {
     for (size_t i = 0; i < count; i++, from += size) {
-        for (int32_t k = 0; k < times; k++, to += size) {
+#pragma GCC unroll 4
+        for (size_t k = 0; k < times; k++, to += size) {
             memcpy(to, from, size);
         }
     }
 }
 
-/* With each input channel repeated, a multiplier is an ordinary depthwise layer. */
-static void repeat_channels(const pynn_depthwise *filter, const pynn_tensor *input, char *to)
+static inline __attribute__((always_inline)) void repeat_sized(const char *from, size_t count,
+                                                               size_t times, size_t size, char *to)
 {
-    int32_t times = filter->geometry.output.channels / filter->geometry.input.channels;
-    size_t count = (size_t)pynn_elements(input);
-    if (filter->element_size == 1) {
-        repeat_elements(input->data, count, times, 1, to);
-    } else if (filter->element_size == 2) {
-        repeat_elements(input->data, count, times, 2, to);
+    if (times == 2) {
+        repeat_elements(from, count, 2, size, to);
+    } else if (times == 4) {
+        repeat_elements(from, count, 4, size, to);
     } else {
-        repeat_elements(input->data, count, times, 4, to);
+        repeat_elements(from, count, times, size, to);
+    }
+}
+
+static size_t multiplier_of(const pynn_depthwise *filter)
+{
+    return (size_t)(filter->geometry.output.channels / filter->geometry.input.channels);
+}
+
+/* With each input channel repeated, a multiplier is an ordinary depthwise layer. */
+static void repeat_channels(const void *argument, const pynn_execution *execution, size_t first,
+                            size_t end, int32_t thread)
+{
+    (void)thread;
+    const depthwise_plan *plan = argument;
+    size_t times = multiplier_of(plan->filter);
+    size_t size = plan->filter->element_size;
+    const char *from = (const char *)execution->nodes->inputs[PYNN_DATA]->data + first * size;
+    char *to = (char *)execution->scratch + plan->input_offset + first * times * size;
+    if (size == 1) {
+        repeat_sized(from, end - first, times, 1, to);
+    } else if (size == 2) {
+        repeat_sized(from, end - first, times, 2, to);
+    } else {
+        repeat_sized(from, end - first, times, 4, to);
     }
 }
 
@@ -151,7 +176,9 @@ static void run(const void *argument, const pynn_execution *execution)
                      scratch + plan->weights_offset);
     }
     if (plan->input_offset > 0) {
-        repeat_channels(filter, execution->nodes->inputs[PYNN_DATA], scratch + plan->input_offset);
+        pynn_share_items(plan, execution,
+                         (size_t)pynn_elements(execution->nodes->inputs[PYNN_DATA]),
+                         multiplier_of(filter) * filter->element_size, repeat_channels);
     }
     size_t row_cost = (size_t)g->output.width * g->output.channels *
                       (4 + (size_t)g->rows.size * g->columns.size / 2);
@@ -180,7 +207,7 @@ pynn_status pynn_plan_depthwise(const pynn_offer *offer, pynn_operation *operati
         plan->weights_offset = scratch;
         scratch = pynn_size_add(scratch, pynn_round_up(filter->packed_bytes, PYNN_ALIGNMENT));
     }
-    int32_t multiplier = filter->geometry.output.channels / filter->geometry.input.channels;
+    size_t multiplier = multiplier_of(filter);
     if (multiplier > 1) {
         plan->input_offset = scratch;
         scratch = pynn_size_add(

@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-enum { BLOCK = 16 };
+enum { BLOCK = 16, LANES = 4 };
+
+typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
 
 /* The tensor is seen as (outer, size, inner). */
 typedef struct {
@@ -25,20 +27,36 @@ typedef struct {
 } interpolate_plan;
 
 /* A tap without weight is left out, so that it cannot turn an infinity into NaN. */
-static inline void blend(const float *from, size_t inner, const pynn_tap *taps, int32_t count,
-                         float *to, size_t width)
+static inline float blend(const float *from, size_t inner, const pynn_tap *taps, int32_t count)
 {
-    float sums[BLOCK] = {0};
+    float sum = 0;
     for (int32_t t = 0; t < count; t++) {
-        const float *row = from + taps[t].index * inner;
-        if (taps[t].weight != 0) {
+        sum += taps[t].weight != 0 ? taps[t].weight * from[taps[t].index * inner] : 0;
+    }
+    return sum;
+}
+
+/* The same for BLOCK neighbours. */
+static inline void blend_block(const float *from, size_t inner, const pynn_tap *taps, int32_t count,
+                               float *to)
+{
+    floats sums[BLOCK / LANES] = {0};
+    for (int32_t t = 0; t < count; t++) {
+        if (taps[t].weight == 0) {
+            continue;
+        }
 #pragma GCC unroll 4
-            for (size_t i = 0; i < width; i++) {
-                sums[i] += taps[t].weight * row[i];
-            }
+        for (size_t i = 0; i < BLOCK / LANES; i++) {
+            floats values;
+            memcpy(&values, from + taps[t].index * inner + i * LANES, sizeof values);
+            sums[i] += taps[t].weight * values;
         }
     }
-    memcpy(to, sums, width * sizeof *sums);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < BLOCK / LANES; i++) {
+        floats sum = sums[i];
+        memcpy(to + i * LANES, &sum, sizeof sum);
+    }
 }
 
 /* Along the last axis. */
@@ -48,11 +66,7 @@ static inline __attribute__((always_inline)) void blend_elements(const float *fr
                                                                  size_t length)
 {
     for (size_t i = 0; i < length; i++, taps += count) {
-        float sum = 0;
-        for (int32_t t = 0; t < count; t++) {
-            sum += taps[t].weight != 0 ? taps[t].weight * from[taps[t].index] : 0;
-        }
-        to[i] = sum;
+        to[i] = blend(from, 1, taps, count);
     }
 }
 
@@ -90,10 +104,10 @@ static void run_lines(const void *argument, const pynn_execution *execution, siz
         const pynn_tap *taps = p->table.taps + index * p->table.count;
         for (size_t i = 0; p->inner >= BLOCK && i < p->inner; i += BLOCK) {
             size_t at = pynn_min(i, p->inner - BLOCK); /* the last block may overlap */
-            blend(from + at, p->inner, taps, p->table.count, to + at, BLOCK);
+            blend_block(from + at, p->inner, taps, p->table.count, to + at);
         }
         for (size_t i = 0; p->inner < BLOCK && i < p->inner; i++) {
-            blend(from + i, p->inner, taps, p->table.count, to + i, 1);
+            to[i] = blend(from + i, p->inner, taps, p->table.count);
         }
         if (++index == p->output) {
             index = 0;
