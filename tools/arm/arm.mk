@@ -6,17 +6,18 @@ ARM_CPUS := cortex-a53 neoverse-n1 max
 ARM_TESTS ?= tests/operators tests/compiler tests/runtime
 CPU ?= neoverse-n1
 COUNT = QEMU_CPU=$(CPU) QEMU_PLUGIN=file=$(ARM)/count_plugin.so,counts=$(ARM)/counts \
-    PYTHONPATH=tools/arm:$(ARM)/litert $(ARM_PYTHON)
+    PYTHONPATH=tools/arm:$(ARM)/peers $(ARM_PYTHON)
 NEON_KERNELS := $(wildcard csrc/kernels/neon*/*.c)
 KERNEL_TESTS := $(basename $(notdir $(wildcard tests/c/kernels/test_*.c)))
+CLANG_KERNELS := $(NEON_KERNELS:csrc/%=CMakeFiles/pynn.dir/%.o)
 
-.PHONY: test-neon lint-neon configure-neon build-neon test-neon-python count-instructions \
-    count-litert count-pooling inner-loops
+.PHONY: test-neon lint-neon configure-neon build-neon test-neon-python test-neon-clang \
+    count-instructions count-litert count-onnxruntime count-pooling inner-loops
 
 ifeq ($(filter aarch64 arm64,$(shell uname -m)),)
 
 test-neon: build-neon
-	$(MAKE) --no-print-directory --jobs $(JOBS) --output-sync test-neon-python \
+	$(MAKE) --no-print-directory --jobs $(JOBS) --output-sync test-neon-python test-neon-clang \
 	    $(addprefix test-neon-as-,$(ARM_CPUS))
 
 lint-neon: configure-neon $(VENV)/lint.ready
@@ -43,7 +44,7 @@ test-x86: $(VENV)/build.ready
 	set -e; for test in $(KERNEL_TESTS); do qemu-x86_64 -cpu max build/x86/tests/$$test; done
 
 $(ARM)/root.ready: tools/arm/fetch_root.sh
-	$< $(ARM) python3 libpython3-dev python3-numpy python3-pytest
+	$< $(ARM) python3 libpython3-dev python3-numpy python3-pytest-xdist
 	@touch $@
 
 # NumPy's headers are the host's NumPy 2, as in a wheel's build. The tests then run on NumPy 1.24.
@@ -60,8 +61,18 @@ test-neon-as-%:
 	@set -e; for test in $(KERNEL_TESTS); do \
 	    echo "$$test as $*"; qemu-aarch64 -cpu $* -L $(ARM)/root $(ARM)/cmake/tests/$$test; done
 
+# Apple's compiler is Clang. Linked first, its NEON kernels replace those in GCC's library.
+test-neon-clang:
+	$(BIN)/cmake -S csrc -B $(ARM)/clang -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang \
+	    --toolchain $(abspath tools/arm/toolchain.cmake) -DPYNN_WERROR=ON
+	$(BIN)/cmake --build $(ARM)/clang --parallel 1 --target $(CLANG_KERNELS)
+	@set -e; cd $(ARM)/clang; for test in $(KERNEL_TESTS); do \
+	    aarch64-linux-gnu-gcc ../cmake/tests/CMakeFiles/$$test.dir/kernels/$$test.c.o \
+	        $(CLANG_KERNELS) ../cmake/tests/libtest_support.a ../cmake/libpynn.a -lm -o $$test; \
+	    echo "$$test by Clang"; qemu-aarch64 -cpu max -L $(ARM)/root $$test; done
+
 test-neon-python:
-	QEMU_CPU=max PYTHONPATH=tools/arm $(ARM_PYTHON) -m pytest -q -p numpy_only \
+	QEMU_CPU=max PYTHONPATH=tools/arm $(ARM_PYTHON) -m pytest -q -n $(JOBS) -p numpy_only \
 	    -p no:cacheprovider $(ARM_TESTS)
 
 $(ARM)/count_plugin.so: tools/arm/count_plugin.c
@@ -71,16 +82,17 @@ $(ARM)/count_plugin.so: tools/arm/count_plugin.c
 count-instructions: build-neon $(ARM)/count_plugin.so
 	$(COUNT) tools/arm/count_models.py $(OPTIONS) $(MODELS)
 
-$(ARM)/litert: $(VENV)/pyvenv.cfg $(ARM)/root.ready
+$(ARM)/peers: $(VENV)/pyvenv.cfg $(ARM)/root.ready
 	tools/arm/fetch_root.sh $(ARM) libstdc++6
 	$(PIP) --upgrade --target $@ --no-deps --only-binary=:all: --python-version 3.11 \
-	    --platform manylinux_2_27_aarch64 ai-edge-litert
+	    --platform manylinux_2_27_aarch64 --platform manylinux_2_28_aarch64 \
+	    ai-edge-litert onnxruntime
 
-# LiteRT reads /proc/cpuinfo, and crashes on the host's. QEMU looks in the root first.
-count-litert: build-neon $(ARM)/count_plugin.so $(ARM)/litert
+# The peers read /proc/cpuinfo, and LiteRT crashes on the host's. QEMU looks in the root first.
+count-litert count-onnxruntime: count-%: build-neon $(ARM)/count_plugin.so $(ARM)/peers
 	mkdir -p $(ARM)/root/proc
 	$(COUNT) tools/arm/cpuinfo.py >$(ARM)/root/proc/cpuinfo
-	$(COUNT) tools/arm/count_models.py --litert $(OPTIONS) $(MODELS)
+	$(COUNT) tools/arm/count_models.py --peer $* $(OPTIONS) $(MODELS)
 
 $(ARM)/compute_library_pooling.so: tools/arm/compute_library_pooling.cpp $(ARM)/root.ready
 	tools/arm/fetch_root.sh $(ARM) libarm-compute-dev libstdc++-12-dev

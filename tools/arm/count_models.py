@@ -27,21 +27,42 @@ def litert_inference(path: Path, inputs: list[np.ndarray]) -> Callable[[], objec
     return infer
 
 
-def report(path: Path, options: argparse.Namespace) -> None:
-    model = pynn.load(path, threads=1)
+def onnxruntime_inference(path: Path, inputs: list[np.ndarray]) -> Callable[[], object]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    feeds = {port.name: value for port, value in zip(session.get_inputs(), inputs, strict=True)}
+    return lambda: session.run(None, feeds)
+
+
+PEERS = {"litert": litert_inference, "onnxruntime": onnxruntime_inference}
+
+
+def inputs_of(model: pynn.Model, file: Path | None) -> list[np.ndarray]:
+    if file is not None:
+        with np.load(file) as arrays:
+            return [arrays[port.name] for port in model.inputs]
     random = np.random.default_rng(0)
-    inputs = [
+    return [
         random.uniform(0, 100, [size or 1 for size in port.shape]).astype(port.dtype)
         for port in model.inputs
     ]
+
+
+def report(path: Path, options: argparse.Namespace) -> None:
+    model = pynn.load(path, threads=1)
+    inputs = inputs_of(model, options.inputs)
     products = model.profile(*inputs, runs=1).macs
+    model(*inputs)
     blocks = count_blocks(lambda: model(*inputs))
     total = sum(blocks.values())
     line = f"{path.name} on {model.backend}: {total:,} instructions"
     line += f", {products / total:.2f} multiply-accumulates each"
-    if options.litert:
-        peer = count(litert_inference(path, inputs))
-        line += f"; LiteRT {peer:,}, {peer / total:.2f} times as many"
+    if options.peer:
+        peer = count(PEERS[options.peer](path, inputs))
+        line += f"; {options.peer} {peer:,}, {peer / total:.2f} times as many"
     print(line, flush=True)
     if options.functions > 0:
         for name, share in by_function(blocks).most_common(options.functions):
@@ -51,7 +72,8 @@ def report(path: Path, options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
-    parser.add_argument("--litert", action="store_true", help="count LiteRT's instructions too")
+    parser.add_argument("--peer", choices=PEERS, help="count this engine's instructions too")
+    parser.add_argument("--inputs", type=Path, help="an .npz file by input name, instead of noise")
     parser.add_argument(
         "--functions", type=int, default=0, metavar="N", help="list the N costliest functions"
     )

@@ -28,6 +28,8 @@ $(WINDOWS_PYTHON): | $(VENV)/pyvenv.cfg
 	$(PIP) --target $@/Lib/site-packages --platform win_amd64 --python-version 3.11 \
 	    --only-binary=:all: numpy==1.26.4 pytest colorama
 
+# Under Wine, Python cannot start with its output in a file, so that goes through a pipe.
+test-windows: SHELL := bash -o pipefail
 test-windows: install $(VENV)/cross.ready $(WINDOWS_PYTHON)
 	$(call cross_build,x86_64-windows-gnu,-DPYNN_PYTHON=ON -DCMAKE_POLICY_DEFAULT_CMP0201=NEW \
 	    -DPython_EXECUTABLE=$(BIN)/python -DPython_INCLUDE_DIR=$(WINDOWS_PYTHON)/include \
@@ -39,7 +41,7 @@ test-windows: install $(VENV)/cross.ready $(WINDOWS_PYTHON)
 	cp -R pynn $(WINDOWS_PYTHON)/Lib/site-packages
 	cp $(CROSS)/x86_64-windows-gnu/_core*.pyd $(WINDOWS_PYTHON)/Lib/site-packages/pynn/_core.pyd
 	$(WINE) PYTHONSAFEPATH=1 PYTHONPATH=tools/arm wine $(WINDOWS_PYTHON)/python.exe -m pytest -q \
-	    -p numpy_only -p no:cacheprovider $(WINDOWS_TESTS) </dev/null
+	    -p numpy_only -p no:cacheprovider $(WINDOWS_TESTS) </dev/null 2>&1 | cat
 
 # The processor is what a 32-bit Raspberry Pi OS reports, and must not choose the kernels.
 test-arm32: install
