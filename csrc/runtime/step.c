@@ -2,7 +2,7 @@
 #include "base/integers.h"
 #include "graph/side_effects.h"
 #include "layers/control/control.h"
-#include "operators/late.h"
+#include "operators/unplanned.h"
 #include "runtime/rooms.h"
 #include "runtime/stream.h"
 
@@ -69,7 +69,7 @@ static pynn_status run_reference(pynn_run *run, pynn_frame *frame, const pynn_no
         *kernel = "control_flow";
     }
     step_context step = {{&frame->scratch, &services, run->team.watch}, run};
-    const pynn_late_operator *fast = pynn_find_late_operator(node);
+    const pynn_unplanned_operator *fast = pynn_find_unplanned_operator(node);
     if (fast != NULL && run->model->prepared.backend != NULL) {
         *kernel = fast->kernel;
         pynn_status status = fast->run(node, &step.context, error);

@@ -1,6 +1,6 @@
 /* ClassNonMaxSuppression compares a box with four chosen ones at once, by the reference's own
  * arithmetic. Every CPU with vectors has them of this size. */
-#include "operators/late.h"
+#include "operators/unplanned.h"
 
 #include "layers/detection/boxes.h"
 #include "layers/list.h"
@@ -65,8 +65,8 @@ static pynn_status suppress(const pynn_node *node, pynn_context *context, pynn_e
     return pynn_suppress_by_class(node, admit, context, error);
 }
 
-const pynn_late_operator *pynn_find_late_operator(const pynn_node *node)
+const pynn_unplanned_operator *pynn_find_unplanned_operator(const pynn_node *node)
 {
-    static const pynn_late_operator suppression = {"float32_suppression", suppress};
+    static const pynn_unplanned_operator suppression = {"float32_suppression", suppress};
     return node->type == &pynn_type_class_non_max_suppression ? &suppression : NULL;
 }
