@@ -13,6 +13,9 @@ enum { ALLOWANCE_PER_BYTE = 16, LEAST_ALLOWANCE = 16 << 20 };
 /* A loop inside a branch may be copied several times before its shapes are settled. */
 enum { GROWTH_BY_COPYING = 8, LEAST_COPIED = 1 << 20 };
 
+/* A writer's formulas may make the largest graph this many times larger again. */
+enum { GROWTH_BY_FORMULAS = 8 };
+
 /* These keep the time linear, even for rules that would undo one another. */
 enum { MOST_SWEEPS = 4, REWRITES_PER_LAYER = 8, MOST_OUTPUTS_SEARCHED = 16 };
 
@@ -164,9 +167,12 @@ static pynn_status try_rule(pynn_rewriter *rewriter, const pynn_rule *rule, pynn
     if (match->layer_count > 0) {
         *match = (pynn_match){rewriter, layer};
     }
-    /* The layers that replace a call bring their own share. */
-    s->rewrites_left +=
-        layer->retired ? (int64_t)REWRITES_PER_LAYER * (s->network->id_count - first_id) : 0;
+    /* The layers that replace a call or spell out a formula bring their own share, but not without
+     * end. */
+    if (layer->retired &&
+        s->network->root->region.bytes / GROWTH_BY_FORMULAS <= rewriter->largest_graph) {
+        s->rewrites_left += (int64_t)REWRITES_PER_LAYER * (s->network->id_count - first_id);
+    }
     layer->retired = layer->retired || is_unused(layer);
     *rewritten = layer->retired || !layer->inferred;
     if (*rewritten) {

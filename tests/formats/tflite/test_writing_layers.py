@@ -173,3 +173,13 @@ def test_a_view_with_another_scale_keeps_the_bytes(tmp_path):
     for i, view in enumerate([layers.MemCopy(), layers.ExpandDims(0)]):
         net.output(f"y{i}", net.add(view, x, quantization=pynn.Quantization(2.0, 0)))
     assert_survives(net, tmp_path, (np.array([[1, -9], [100, 7]], np.int8),), atol=0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("descriptor", [layers.FullyConnected(), layers.BatchMatMul()])
+def test_integer_weights_without_a_scale_are_refused(descriptor, dtype, tmp_path):
+    network = pynn.Network()
+    x = network.input("x", (2, 8), dtype)
+    network.output("y", network.add(descriptor, x, np.ones((8, 6), np.int8), name="product"))
+    with pytest.raises(pynn.UnsupportedError, match="product"):
+        network.save(tmp_path / "model.tflite")

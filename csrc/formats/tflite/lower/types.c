@@ -65,7 +65,21 @@ static pynn_slot *narrow_parameters(pynn_formula *f, int32_t code)
 
 typedef pynn_tensor encoding_rule(pynn_formula *f, const pynn_tensor *old);
 
-/* Converts the data, and the results that are like it. */
+static bool changes_nothing(pynn_formula *f, pynn_slot *const *sources,
+                            const pynn_tensor *encodings)
+{
+    bool same = true;
+    for (int32_t i = 0; i < f->node->input_count; i++) {
+        same = same && sources[i] == input_of(f, i);
+    }
+    for (int32_t i = 0; i < f->node->output_count; i++) {
+        same = same && pynn_same_encoding(&encodings[i], f->node->outputs[i]);
+    }
+    return same;
+}
+
+/* Converts the data, and the results that are like it. NULL if they are as the rule wants them
+ * already: the layer would be made again for ever. */
 static pynn_slot *compute_in(pynn_formula *f, encoding_rule *rule, pynn_slot **sources)
 {
     const pynn_node *node = f->node;
@@ -82,6 +96,9 @@ static pynn_slot *compute_in(pynn_formula *f, encoding_rule *rule, pynn_slot **s
     for (int32_t i = 0; i < node->output_count; i++) {
         encodings[i] =
             pynn_tflite_gives_data(node, i) ? rule(f, node->outputs[i]) : *node->outputs[i];
+    }
+    if (changes_nothing(f, sources, encodings)) {
+        return NULL;
     }
     f->encodings = encodings;
     return pynn_make_again(f, NULL, (pynn_sources){sources, node->input_count});
