@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-LEAST_PERCENT = 90
+LEAST_PERCENT = 95
 CORE = Path(__file__).resolve().parents[2] / "csrc"
 
 
