@@ -13,7 +13,8 @@ enum { ALLOWANCE_PER_BYTE = 16, LEAST_ALLOWANCE = 16 << 20 };
 /* A loop inside a branch may be copied several times before its shapes are settled. */
 enum { GROWTH_BY_COPYING = 8, LEAST_COPIED = 1 << 20 };
 
-/* A writer's formulas may make the largest graph this many times larger again. */
+/* A writer's formulas may make the largest graph this many times larger again. Then all rewriting
+ * ends, so that a rule which keeps adding layers cannot go on for ever. */
 enum { GROWTH_BY_FORMULAS = 8 };
 
 /* These keep the time linear, even for rules that would undo one another. */
@@ -167,12 +168,9 @@ static pynn_status try_rule(pynn_rewriter *rewriter, const pynn_rule *rule, pynn
     if (match->layer_count > 0) {
         *match = (pynn_match){rewriter, layer};
     }
-    /* The layers that replace a call or spell out a formula bring their own share, but not without
-     * end. */
-    if (layer->retired &&
-        s->network->root->region.bytes / GROWTH_BY_FORMULAS <= rewriter->largest_graph) {
-        s->rewrites_left += (int64_t)REWRITES_PER_LAYER * (s->network->id_count - first_id);
-    }
+    /* The layers that replace a call or spell out a formula bring their own share. */
+    s->rewrites_left +=
+        layer->retired ? (int64_t)REWRITES_PER_LAYER * (s->network->id_count - first_id) : 0;
     layer->retired = layer->retired || is_unused(layer);
     *rewritten = layer->retired || !layer->inferred;
     if (*rewritten) {
@@ -208,7 +206,8 @@ static pynn_status visit(pynn_rewriter *rewriter, pynn_layer *layer, pynn_error 
     }
     bool ranked = pynn_node_ranks_known(&layer->node);
     pynn_match match = {rewriter, layer};
-    bool done = s->rewrites_left <= 0;
+    bool outgrown = s->network->root->region.bytes / GROWTH_BY_FORMULAS > rewriter->largest_graph;
+    bool done = outgrown || s->rewrites_left <= 0;
     for (pynn_rule_set group = s->rules; !done && *group != NULL; group++) {
         for (const pynn_rule *rule = *group; !done && rule->apply != NULL; rule++) {
             if (layer->node.type == &pynn_type_constant ? rule->constants

@@ -2,6 +2,8 @@
 
 #include "tensor/blocks.h"
 
+#include <math.h>
+
 static const struct {
     const char *name;
     size_t size;
@@ -74,6 +76,12 @@ bool pynn_has_one_zero_point(const pynn_tensor *tensor)
     return tensor->quantization.count != PYNN_IN_BLOCKS;
 }
 
+/* A damaged file may have NaN, and a tensor must still have its own encoding. */
+static bool same_scale(float a, float b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
 bool pynn_same_encoding(const pynn_tensor *a, const pynn_tensor *b)
 {
     const pynn_quantization *p = &a->quantization;
@@ -83,7 +91,7 @@ bool pynn_same_encoding(const pynn_tensor *a, const pynn_tensor *b)
         return false;
     }
     for (int32_t i = 0; i == 0 || i < p->count; i++) {
-        if (pynn_scale(a, i) != pynn_scale(b, i) ||
+        if (!same_scale(pynn_scale(a, i), pynn_scale(b, i)) ||
             pynn_zero_point(a, i) != pynn_zero_point(b, i)) {
             return false;
         }

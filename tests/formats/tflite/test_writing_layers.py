@@ -183,3 +183,17 @@ def test_integer_weights_without_a_scale_are_refused(descriptor, dtype, tmp_path
     network.output("y", network.add(descriptor, x, np.ones((8, 6), np.int8), name="product"))
     with pytest.raises(pynn.UnsupportedError, match="product"):
         network.save(tmp_path / "model.tflite")
+
+
+def test_a_scale_of_nan_is_saved_as_it_is_and_refused_when_run(tmp_path):
+    network = pynn.Network()
+    shape = network.input("shape", (None,), "int32")
+    steps = pynn.Quantization(0.123, 10)
+    network.output("y", network.add(layers.Fill(), shape, dtype="uint8", quantization=steps))
+    network.save(tmp_path / "model.armnn")
+    whole = (tmp_path / "model.armnn").read_bytes()
+    network = pynn.read(whole.replace(np.float32(0.123).tobytes(), np.float32("nan").tobytes()))
+    network.save(tmp_path / "model.tflite")
+    assert len(pynn.read(tmp_path / "model.tflite").layers) < 10
+    with pytest.raises(pynn.Error, match="scale"):
+        pynn.load(tmp_path / "model.tflite")(np.int32([2, 3]))
